@@ -1,0 +1,1 @@
+"""Analytics as functions from frames to frames. Nothing here opens the database."""

@@ -1,0 +1,1 @@
+"""Tapshift says when and where a transit network's demand breaks from normal."""

@@ -1,0 +1,114 @@
+"""One calendar for the network: its zone, service days, holidays and local intervals."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import polars as pl
+
+from tapshift.errors import InputError
+
+HOUR_MINUTES = 60
+DAY_MINUTES = 24 * HOUR_MINUTES
+INSTANT = pl.Datetime("us", "UTC")
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """How instants map to the days and hours that a network runs by.
+
+    `country` is an ISO 3166 code, with a region if holidays differ by region (`ES-CL`).
+    `extra_holidays` are days that the agency runs as holidays although its country does not.
+
+    >>> lisbon = Calendar("Europe/Lisbon", "PT")
+    >>> lisbon.day_of(datetime(2025, 6, 7, 0, 40, tzinfo=lisbon.zone))
+    datetime.date(2025, 6, 6)
+    """
+
+    timezone: str = "UTC"
+    country: str | None = None
+    day_starts_at: int = 3
+    extra_holidays: frozenset[date] = frozenset()
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise InputError(
+                f"unknown time zone {self.timezone!r}: give an IANA name, such as Europe/Lisbon"
+            ) from None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def holiday(self, day: date) -> str | None:
+        """The name of the holiday on this day, if it is one."""
+        public = public_holidays(self.country, day.year).get(day) if self.country else None
+        return public or ("Local holiday" if day in self.extra_holidays else None)
+
+    def day_of(self, instant: datetime) -> date:
+        """The service day that holds an instant."""
+        return (instant.astimezone(self.zone) - timedelta(hours=self.day_starts_at)).date()
+
+    def start_of(self, day: date) -> datetime:
+        return datetime.combine(day, time(self.day_starts_at), self.zone).astimezone(UTC)
+
+    def end_of(self, day: date) -> datetime:
+        return self.start_of(day + timedelta(days=1))
+
+    def wall_time(self, instants: pl.Expr) -> pl.Expr:
+        """What local clocks showed, with no zone attached."""
+        return instants.dt.convert_time_zone(self.timezone).dt.replace_time_zone(None)
+
+    def service_days(self, instants: pl.Expr) -> pl.Expr:
+        return (self.wall_time(instants) - timedelta(hours=self.day_starts_at)).dt.date()
+
+    def day_starts(self, days: pl.Expr) -> pl.Expr:
+        def starts(column: pl.Series) -> pl.Series:
+            known = {day: self.start_of(day) for day in column.drop_nulls().unique()}
+            return column.replace_strict(known, default=None, return_dtype=INSTANT)
+
+        return days.map_batches(starts, return_dtype=INSTANT, is_elementwise=True)
+
+    def floor(self, instants: pl.Expr, minutes: int) -> pl.Expr:
+        """The start, in UTC, of the local interval that holds each instant.
+
+        Stepping back from the instant keeps apart the two hours that share a name when
+        summer time ends.
+        """
+        if minutes == DAY_MINUTES:
+            return self.day_starts(self.service_days(instants))
+        wall = self.wall_time(instants)
+        return instants.dt.convert_time_zone("UTC") - (wall - wall.dt.truncate(f"{minutes}m"))
+
+    def intervals(self, start: datetime, end: datetime, minutes: int) -> pl.DataFrame:
+        """Each interval that overlaps [start, end).
+
+        Columns: `time` (its start, UTC), `day` (its service day) and `minute` (its start on
+        the local clock, in minutes from midnight).
+        """
+        # Every zone's offset is a whole number of quarter hours, so these probes miss nothing.
+        step = minutes if minutes < HOUR_MINUTES else 15
+        first, end = start.astimezone(UTC), end.astimezone(UTC)
+        first -= timedelta(seconds=first.timestamp() % (step * 60))
+        probes = pl.datetime_range(first, end, f"{step}m", closed="left", time_unit="us")
+        wall = self.wall_time(pl.col("time"))
+        return pl.select(time=self.floor(probes, minutes).unique().sort()).with_columns(
+            day=self.service_days(pl.col("time")),
+            minute=wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute(),
+        )
+
+
+@cache
+def public_holidays(country: str, year: int) -> dict[date, str]:
+    import holidays  # Slow to import, and most commands never ask.
+
+    code, _, region = country.upper().partition("-")
+    try:
+        return dict(holidays.country_holidays(code, region or None, years=year, language="en_US"))
+    except NotImplementedError:
+        raise InputError(
+            f"unknown country {country!r}: give an ISO code, such as PT, or ES-CL with a region"
+        ) from None

@@ -1,0 +1,7 @@
+"""Where incidents are sent."""
+
+from tapshift.settings.section import Section
+
+
+class DeliverySettings(Section):
+    pass

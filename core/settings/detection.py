@@ -1,0 +1,7 @@
+"""How readily a departure from normal becomes an incident."""
+
+from tapshift.settings.section import Section
+
+
+class DetectionSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""How the service keeps its forecasts fresh."""
+
+from tapshift.settings.section import Section
+
+
+class ForecastSettings(Section):
+    pass

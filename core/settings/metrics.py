@@ -1,0 +1,7 @@
+"""What Prometheus is shown."""
+
+from tapshift.settings.section import Section
+
+
+class MetricSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The periods that the service keeps comparing."""
+
+from tapshift.settings.section import Section
+
+
+class WatchSettings(Section):
+    pass

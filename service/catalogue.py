@@ -1,0 +1,56 @@
+"""Every operation, by name. The command line and the HTTP API are both built from this list.
+
+An operation is a function `(workspace, options) -> Report` whose `options` is a `Section`. It is
+named here as text, so that a command imports only what it runs.
+"""
+# ruff: noqa: E501
+
+from dataclasses import dataclass
+from typing import Literal
+
+# read: GET. write: POST. local: names files on this machine, so the command line alone may run it.
+Access = Literal["read", "write", "local"]
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str  # Two words make a subcommand: `alerts test` is `/v1/alerts/test`.
+    target: str  # `module:function`, within `tapshift.service.operations`.
+    summary: str
+    access: Access = "read"
+    arguments: tuple[str, ...] = ()  # Options that the command line takes by position.
+    creates_database: bool = False
+
+
+# fmt: off
+OPERATIONS = (
+    Operation("load", "load:load", "Load files of validations or interval counts.", "local", ("files",), creates_database=True),
+    Operation("status", "sources:status", "Show what each source has sent, and how fresh it is."),
+    Operation("rejects", "sources:rejects", "List rejected records, with reason and position."),
+    Operation("rejects retry", "sources:retry", "Read rejected Kafka positions again.", "write"),
+    Operation("stops", "stops:stops", "List the stops, with their names, places and lines."),
+    Operation("counts", "counts:counts", "Print entries and exits by place and hour or day."),
+    Operation("export", "export:export", "Write counts as CSV, Parquet or TIDES.", "local", ("file",)),
+    Operation("compare", "compare:compare", "Describe how demand differs between two periods."),
+    Operation("patterns", "patterns:patterns", "Find the orders of demand that broke between two periods."),
+    Operation("watches", "watches:watches", "Show what the service's watches have found, and when."),
+    Operation("forecast", "forecast:forecast", "Forecast entries at every stop."),
+    Operation("forecast served", "served:served", "Show the service's stored forecasts beside what happened."),
+    Operation("forecast scores", "served:scores", "Show the error and coverage of the stored forecasts."),
+    Operation("clusters", "clusters:clusters", "Group stops by the rhythm of their demand."),
+    Operation("cointegration", "cointegration:cointegration", "Relate each stop to its cluster's representative."),
+    Operation("backtest", "backtest:backtest", "Score the forecasting models on past days."),
+    Operation("now", "now:now", "Show today's demand against what was expected."),
+    Operation("alerts", "alerts:alerts", "List incidents."),
+    Operation("alerts show", "alerts:show", "Show an incident's stops, history and deliveries.", "read", ("id",)),
+    Operation("alerts evidence", "evidence:evidence", "Show observed and expected riders around an incident.", "read", ("id",)),
+    Operation("alerts ack", "alerts:acknowledge", "Acknowledge an incident.", "write", ("id",)),
+    Operation("alerts accept", "alerts:accept", "Close an incident by accepting it as the new normal.", "write", ("id",)),
+    Operation("alerts test", "delivery:try_targets", "Send a test message to each delivery target.", "write", creates_database=True),
+    Operation("replay", "replay:replay", "Show the incidents that past days would have raised."),
+    Operation("plans", "plans:plans", "List planned closures and special days."),
+    Operation("plans add", "plans:add", "Add a planned closure or a special day.", "write"),
+    Operation("plans remove", "plans:remove", "Remove a planned closure or a special day.", "write", ("id",)),
+    Operation("backup", "backup:backup", "Write a consistent copy of the database.", "local", ("file",)),
+)
+# fmt: on

@@ -1,0 +1,1 @@
+"""The life of an incident, from its opening to its delivery."""

@@ -1,0 +1,13 @@
+"""The work that the service repeats."""
+
+from typing import Protocol
+
+
+class Job(Protocol):
+    """Made with a `Workspace`, then run again and again, never twice at once."""
+
+    name: str
+    every_seconds: float
+
+    def run(self) -> bool:
+        """Catch up with the clock and the data. Return False, quickly, if nothing has changed."""

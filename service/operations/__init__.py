@@ -1,0 +1,1 @@
+"""What users can ask for, each written once for the command line and the HTTP API."""

@@ -1,0 +1,41 @@
+"""What operations and jobs work with."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from typing import ParamSpec, Self, TypeVar
+
+from tapshift.clock import Clock, WallClock
+from tapshift.execution import INLINE, Progress, no_progress
+from tapshift.settings import Settings
+from tapshift.store.database import Database
+from tapshift.store.history import History
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Counts are read through `history`; results and incidents live in `database`.
+
+    Those are one file, except in a replay, which writes to a scratch database.
+    """
+
+    database: Database
+    history: History
+    settings: Settings
+    clock: Clock = field(default_factory=WallClock)
+    executor: Executor = INLINE
+    progress: Progress = no_progress
+    serving: bool = False  # Whether this is the running service, the only one to notify anybody.
+
+    def compute(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run one heavy call. The service hands it to a worker, so that taps keep flowing."""
+        executor = self.executor if self.serving else INLINE
+        return executor.submit(function, *args, **kwargs).result()
+
+    def rehearsal(self, scratch: Database, clock: Clock) -> Self:
+        """The same counts as they stood at the clock's time, with nothing kept and nothing sent."""
+        past = History(self.history.database, horizon=clock)
+        return replace(self, database=scratch, history=past, clock=clock, serving=False)

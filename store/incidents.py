@@ -1,0 +1,47 @@
+"""Incidents and what has happened to each."""
+
+from datetime import datetime
+
+from tapshift.errors import NotFoundError
+from tapshift.incidents import Change, Incident
+from tapshift.store.database import Reader, Transaction
+
+
+def write_incident(transaction: Transaction, incident: Incident) -> None:
+    transaction.run(
+        "INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?)",
+        [incident.id, incident.opened_at, incident.resolved_at, incident.model_dump_json()],
+    )
+
+
+def write_event(transaction: Transaction, incident: Incident, change: Change) -> None:
+    transaction.run(
+        "INSERT INTO incident_events VALUES (?, ?, ?, ?)",
+        [incident.id, incident.updated_at, change, incident.resolution or incident.summary],
+    )
+
+
+def find_incident(reader: Reader, incident_id: str) -> Incident | None:
+    document = reader.value("SELECT document FROM incidents WHERE id = ?", [incident_id])
+    return None if document is None else Incident.model_validate_json(document)
+
+
+def read_incident(reader: Reader, incident_id: str) -> Incident:
+    if incident := find_incident(reader, incident_id):
+        return incident
+    raise NotFoundError(f"there is no incident {incident_id!r}")
+
+
+def read_incidents(
+    reader: Reader, *, only_open: bool = False, active_after: datetime | None = None
+) -> list[Incident]:
+    """Incidents in the order they opened, leaving out those resolved before `active_after`."""
+    rows = reader.rows(
+        """
+        SELECT document FROM incidents
+        WHERE resolved_at IS NULL OR (NOT $only_open AND coalesce(resolved_at >= $after, true))
+        ORDER BY opened_at, id
+        """,
+        {"only_open": only_open, "after": active_after},
+    )
+    return [Incident.model_validate_json(document) for (document,) in rows]

@@ -1,0 +1,1 @@
+"""Validations on their way in, and the live detector that watches them."""
