@@ -1,0 +1,5 @@
+-- Closures and special days that users have announced.
+CREATE TABLE plans (
+    id VARCHAR PRIMARY KEY,
+    document VARCHAR NOT NULL  -- The whole plan, as JSON.
+);
