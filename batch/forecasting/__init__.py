@@ -1,0 +1,1 @@
+"""Forecasts of every stop's riders, with intervals."""

@@ -1,0 +1,46 @@
+"""What every forecasting method returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Riders to come. Row `i`, column `j` of each array is for `intervals[i]` at `stops[j]`.
+
+    The `median` is the best single guess. At quiet stops medians do not add up, so sum the
+    `mean`. Nine counts in ten should lie from `lower` to `upper`. `methods` names what served
+    each stop.
+    """
+
+    intervals: pl.DataFrame
+    stops: tuple[str, ...]
+    mean: Floats
+    median: Floats
+    lower: Floats
+    upper: Floats
+    methods: tuple[str, ...]
+
+    def frame(self) -> pl.DataFrame:
+        """Rows of `time` (UTC), `stop`, `forecast`, `lower`, `upper`, `mean` and `method`."""
+        row, column = np.indices(self.mean.shape, np.uint32).reshape(2, -1)
+        riders = {
+            "forecast": self.median,
+            "lower": self.lower,
+            "upper": self.upper,
+            "mean": self.mean,
+        }
+        return pl.DataFrame(
+            {
+                "time": self.intervals["time"].gather(row),
+                "stop": pl.Series(self.stops, dtype=pl.String).gather(column),
+                **{name: part.ravel().astype(np.float64).round(2) for name, part in riders.items()},
+                "method": pl.Series(self.methods, dtype=pl.String).gather(column),
+            }
+        )
