@@ -1,0 +1,91 @@
+"""How far each Kafka partition has been counted, and what was lost before it could be."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from datetime import datetime
+from typing import Literal
+
+import polars as pl
+
+from tapshift.calendar import INSTANT
+from tapshift.store.database import Reader, Transaction
+
+_BOOKMARK_COLUMNS = pl.Schema(
+    {
+        "topic": pl.String(),
+        "partition": pl.Int32(),
+        "topic_id": pl.String(),
+        "since": INSTANT,
+        "next_offset": pl.Int64(),
+        "end_offset": pl.Int64(),
+        "checked_at": INSTANT,
+        "caught_up_at": INSTANT,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """A row of `kafka_offsets`."""
+
+    topic: str
+    partition: int
+    topic_id: str | None
+    since: datetime
+    next_offset: int
+    end_offset: int
+    checked_at: datetime
+    caught_up_at: datetime | None = None
+
+    @property
+    def lag(self) -> int:
+        return max(self.end_offset - self.next_offset, 0)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A row of `kafka_gaps`."""
+
+    topic: str
+    partition: int
+    time: datetime
+    cause: Literal["expired", "recreated", "truncated"]
+    stored_offset: int
+    resumed_at: int
+    missed: int
+
+
+def read_bookmarks(reader: Reader, topics: Sequence[str] | None = None) -> list[Bookmark]:
+    """The partitions of these topics, or of every topic ever read."""
+    rows = reader.frame("FROM kafka_offsets ORDER BY topic, partition").iter_rows(named=True)
+    return [Bookmark(**row) for row in rows if topics is None or row["topic"] in topics]
+
+
+def caught_up_at(reader: Reader, topics: Sequence[str]) -> datetime | None:
+    """The latest time by which all that these topics held has been counted, if there is one.
+
+    It moves on while partitions are idle, and stands still in a backlog or an outage.
+    """
+    times = [bookmark.caught_up_at for bookmark in read_bookmarks(reader, topics)]
+    return min(filter(None, times)) if times and all(times) else None
+
+
+def write_bookmarks(transaction: Transaction, bookmarks: Sequence[Bookmark]) -> None:
+    rows = pl.DataFrame([astuple(mark) for mark in bookmarks], _BOOKMARK_COLUMNS, orient="row")
+    transaction.run("INSERT OR REPLACE INTO kafka_offsets BY NAME FROM marks", marks=rows)
+
+
+def forget_bookmark(transaction: Transaction, bookmark: Bookmark) -> None:
+    transaction.run(
+        "DELETE FROM kafka_offsets WHERE topic = ? AND partition = ?",
+        [bookmark.topic, bookmark.partition],
+    )
+
+
+def read_gaps(reader: Reader) -> list[Gap]:
+    rows = reader.frame("FROM kafka_gaps ORDER BY time, topic, partition").iter_rows(named=True)
+    return [Gap(**row) for row in rows]
+
+
+def write_gap(transaction: Transaction, gap: Gap) -> None:
+    transaction.run("INSERT INTO kafka_gaps VALUES (?, ?, ?, ?, ?, ?, ?)", astuple(gap))

@@ -1,0 +1,23 @@
+-- How far each Kafka partition has been counted. This, not the broker's copy, is the authority.
+CREATE TABLE kafka_offsets (
+    topic VARCHAR NOT NULL,
+    partition INTEGER NOT NULL,
+    topic_id VARCHAR,                -- Changes when the topic is recreated. Null before Kafka 2.8.
+    since TIMESTAMPTZ NOT NULL,      -- Offsets noted before this belong to a log that is gone.
+    next_offset BIGINT NOT NULL,
+    end_offset BIGINT NOT NULL,      -- The log's end at `checked_at`.
+    checked_at TIMESTAMPTZ NOT NULL,
+    caught_up_at TIMESTAMPTZ,        -- All that the log held at this time has been counted.
+    PRIMARY KEY (topic, partition)
+);
+
+-- Each time that a log did not go on from the stored offset.
+CREATE TABLE kafka_gaps (
+    topic VARCHAR NOT NULL,
+    partition INTEGER NOT NULL,
+    time TIMESTAMPTZ NOT NULL,
+    cause VARCHAR NOT NULL,
+    stored_offset BIGINT NOT NULL,
+    resumed_at BIGINT NOT NULL,
+    missed BIGINT NOT NULL           -- Offsets known to have gone unread.
+);
