@@ -2,22 +2,34 @@
 
 from datetime import datetime
 
+import polars as pl
+
 from tapshift.errors import NotFoundError
-from tapshift.incidents import Change, Incident
+from tapshift.incidents import Change, Incident, IncidentKind, Severity
 from tapshift.store.database import Reader, Transaction
 
 
 def write_incident(transaction: Transaction, incident: Incident) -> None:
     transaction.run(
-        "INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?)",
-        [incident.id, incident.opened_at, incident.resolved_at, incident.model_dump_json()],
+        "INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            incident.id,
+            incident.kind,
+            incident.severity,
+            incident.opened_at,
+            incident.resolved_at,
+            incident.acknowledged_at is not None,
+            incident.riders_affected,
+            incident.model_dump_json(),
+        ],
     )
 
 
 def write_event(transaction: Transaction, incident: Incident, change: Change) -> None:
+    time = incident.acknowledged_at if change == "acknowledged" else incident.updated_at
     transaction.run(
         "INSERT INTO incident_events VALUES (?, ?, ?, ?)",
-        [incident.id, incident.updated_at, change, incident.resolution or incident.summary],
+        [incident.id, time, change, incident.resolution or incident.summary],
     )
 
 
@@ -45,3 +57,27 @@ def read_incidents(
         {"only_open": only_open, "after": active_after},
     )
     return [Incident.model_validate_json(document) for (document,) in rows]
+
+
+def read_events(reader: Reader, incident_id: str) -> pl.DataFrame:
+    """An incident's `time`, `change` and `summary`, in the order they were recorded."""
+    return reader.frame(
+        "SELECT time, change, summary FROM incident_events WHERE incident = ? ORDER BY rowid",
+        [incident_id],
+    )
+
+
+def count_opened(reader: Reader) -> dict[IncidentKind, int]:
+    """Every incident so far, by kind."""
+    return dict(reader.rows("SELECT kind, count(*) FROM incidents GROUP BY kind"))
+
+
+def sum_open(reader: Reader) -> dict[tuple[IncidentKind, Severity], tuple[int, int, float]]:
+    """By kind and severity: the open incidents, those not acknowledged, and the riders affected."""
+    rows = reader.rows(
+        """
+        SELECT kind, severity, count(*), count(*) FILTER (NOT acknowledged), sum(riders_affected)
+        FROM incidents WHERE resolved_at IS NULL GROUP BY ALL
+        """
+    )
+    return {(kind, severity): tuple(sums) for kind, severity, *sums in rows}

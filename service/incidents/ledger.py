@@ -1,21 +1,57 @@
 """The one way that an incident of any kind is opened, changed or resolved."""
 
+from tapshift.errors import InputError
 from tapshift.incidents import Change, Incident
+from tapshift.service.incidents.announcing import announce
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Transaction
-from tapshift.store.incidents import find_incident, write_event, write_incident
+from tapshift.store.incidents import find_incident, read_incident, write_event, write_incident
 
 
 def record(workspace: Workspace, transaction: Transaction, incident: Incident) -> None:
-    """Store an incident's newest state. A resolved incident stays as it was resolved."""
+    """Store an incident's newest state, and queue its messages in the same transaction.
+
+    `updated_at` is the time of its newest evidence. A resolved incident stays as it was resolved.
+    """
     before = find_incident(transaction, incident.id)
     if before and before.resolved_at:
         return
     if before and before.acknowledged_at:
         incident = incident.model_copy(update={"acknowledged_at": before.acknowledged_at})
     write_incident(transaction, incident)
-    if change := _news(before, incident):
+    change = _news(before, incident)
+    if change:
         write_event(transaction, incident, change)
+    announce(workspace, transaction, incident, change)
+
+
+def acknowledge(workspace: Workspace, incident_id: str) -> Incident:
+    """Note that somebody is looking into an open incident. Doing so again changes nothing."""
+    with workspace.database.write() as transaction:
+        incident = read_incident(transaction, incident_id)
+        if incident.acknowledged_at is None:
+            _require_open(incident)
+            incident = incident.model_copy(update={"acknowledged_at": workspace.clock.now()})
+            record(workspace, transaction, incident)
+    return incident
+
+
+def accept(workspace: Workspace, incident_id: str) -> Incident:
+    """Resolve an incident as the new normal. The job that raised it learns the new level."""
+    with workspace.database.write() as transaction:
+        incident = read_incident(transaction, incident_id)
+        if not incident.accepted:
+            _require_open(incident)
+            now = max(workspace.clock.now(), incident.updated_at)
+            ending = {"resolved_at": now, "resolution": "Accepted as the new normal."}
+            incident = incident.model_copy(update={**ending, "updated_at": now, "accepted": True})
+            record(workspace, transaction, incident)
+    return incident
+
+
+def _require_open(incident: Incident) -> None:
+    if incident.resolved_at:
+        raise InputError(f"the incident {incident.id} has already ended")
 
 
 def _news(before: Incident | None, after: Incident) -> Change | None:
@@ -26,6 +62,10 @@ def _news(before: Incident | None, after: Incident) -> Change | None:
         return "opened"
     if after.acknowledged_at != before.acknowledged_at:
         return "acknowledged"
-    if after.severity != before.severity or len(after.stops) != len(before.stops):
+    if after.severity != before.severity or _places(after) != _places(before):
         return "updated"
     return None
+
+
+def _places(incident: Incident) -> set[tuple[str, str]]:
+    return {(stop.stop, stop.direction) for stop in incident.stops}

@@ -1,7 +1,11 @@
 CREATE TABLE incidents (
     id VARCHAR PRIMARY KEY,
+    kind VARCHAR NOT NULL,
+    severity VARCHAR NOT NULL,
     opened_at TIMESTAMPTZ NOT NULL,
     resolved_at TIMESTAMPTZ,
+    acknowledged BOOLEAN NOT NULL,
+    riders_affected DOUBLE NOT NULL,
     document VARCHAR NOT NULL  -- The whole incident, as JSON.
 );
 

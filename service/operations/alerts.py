@@ -1,0 +1,147 @@
+"""Incidents: listing them, looking into one, and what a user can do about it."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import polars as pl
+from pydantic import Field
+
+from tapshift.calendar import INSTANT
+from tapshift.incidents import Incident, IncidentKind
+from tapshift.periods import Period
+from tapshift.service.incidents import ledger
+from tapshift.service.report import Block, Report
+from tapshift.service.workspace import Workspace
+from tapshift.settings.section import Section
+from tapshift.store.incidents import read_events, read_incident, read_incidents
+from tapshift.store.outbox import read_deliveries
+
+_INCIDENT_COLUMNS: dict[str, Any] = {
+    "id": pl.String,
+    "kind": pl.String,
+    "severity": pl.String,
+    "state": pl.String,
+    "since": INSTANT,
+    "opened_at": INSTANT,
+    "resolved_at": INSTANT,
+    "observed": pl.Float64,
+    "expected": pl.Float64,
+    "riders_affected": pl.Float64,
+    "stops": pl.String,
+    "summary": pl.String,
+    "resolution": pl.String,
+}
+_STOP_COLUMNS: dict[str, Any] = {
+    "stop": pl.String,
+    "name": pl.String,
+    "direction": pl.String,
+    "detected_at": INSTANT,
+    "observed": pl.Float64,
+    "expected": pl.Float64,
+}
+
+
+class AlertsOptions(Section):
+    only_open: bool = Field(False, alias="open")
+    """Only incidents that have not ended."""
+
+    kind: tuple[IncidentKind, ...] = ()
+    """Only these kinds."""
+
+    first: date = Field(date.min, alias="from")
+    """Only incidents that were open on this service day or later."""
+
+    last: date = Field(date.max, alias="to")
+    """Only incidents that had opened by this service day."""
+
+    stop: str | None = None
+    """Only incidents that list this stop."""
+
+
+class IncidentOptions(Section):
+    id: str
+    """The incident's id, as `tapshift alerts` lists it."""
+
+
+def alerts(workspace: Workspace, options: AlertsOptions) -> Report:
+    period, calendar = Period(options.first, options.last), workspace.history.calendar()
+    after = calendar.start_of(period.first) if period.first.year > date.min.year else None
+    with workspace.database.read() as reader:
+        incidents = read_incidents(reader, only_open=options.only_open, active_after=after)
+    return report_incidents(
+        [
+            incident
+            for incident in incidents
+            if calendar.day_of(incident.opened_at) <= period.last
+            and (not options.kind or incident.kind in options.kind)
+            and (not options.stop or any(stop.stop == options.stop for stop in incident.stops))
+        ]
+    )
+
+
+def report_incidents(incidents: Sequence[Incident]) -> Report:
+    """Incidents in every form; the JSON is a plain list of them."""
+    rows = _incident_rows(incidents)
+    if not incidents:
+        return Report(rows, document=[], blocks=[Block(sentences=["There are no incidents."])])
+    still_open = rows["resolved_at"].null_count()
+    tally = f"{len(incidents)} incident{'s' * (len(incidents) != 1)}, {still_open} still open."
+    table = rows.select("id", "severity", "state", "opened_at", "summary")
+    return Report(rows, document=list(incidents), blocks=[Block(sentences=[tally], table=table)])
+
+
+def show(workspace: Workspace, options: IncidentOptions) -> Report:
+    with workspace.database.read() as reader:
+        incident = read_incident(reader, options.id)
+        history = read_events(reader, incident.id)
+        deliveries = read_deliveries(reader, incident.id)
+    stops = pl.DataFrame([stop.model_dump() for stop in incident.stops], _STOP_COLUMNS)
+    tables = {
+        "Stops": stops.with_columns(pl.col("observed", "expected").round().cast(pl.Int64)),
+        "History": history,
+        "Deliveries": deliveries.drop("message", "finished_at"),
+    }
+    return Report(
+        stops,
+        document={**incident.model_dump(), "history": history, "deliveries": deliveries},
+        blocks=[
+            _headline(incident),
+            *(Block(title, table=table) for title, table in tables.items() if table.height),
+        ],
+    )
+
+
+def acknowledge(workspace: Workspace, options: IncidentOptions) -> Report:
+    return _report_one(ledger.acknowledge(workspace, options.id))
+
+
+def accept(workspace: Workspace, options: IncidentOptions) -> Report:
+    return _report_one(ledger.accept(workspace, options.id))
+
+
+def _report_one(incident: Incident) -> Report:
+    return Report(_incident_rows([incident]), document=incident, blocks=[_headline(incident)])
+
+
+def _headline(incident: Incident) -> Block:
+    sentences = [incident.summary, *filter(None, [incident.resolution])]
+    return Block(f"{incident.id}: {incident.severity}, {_state(incident)}", sentences)
+
+
+def _state(incident: Incident) -> str:
+    if incident.resolved_at:
+        return "accepted" if incident.accepted else "resolved"
+    return "acknowledged" if incident.acknowledged_at else "open"
+
+
+def _incident_rows(incidents: Sequence[Incident]) -> pl.DataFrame:
+    rows = [
+        {
+            **incident.model_dump(include=set(_INCIDENT_COLUMNS) - {"stops"}),
+            "state": _state(incident),
+            "stops": "|".join(stop.stop for stop in incident.stops),
+        }
+        for incident in incidents
+    ]
+    return pl.DataFrame(rows, _INCIDENT_COLUMNS)

@@ -1,0 +1,213 @@
+"""Messages on their way to delivery targets, and what became of them.
+
+A message is `pending` until it is `delivered` or `dropped`. Before that it may be `held`, which
+is the only state in which it can be taken back.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+import polars as pl
+
+from tapshift.incidents import Change, Incident
+from tapshift.store.database import Reader, Transaction
+
+Outcome = Literal["delivered", "failed", "dropped"]
+_STATE_AFTER: dict[Outcome, str] = {
+    "delivered": "delivered",
+    "failed": "pending",
+    "dropped": "dropped",
+}
+
+
+@dataclass(frozen=True)
+class Queued:
+    position: int
+    target: str
+    id: str
+    change: Change
+    incident: Incident
+    attempts: int
+    due_at: datetime
+
+
+def enqueue(
+    transaction: Transaction,
+    targets: Iterable[str],
+    incident: Incident,
+    change: Change,
+    now: datetime,
+    held_until: datetime | None = None,
+) -> None:
+    document = incident.model_dump_json()
+    message = "msg_" + hashlib.sha256(f"{change} {document}".encode()).hexdigest()[:32]
+    state = "held" if held_until else "pending"
+    for target in targets:
+        transaction.run(
+            """
+            INSERT INTO outbox
+                (target, message, incident, change, document, state, queued_at, due_at)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+            """,
+            [target, message, incident.id, change, document, state, now, held_until or now],
+        )
+
+
+def withdraw_held(transaction: Transaction, incident_id: str) -> None:
+    transaction.run("DELETE FROM outbox WHERE incident = ? AND state = 'held'", [incident_id])
+
+
+def release_held(transaction: Transaction, target: str, now: datetime) -> None:
+    transaction.run(
+        "UPDATE outbox SET state = 'pending' WHERE target = ? AND state = 'held' AND due_at <= ?",
+        [target, now],
+    )
+
+
+def targets_told(reader: Reader, incident_id: str) -> list[str]:
+    """The targets that have heard of an incident, or are sure to."""
+    rows = reader.rows(
+        """
+        SELECT DISTINCT target FROM outbox
+        WHERE incident = ? AND state IN ('pending', 'delivered') ORDER BY target
+        """,
+        [incident_id],
+    )
+    return [target for (target,) in rows]
+
+
+def open_incidents_told(reader: Reader, target: str) -> list[Incident]:
+    """The newest state of each open incident that has reached a target."""
+    rows = reader.rows(
+        """
+        SELECT document FROM incidents
+        WHERE resolved_at IS NULL
+          AND id IN (SELECT incident FROM outbox WHERE target = ? AND state = 'delivered')
+        ORDER BY opened_at, id
+        """,
+        [target],
+    )
+    return [Incident.model_validate_json(document) for (document,) in rows]
+
+
+def targets_due(reader: Reader, now: datetime) -> set[str]:
+    """The targets whose first pending message, or any held one, has waited long enough."""
+    rows = reader.rows(
+        """
+        SELECT target FROM outbox WHERE state IN ('held', 'pending') GROUP BY target, state
+        HAVING if(state = 'held', min(due_at), arg_min(due_at, position)) <= ?
+        """,
+        [now],
+    )
+    return {target for (target,) in rows}
+
+
+def first_pending(reader: Reader, target: str) -> Queued | None:
+    rows = reader.rows(
+        """
+        SELECT position, message, change, document, attempts, epoch(due_at) FROM outbox
+        WHERE target = ? AND state = 'pending' ORDER BY position LIMIT 1
+        """,
+        [target],
+    )
+    if not rows:
+        return None
+    position, message, change, document, attempts, due = rows[0]
+    incident, due_at = Incident.model_validate_json(document), datetime.fromtimestamp(due, UTC)
+    return Queued(position, target, message, change, incident, attempts, due_at)
+
+
+def write_attempt(
+    transaction: Transaction,
+    message: Queued,
+    outcome: Outcome,
+    time: datetime,
+    error: str | None = None,
+) -> None:
+    """`time` is when the message was done with, or after a failure when to try again."""
+    transaction.run(
+        """
+        UPDATE outbox SET state = $state, attempts = attempts + 1, error = $error, due_at = $time,
+            finished_at = if($state = 'pending', NULL, $time),
+            document = if($state = 'pending', document, NULL)
+        WHERE position = $position
+        """,
+        {
+            "state": _STATE_AFTER[outcome],
+            "error": error,
+            "time": time,
+            "position": message.position,
+        },
+    )
+    _tally(transaction, message.target, outcome)
+
+
+def drop_expired(transaction: Transaction, queued_before: datetime, now: datetime) -> list[str]:
+    """Give up on old messages, and return the target of each.
+
+    The end of an incident never expires for a target that got its opening.
+    """
+    rows = transaction.rows(
+        """
+        UPDATE outbox SET state = 'dropped', finished_at = ?, document = NULL, error = 'expired'
+        WHERE state IN ('held', 'pending') AND queued_at < ? AND NOT (
+            change = 'resolved' AND EXISTS (
+                FROM outbox AS earlier WHERE earlier.state = 'delivered'
+                AND earlier.incident = outbox.incident AND earlier.target = outbox.target
+            )
+        )
+        RETURNING target
+        """,
+        [now, queued_before],
+    )
+    for (target,) in rows:
+        _tally(transaction, target, "dropped")
+    return [target for (target,) in rows]
+
+
+def forget(transaction: Transaction, resolved_before: datetime) -> None:
+    """Delete the messages about incidents that ended long ago."""
+    transaction.run(
+        """
+        DELETE FROM outbox WHERE queued_at < $before
+        AND incident IN (SELECT id FROM incidents WHERE resolved_at < $before)
+        """,
+        {"before": resolved_before},
+    )
+
+
+def read_deliveries(reader: Reader, incident_id: str) -> pl.DataFrame:
+    return reader.frame(
+        """
+        SELECT target, change, state, attempts, queued_at, finished_at, error, message
+        FROM outbox WHERE incident = ? ORDER BY position
+        """,
+        [incident_id],
+    )
+
+
+def read_totals(reader: Reader) -> dict[tuple[str, Outcome], int]:
+    rows = reader.rows("SELECT target, outcome, total FROM delivery_totals")
+    return {(target, outcome): total for target, outcome, total in rows}
+
+
+def read_backlog(reader: Reader, now: datetime) -> dict[str, tuple[int, float]]:
+    """For each target with pending messages: their number, and the oldest's age in seconds."""
+    rows = reader.rows(
+        """
+        SELECT target, count(*), ? - epoch(min(queued_at)) FROM outbox
+        WHERE state = 'pending' GROUP BY target
+        """,
+        [now.timestamp()],
+    )
+    return {target: (messages, seconds) for target, messages, seconds in rows}
+
+
+def _tally(transaction: Transaction, target: str, outcome: Outcome) -> None:
+    transaction.run(
+        "INSERT INTO delivery_totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1",
+        [target, outcome],
+    )
