@@ -20,11 +20,12 @@ class Operation:
     access: Access = "read"
     arguments: tuple[str, ...] = ()  # Options that the command line takes by position.
     creates_database: bool = False
+    parallel: bool = False  # Whether it can spread its work over workers.
 
 
 # fmt: off
 OPERATIONS = (
-    Operation("load", "load:load", "Load files of validations or interval counts.", "local", ("files",), creates_database=True),
+    Operation("load", "load:load", "Load files of validations or interval counts.", "local", ("files",), creates_database=True, parallel=True),
     Operation("status", "sources:status", "Show what each source has sent, and how fresh it is."),
     Operation("rejects", "sources:rejects", "List rejected records, with reason and position."),
     Operation("rejects retry", "sources:retry", "Read rejected Kafka positions again.", "write"),
@@ -32,14 +33,14 @@ OPERATIONS = (
     Operation("counts", "counts:counts", "Print entries and exits by place and hour or day."),
     Operation("export", "export:export", "Write counts as CSV, Parquet or TIDES.", "local", ("file",)),
     Operation("compare", "compare:compare", "Describe how demand differs between two periods."),
-    Operation("patterns", "patterns:patterns", "Find the orders of demand that broke between two periods."),
+    Operation("patterns", "patterns:patterns", "Find the orders of demand that broke between two periods.", parallel=True),
     Operation("watches", "watches:watches", "Show what the service's watches have found, and when."),
-    Operation("forecast", "forecast:forecast", "Forecast entries at every stop."),
+    Operation("forecast", "forecast:forecast", "Forecast entries at every stop.", parallel=True),
     Operation("forecast served", "served:served", "Show the service's stored forecasts beside what happened."),
     Operation("forecast scores", "served:scores", "Show the error and coverage of the stored forecasts."),
     Operation("clusters", "clusters:clusters", "Group stops by the rhythm of their demand."),
     Operation("cointegration", "cointegration:cointegration", "Relate each stop to its cluster's representative."),
-    Operation("backtest", "backtest:backtest", "Score the forecasting models on past days."),
+    Operation("backtest", "backtest:backtest", "Score the forecasting models on past days.", parallel=True),
     Operation("now", "now:now", "Show today's demand against what was expected."),
     Operation("alerts", "alerts:alerts", "List incidents."),
     Operation("alerts show", "alerts:show", "Show an incident's stops, history and deliveries.", "read", ("id",)),

@@ -68,6 +68,7 @@ class Database:
 
     def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
         self.path = path
+        self.problem: str | None = None  # Why the latest write failed, if it did.
         self._writer = threading.Lock()
         try:
             self._connection = duckdb.connect(path or ":memory:", read_only, _CONFIG)
@@ -93,11 +94,22 @@ class Database:
                 cursor.begin()
                 yield Transaction(cursor)
                 cursor.commit()
+                self.problem = None
             except (duckdb.OperationalError, duckdb.FatalException) as error:
-                raise StoreError(f"cannot write to {self.path}: {_first_line(error)}") from error
+                self.problem = f"cannot write to the database: {_first_line(error)}"
+                raise StoreError(self.problem) from error
             finally:
                 with suppress(duckdb.Error):  # There is nothing to undo after a commit.
                     cursor.rollback()
+
+    @contextmanager
+    def unmanaged(self) -> Iterator[Transaction]:
+        """For statements that cannot run inside a transaction. Each takes effect on its own."""
+        with self._connection.cursor() as cursor:
+            try:
+                yield Transaction(cursor)
+            except duckdb.OperationalError as error:
+                raise StoreError(_first_line(error)) from error
 
     def close(self) -> None:
         with self._writer:

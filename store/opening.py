@@ -4,10 +4,17 @@ import uuid
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
+from typing import TypeVar
 
-from tapshift.errors import StoreError
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from tapshift.errors import StoreBusyError, StoreError
 from tapshift.store.database import Database, Reader, Transaction
 from tapshift.store.facts import read_fact, write_fact
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 15
 
 # MIGRATIONS[n - 1] takes a database from format n to n + 1. `schema/` is always the newest format.
 MIGRATIONS: tuple[Callable[[Transaction], None], ...] = ()
@@ -17,10 +24,13 @@ def format_version() -> int:
     return len(MIGRATIONS) + 1
 
 
+def require_database(path: Path) -> None:
+    if not path.exists():
+        raise StoreError(f"there is no database at {path}: `tapshift load` or `serve` makes one")
+
+
 def open_database(path: Path | None, *, read_only: bool = False) -> Database:
     """Open the file at `path`, or with None a scratch database in memory."""
-    if path is not None and read_only and not path.exists():
-        raise StoreError(f"there is no database at {path}: `tapshift load` or `serve` makes one")
     database = Database(path, read_only=read_only)
     try:
         with database.read() as reader:
@@ -62,3 +72,14 @@ def _bring_up_to_date(transaction: Transaction, version: int | None) -> None:
         for migrate in MIGRATIONS[version - 1 :]:
             migrate(transaction)
     write_fact(transaction, "format", format_version())
+
+
+def patiently(attempt: Callable[[], T]) -> T:
+    """Try again while another process holds the database, as a short command soon lets go."""
+    retrying = Retrying(
+        retry=retry_if_exception_type(StoreBusyError),
+        wait=wait_fixed(0.1),
+        stop=stop_after_delay(_PATIENCE_SECONDS),
+        reraise=True,
+    )
+    return retrying(attempt)

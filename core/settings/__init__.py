@@ -2,10 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from pydantic import ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from tapshift.errors import InputError
 from tapshift.settings.delivery import DeliverySettings
@@ -16,7 +15,7 @@ from tapshift.settings.kafka import KafkaSettings
 from tapshift.settings.mapping import MappingSettings
 from tapshift.settings.metrics import MetricSettings
 from tapshift.settings.network import NetworkSettings
-from tapshift.settings.section import explain
+from tapshift.settings.section import validated
 from tapshift.settings.server import ServerSettings, WorkerSettings
 from tapshift.settings.watches import WatchSettings
 
@@ -33,21 +32,22 @@ class Settings(
     WorkerSettings,
     ServerSettings,
     NetworkSettings,
-    BaseSettings,
 ):
-    model_config = SettingsConfigDict(env_prefix="TAPSHIFT_", env_ignore_empty=True)
-
     db: Path | None = None
     """The database file."""
 
 
-def read_settings(file: Path | None = None, /, **flags: Any) -> Settings:
+def given_settings(file: Path | None = None) -> dict[str, Any]:
+    """What the file and the environment say, as they say it."""
+    fields = cast(type[BaseSettings], Settings)  # The source needs only the fields.
+    variables = EnvSettingsSource(fields, env_prefix="TAPSHIFT_", env_ignore_empty=True)
     try:
-        from_file = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
-        return Settings(**{**from_file, **EnvSettingsSource(Settings)(), **flags})
+        return (tomllib.loads(file.read_text("utf-8-sig")) if file else {}) | variables()
     except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"cannot read the settings in {file}: {error}") from None
     except SettingsError as error:
         raise InputError(f"a TAPSHIFT_ variable is not valid JSON: {error}") from None
-    except ValidationError as error:
-        raise explain(error) from None
+
+
+def read_settings(file: Path | None = None, /, **flags: Any) -> Settings:
+    return validated(Settings, given_settings(file) | flags)

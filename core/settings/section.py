@@ -1,8 +1,10 @@
 """What every group of settings, and every command's options, has in common."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 from pydantic_settings import NoDecode
 
 from tapshift.errors import InputError
@@ -33,12 +35,19 @@ def _split_commas(value: object) -> object:
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 
 
-def explain(error: ValidationError) -> InputError:
-    """Pydantic's findings as one line. It repeats no value, since some are secrets."""
-    causes = []
-    for finding in error.errors():
-        where = ".".join(str(part) for part in finding["loc"])
-        unknown = finding["type"] == "extra_forbidden"
-        cause = "no such name" if unknown else finding["msg"].removeprefix("Value error, ")
-        causes.append(f"{where}: {cause}" if where else cause)
-    return InputError("; ".join(causes))
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def validated(section: type[SectionT], values: Mapping[str, Any]) -> SectionT:
+    """Check what a user gave. The complaint repeats no value, since some are secrets."""
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        raise InputError("; ".join(map(_cause, error.errors()))) from None
+
+
+def _cause(finding: ErrorDetails) -> str:
+    where = ".".join(str(part) for part in finding["loc"])
+    plainer = {"extra_forbidden": "no such name", "missing": "this is required"}
+    cause = plainer.get(finding["type"], finding["msg"].removeprefix("Value error, "))
+    return f"{where}: {cause}" if where else cause

@@ -1,6 +1,6 @@
 """The work that the service repeats."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 
 class Job(Protocol):
@@ -11,3 +11,10 @@ class Job(Protocol):
 
     def run(self) -> bool:
         """Catch up with the clock and the data. Return False, quickly, if nothing has changed."""
+
+
+@runtime_checkable
+class Closable(Protocol):
+    """A job that has something to finish when the service stops."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,37 @@
+# Needs only Python 3.11 or later. `make` sets up the rest inside this folder.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark install pins
+
+demo: install
+	$(BIN)/tapshift demo $(if $(PORT),--port $(PORT))
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: install
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Quick when nothing has changed; relinks the package when a source file was added.
+install: $(BIN)/python
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt \
+		--editable '.[fast,dask]' --group dev
+
+pins: $(UV)
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev pyproject.toml --output-file constraints.txt
+
+$(BIN)/python: | $(UV)
+	$(UV) venv --quiet --python $(PYTHON) .venv
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv

@@ -1,0 +1,56 @@
+"""From an operation's name and a user's raw values to the bytes of its answer."""
+
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+
+from pydantic.fields import FieldInfo
+
+from tapshift.service.catalogue import Operation
+from tapshift.service.rendering import Format, render
+from tapshift.service.report import Report
+from tapshift.service.workspace import Workspace
+from tapshift.settings.section import Section, validated
+
+
+@dataclass(frozen=True)
+class Answer:
+    body: bytes
+    notes: Sequence[str]
+
+
+def function_of(operation: Operation) -> Callable[[Workspace, Any], Report]:
+    function: Callable[[Workspace, Any], Report]
+    function = pkgutil.resolve_name(f"tapshift.service.operations.{operation.target}")
+    return function
+
+
+def options_of(operation: Operation) -> type[Section]:
+    options: type[Section] = get_type_hints(function_of(operation))["options"]
+    return options
+
+
+def perform(
+    workspace: Workspace, operation: Operation, values: Mapping[str, Any], form: Format
+) -> Answer:
+    report = function_of(operation)(workspace, validated(options_of(operation), values))
+    return Answer(render(report, form, workspace.history.calendar().timezone), report.notes)
+
+
+def public_fields(section: type[Section]) -> dict[str, FieldInfo]:
+    """A section's fields, by the names that users give them."""
+    return {field.alias or name: field for name, field in section.model_fields.items()}
+
+
+def plain_type(annotation: Any) -> Any:
+    """A field's type without its annotations and its `| None`."""
+    members = [member for member in get_args(annotation) if member is not type(None)]
+    wrapped = get_origin(annotation) in (Annotated, Union, UnionType)
+    return plain_type(members[0]) if wrapped else annotation
+
+
+def repeats(field: FieldInfo) -> bool:
+    """Whether a field may be given several times."""
+    return get_origin(plain_type(field.annotation)) in (tuple, list, dict, frozenset)

@@ -1,0 +1,1 @@
+"""A made-up city and its taps, for the demo, tests and benchmarks."""
