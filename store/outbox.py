@@ -31,6 +31,7 @@ class Queued:
     change: Change
     incident: Incident
     attempts: int
+    refusals: int
     due_at: datetime
 
 
@@ -60,10 +61,13 @@ def withdraw_held(transaction: Transaction, incident_id: str) -> None:
     transaction.run("DELETE FROM outbox WHERE incident = ? AND state = 'held'", [incident_id])
 
 
-def release_held(transaction: Transaction, target: str, now: datetime) -> None:
+def any_held(reader: Reader, due_by: datetime) -> bool:
+    return bool(reader.value("SELECT 1 FROM outbox WHERE state = 'held' AND due_at <= ?", [due_by]))
+
+
+def release_held(transaction: Transaction, due_by: datetime) -> None:
     transaction.run(
-        "UPDATE outbox SET state = 'pending' WHERE target = ? AND state = 'held' AND due_at <= ?",
-        [target, now],
+        "UPDATE outbox SET state = 'pending' WHERE state = 'held' AND due_at <= ?", [due_by]
     )
 
 
@@ -79,45 +83,46 @@ def targets_told(reader: Reader, incident_id: str) -> list[str]:
     return [target for (target,) in rows]
 
 
-def open_incidents_told(reader: Reader, target: str) -> list[Incident]:
-    """The newest state of each open incident that has reached a target."""
+def incidents_told(reader: Reader, target: str, ended_after: datetime) -> list[Incident]:
+    """The newest state of the incidents that reached a target: those still open, and those
+    whose end reached it after a time."""
     rows = reader.rows(
         """
-        SELECT document FROM incidents
-        WHERE resolved_at IS NULL
-          AND id IN (SELECT incident FROM outbox WHERE target = ? AND state = 'delivered')
+        SELECT incidents.document FROM incidents
+        SEMI JOIN outbox ON incident = id AND target = ? AND state = 'delivered'
+            AND (resolved_at IS NULL OR (change = 'resolved' AND finished_at > ?))
         ORDER BY opened_at, id
         """,
-        [target],
+        [target, ended_after],
     )
     return [Incident.model_validate_json(document) for (document,) in rows]
 
 
-def targets_due(reader: Reader, now: datetime) -> set[str]:
-    """The targets whose first pending message, or any held one, has waited long enough."""
+def targets_due(reader: Reader, now: datetime) -> dict[str, bool]:
+    """For each target with pending messages, whether it is time to try the first."""
     rows = reader.rows(
         """
-        SELECT target FROM outbox WHERE state IN ('held', 'pending') GROUP BY target, state
-        HAVING if(state = 'held', min(due_at), arg_min(due_at, position)) <= ?
+        SELECT target, arg_min(due_at, position) <= ? FROM outbox
+        WHERE state = 'pending' GROUP BY target
         """,
         [now],
     )
-    return {target for (target,) in rows}
+    return dict(rows)
 
 
 def first_pending(reader: Reader, target: str) -> Queued | None:
     rows = reader.rows(
         """
-        SELECT position, message, change, document, attempts, epoch(due_at) FROM outbox
-        WHERE target = ? AND state = 'pending' ORDER BY position LIMIT 1
+        SELECT position, message, change, document, attempts, refusals, epoch(due_at)
+        FROM outbox WHERE target = ? AND state = 'pending' ORDER BY position LIMIT 1
         """,
         [target],
     )
     if not rows:
         return None
-    position, message, change, document, attempts, due = rows[0]
+    position, message, change, document, attempts, refusals, due = rows[0]
     incident, due_at = Incident.model_validate_json(document), datetime.fromtimestamp(due, UTC)
-    return Queued(position, target, message, change, incident, attempts, due_at)
+    return Queued(position, target, message, change, incident, attempts, refusals, due_at)
 
 
 def write_attempt(
@@ -126,23 +131,26 @@ def write_attempt(
     outcome: Outcome,
     time: datetime,
     error: str | None = None,
+    refusals: int = 0,
 ) -> None:
     """`time` is when the message was done with, or after a failure when to try again."""
     transaction.run(
         """
-        UPDATE outbox SET state = $state, attempts = attempts + 1, error = $error, due_at = $time,
+        UPDATE outbox SET state = $state, attempts = attempts + 1, refusals = $refusals,
+            error = $error, due_at = $time,
             finished_at = if($state = 'pending', NULL, $time),
             document = if($state = 'pending', document, NULL)
         WHERE position = $position
         """,
         {
             "state": _STATE_AFTER[outcome],
+            "refusals": refusals,
             "error": error,
             "time": time,
             "position": message.position,
         },
     )
-    _tally(transaction, message.target, outcome)
+    tally(transaction, message.target, outcome)
 
 
 def drop_expired(transaction: Transaction, queued_before: datetime, now: datetime) -> list[str]:
@@ -164,7 +172,7 @@ def drop_expired(transaction: Transaction, queued_before: datetime, now: datetim
         [now, queued_before],
     )
     for (target,) in rows:
-        _tally(transaction, target, "dropped")
+        tally(transaction, target, "dropped")
     return [target for (target,) in rows]
 
 
@@ -206,7 +214,7 @@ def read_backlog(reader: Reader, now: datetime) -> dict[str, tuple[int, float]]:
     return {target: (messages, seconds) for target, messages, seconds in rows}
 
 
-def _tally(transaction: Transaction, target: str, outcome: Outcome) -> None:
+def tally(transaction: Transaction, target: str, outcome: Outcome) -> None:
     transaction.run(
         "INSERT INTO delivery_totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1",
         [target, outcome],

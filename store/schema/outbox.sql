@@ -13,6 +13,7 @@ CREATE TABLE outbox (
     due_at TIMESTAMPTZ NOT NULL,
     finished_at TIMESTAMPTZ,
     attempts INTEGER NOT NULL DEFAULT 0,
+    refusals INTEGER NOT NULL DEFAULT 0,  -- The last attempts in a row that the target refused.
     error VARCHAR
 );
 

@@ -1,0 +1,104 @@
+import email
+import email.policy
+import json
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from tapshift.errors import InputError
+from tests.support.alerting import HOSTILE_NAMES, Desk, ended, incident
+from tests.support.needs import free_port
+
+NAMES = [
+    *HOSTILE_NAMES,
+    "<!channel>",
+    "<at>all</at>",
+    "@everyone",
+    "[pay](http://x)",
+    "A\r\nBcc: b",
+]
+PAGE = "https://example.org"
+
+
+def send(workspace, url):
+    desk = Desk(workspace, notify=url, public_url=PAGE)
+    desk.record(incident(desk.now, NAMES))
+    desk.deliver()
+    assert desk.deliveries()["state"].item() == "delivered"
+    return desk
+
+
+def assert_only_text(text):
+    for active in ("<", ">", "@everyone", "](", "\nBcc"):
+        assert active not in text
+    for kept in ("img src=x onerror=alert(1)", "=1+1", "a\"b'; --", "!channel"):
+        assert kept in text
+    assert text.rstrip().endswith(f"{PAGE}/#/incident/drop-1")
+
+
+@pytest.fixture
+def redirected(monkeypatch, receiver):
+    """Sends to the receiver what Apprise addresses to a chat's own host."""
+    import requests
+
+    request = requests.Session.request
+    monkeypatch.setattr(
+        requests.Session,
+        "request",
+        lambda session, method, url, **rest: request(session, method, receiver.url, **rest),
+    )
+    return receiver
+
+
+def test_names_stay_text_in_slack(workspace, redirected):
+    send(workspace, "slack://T0000000/B0000000/XXXXXXXXXXXXXXXXXXXXXXXX")
+    (attachment,) = redirected.events[0]["attachments"]
+    assert attachment["title"] == "Opened: minor drop (drop-1)"
+    assert_only_text(attachment["text"])
+    assert "github" not in json.dumps(redirected.events)
+
+
+def test_names_stay_text_in_teams(workspace, redirected):
+    send(workspace, f"workflows://{redirected.address}/workflow/signature")
+    card = redirected.events[0]["attachments"][0]["content"]
+    assert_only_text(card["body"][-1]["text"].replace("\\", ""))
+    assert not card["msteams"].get("entities")
+
+
+def test_names_stay_text_in_email(workspace):
+    letters = []
+
+    class Mailbox:
+        async def handle_DATA(self, server, session, envelope):  # noqa: N802
+            letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    server = Controller(Mailbox(), hostname="127.0.0.1", port=free_port())
+    server.start()
+    try:
+        send(workspace, f"mailto://127.0.0.1:{server.port}?from=a@example.org&to=b@example.org")
+    finally:
+        server.stop()
+    (letter,) = letters
+    assert letter["subject"] == "Opened: minor drop (drop-1)"
+    assert letter.get_content_type() == "text/plain"
+    assert_only_text(letter.get_content())
+
+
+def test_a_chat_that_was_down_hears_the_opening_and_then_the_end(workspace, receiver):
+    desk = Desk(workspace, notify=f"json://{receiver.address}")
+    first = incident(desk.now, [f"Stop {number}" for number in range(25)], summary="Entries fell.")
+    desk.record(first, ended(first, desk.now))
+    receiver.status = 500
+    desk.deliver()
+    receiver.status = 200
+    desk.deliver(seconds=5)
+    opening, end = receiver.events
+    assert opening["message"].endswith("Stop 19 (down) and 5 more.")
+    assert (end["type"], end["title"]) == ("success", "Resolved: minor drop (drop-1)")
+
+
+def test_an_unusable_url_is_refused_at_start_by_name(workspace):
+    with pytest.raises(InputError, match="the URL for slack;") as refusal:
+        Desk(workspace, notify="slack://hunter2")
+    assert "hunter2" not in str(refusal.value)
