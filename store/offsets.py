@@ -10,12 +10,13 @@ import polars as pl
 from tapshift.calendar import INSTANT
 from tapshift.store.database import Reader, Transaction
 
+GapCause = Literal["expired", "recreated", "truncated"]
+
 _BOOKMARK_COLUMNS = pl.Schema(
     {
         "topic": pl.String(),
         "partition": pl.Int32(),
         "topic_id": pl.String(),
-        "since": INSTANT,
         "next_offset": pl.Int64(),
         "end_offset": pl.Int64(),
         "checked_at": INSTANT,
@@ -31,7 +32,6 @@ class Bookmark:
     topic: str
     partition: int
     topic_id: str | None
-    since: datetime
     next_offset: int
     end_offset: int
     checked_at: datetime
@@ -49,7 +49,7 @@ class Gap:
     topic: str
     partition: int
     time: datetime
-    cause: Literal["expired", "recreated", "truncated"]
+    cause: GapCause
     stored_offset: int
     resumed_at: int
     missed: int
@@ -75,11 +75,8 @@ def write_bookmarks(transaction: Transaction, bookmarks: Sequence[Bookmark]) -> 
     transaction.run("INSERT OR REPLACE INTO kafka_offsets BY NAME FROM marks", marks=rows)
 
 
-def forget_bookmark(transaction: Transaction, bookmark: Bookmark) -> None:
-    transaction.run(
-        "DELETE FROM kafka_offsets WHERE topic = ? AND partition = ?",
-        [bookmark.topic, bookmark.partition],
-    )
+def forget_bookmarks(transaction: Transaction, topic: str) -> None:
+    transaction.run("DELETE FROM kafka_offsets WHERE topic = ?", [topic])
 
 
 def read_gaps(reader: Reader) -> list[Gap]:

@@ -3,7 +3,6 @@ CREATE TABLE kafka_offsets (
     topic VARCHAR NOT NULL,
     partition INTEGER NOT NULL,
     topic_id VARCHAR,                -- Changes when the topic is recreated. Null before Kafka 2.8.
-    since TIMESTAMPTZ NOT NULL,      -- Offsets noted before this belong to a log that is gone.
     next_offset BIGINT NOT NULL,
     end_offset BIGINT NOT NULL,      -- The log's end at `checked_at`.
     checked_at TIMESTAMPTZ NOT NULL,

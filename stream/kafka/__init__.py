@@ -1,0 +1,1 @@
+"""Validations from Kafka, each counted once."""

@@ -1,0 +1,162 @@
+"""The consumer, on confluent-kafka (the `fast` extra)."""
+
+import logging
+import uuid
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from operator import itemgetter
+from typing import Any
+
+import polars as pl
+from confluent_kafka import (
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicCollection,
+    TopicPartition,
+    Uuid,
+)
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from tapshift.settings.kafka import KafkaSettings
+from tapshift.stream.kafka.consumer import (
+    CLIENT_ID,
+    FETCH_WAIT_MILLISECONDS,
+    MESSAGE_COLUMNS,
+    TIMEOUT_SECONDS,
+    BrokerError,
+    Extent,
+    Partition,
+)
+
+_RECORDS_A_POLL = 5000
+
+
+class ConfluentConsumer:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._cause: str | None = None
+        shared = _connection_options(settings)
+        with self._broker_errors():
+            self._admin = AdminClient(shared | {"error_cb": self._note_cause})
+            self._consumer = Consumer(
+                shared
+                | {
+                    "group.id": settings.kafka_group,
+                    "enable.auto.commit": False,
+                    "enable.auto.offset.store": False,
+                    "auto.offset.reset": "error",
+                    "isolation.level": "read_committed",
+                    "check.crcs": True,
+                    "fetch.wait.max.ms": FETCH_WAIT_MILLISECONDS,
+                    "fetch.queue.backoff.ms": 20,  # The default idles a second in a backlog.
+                }
+            )
+
+    def survey(self, topics: Sequence[str]) -> dict[Partition, Extent]:
+        with self._broker_errors():
+            topic_ids = dict(self._topic_ids(topics))
+            if not topic_ids:
+                return {}
+            first = self._edges(topic_ids, OffsetSpec.earliest())
+            end = self._edges(topic_ids, OffsetSpec.latest())
+        return {p: Extent(topic_id, first[p], end[p]) for p, topic_id in topic_ids.items()}
+
+    def assign(self, offsets: Mapping[Partition, int]) -> None:
+        with self._broker_errors():
+            self._consumer.assign(_listed(offsets))
+
+    def poll(self, seconds: float) -> pl.DataFrame:
+        with self._broker_errors():
+            messages = self._consumer.consume(_RECORDS_A_POLL, seconds)
+            for error in filter(None, map(Message.error, messages)):
+                raise KafkaException(error)
+        columns = [
+            list(map(Message.topic, messages)),
+            list(map(Message.partition, messages)),
+            list(map(Message.offset, messages)),
+            list(map(itemgetter(1), map(Message.timestamp, messages))),
+            list(map(Message.value, messages)),
+        ]
+        return pl.DataFrame(columns, MESSAGE_COLUMNS, orient="col")
+
+    def positions(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        with self._broker_errors():
+            found = self._consumer.position([TopicPartition(*p) for p in partitions])
+        return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
+
+    def publish(self, offsets: Mapping[Partition, int]) -> None:
+        with suppress(KafkaException):
+            self._consumer.commit(offsets=_listed(offsets), asynchronous=True)
+
+    def close(self) -> None:
+        with suppress(KafkaException):
+            self._consumer.close()
+        del self._admin  # It has no `close`, and its callback would keep it alive.
+
+    def _topic_ids(self, topics: Sequence[str]) -> Iterator[tuple[Partition, str | None]]:
+        answers = self._admin.describe_topics(
+            TopicCollection(sorted(set(topics))), request_timeout=TIMEOUT_SECONDS
+        )
+        for name, answer in answers.items():
+            error = answer.exception()
+            if error and error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                continue
+            topic = answer.result()
+            for partition in topic.partitions:
+                yield Partition(name, partition.id), _spelt(topic.topic_id)
+
+    def _edges(self, partitions: Collection[Partition], edge: OffsetSpec) -> dict[Partition, int]:
+        answers = self._admin.list_offsets(
+            {TopicPartition(*partition): edge for partition in partitions},
+            isolation_level=IsolationLevel.READ_UNCOMMITTED,
+            request_timeout=TIMEOUT_SECONDS,
+        )
+        return {Partition(p.topic, p.partition): a.result().offset for p, a in answers.items()}
+
+    def _note_cause(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._cause = error.str()
+
+    @contextmanager
+    def _broker_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaException as error:
+            # A refused password or certificate only times the request out; the callback says why.
+            self._cause = None
+            if hasattr(self, "_admin"):
+                self._admin.poll(0)
+            raise BrokerError(self._cause or error.args[0].str()) from error
+
+
+def _listed(offsets: Mapping[Partition, int]) -> list[TopicPartition]:
+    return [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+
+
+def _spelt(topic_id: Uuid) -> str | None:
+    """As kafka-python spells it, so that a change of client is not taken for a new topic."""
+    halves = (topic_id.get_most_significant_bits(), topic_id.get_least_significant_bits())
+    raw = b"".join(half.to_bytes(8, signed=True) for half in halves)
+    return str(uuid.UUID(bytes=raw)) if any(raw) else None
+
+
+def _connection_options(settings: KafkaSettings) -> dict[str, Any]:
+    password, key_password = settings.kafka_password, settings.kafka_key_password
+    options = {
+        "ssl.ca.location": settings.kafka_ca_file,
+        "ssl.certificate.location": settings.kafka_cert_file,
+        "ssl.key.location": settings.kafka_key_file or settings.kafka_cert_file,
+        "ssl.key.password": key_password and key_password.get_secret_value(),
+        "sasl.mechanism": settings.kafka_username and settings.kafka_mechanism,
+        "sasl.username": settings.kafka_username,
+        "sasl.password": password and password.get_secret_value(),
+    }
+    return {name: str(value) for name, value in options.items() if value} | {
+        "bootstrap.servers": ",".join(settings.kafka),
+        "client.id": CLIENT_ID,
+        "security.protocol": settings.kafka_protocol,
+        "enable.metrics.push": False,
+        "logger": logging.getLogger("kafka"),
+    }

@@ -1,0 +1,121 @@
+"""The consumer, on kafka-python."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from operator import attrgetter
+from typing import Any
+
+import polars as pl
+from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaError, NoError, UnknownTopicOrPartitionError, for_code
+
+from tapshift.settings.kafka import KafkaSettings
+from tapshift.stream.kafka.consumer import (
+    CLIENT_ID,
+    FETCH_WAIT_MILLISECONDS,
+    MESSAGE_COLUMNS,
+    TIMEOUT_SECONDS,
+    BrokerError,
+    Extent,
+    Partition,
+    tls_context,
+)
+
+_RECORDS_A_POLL = 2000
+_CLOSE_MILLISECONDS = 2000
+
+
+class PythonConsumer:
+    def __init__(self, settings: KafkaSettings) -> None:
+        shared = _connection_options(settings)
+        with _broker_errors(), ExitStack() as opened:
+            self._admin = KafkaAdminClient(**shared)
+            opened.callback(self._admin.close)
+            self._consumer = KafkaConsumer(
+                **shared,
+                group_id=settings.kafka_group,
+                enable_auto_commit=False,
+                auto_offset_reset="none",
+                allow_auto_create_topics=False,
+                isolation_level="read_committed",
+                fetch_max_wait_ms=FETCH_WAIT_MILLISECONDS,
+                max_poll_records=_RECORDS_A_POLL,
+                metrics_enabled=False,
+            )
+            opened.callback(self._consumer.close, timeout_ms=_CLOSE_MILLISECONDS)
+            self._opened = opened.pop_all()
+
+    def survey(self, topics: Sequence[str]) -> dict[Partition, Extent]:
+        with _broker_errors():
+            topic_ids = dict(self._topic_ids(topics))
+            first, end = (
+                self._admin.list_partition_offsets(dict.fromkeys(topic_ids, edge))
+                for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+            )
+        return {
+            Partition(*partition): Extent(topic_id, first[partition].offset, end[partition].offset)
+            for partition, topic_id in topic_ids.items()
+        }
+
+    def assign(self, offsets: Mapping[Partition, int]) -> None:
+        with _broker_errors():
+            self._consumer.assign([TopicPartition(*partition) for partition in offsets])
+            for partition, offset in offsets.items():
+                self._consumer.seek(TopicPartition(*partition), offset)
+
+    def poll(self, seconds: float) -> pl.DataFrame:
+        with _broker_errors():
+            fetched = self._consumer.poll(seconds * 1000)
+        records = [record for run in fetched.values() for record in run]
+        fields = ("topic", "partition", "offset", "timestamp", "value")
+        columns = [list(map(attrgetter(field), records)) for field in fields]
+        return pl.DataFrame(columns, MESSAGE_COLUMNS, orient="col")
+
+    def positions(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        with _broker_errors():
+            found = {p: self._consumer.position(TopicPartition(*p), 0) for p in partitions}
+        return {partition: offset for partition, offset in found.items() if offset is not None}
+
+    def publish(self, offsets: Mapping[Partition, int]) -> None:
+        with suppress(KafkaError):
+            self._consumer.commit_async(
+                {TopicPartition(*p): OffsetAndMetadata(n, "", -1) for p, n in offsets.items()}
+            )
+
+    def close(self) -> None:
+        with suppress(KafkaError):
+            self._opened.close()
+
+    def _topic_ids(self, topics: Sequence[str]) -> Iterator[tuple[TopicPartition, str | None]]:
+        for topic in self._admin.describe_topics(sorted(set(topics))):
+            error = for_code(topic["error_code"])
+            if error not in (NoError, UnknownTopicOrPartitionError):
+                raise error(topic["name"])
+            topic_id = str(topic["topic_id"]) if topic.get("topic_id") else None
+            for partition in topic["partitions"]:
+                yield TopicPartition(topic["name"], partition["partition_index"]), topic_id
+
+
+def _connection_options(settings: KafkaSettings) -> dict[str, Any]:
+    options = {
+        "bootstrap_servers": list(settings.kafka),
+        "client_id": CLIENT_ID,
+        "bootstrap_timeout_ms": TIMEOUT_SECONDS * 1000,
+        "request_timeout_ms": TIMEOUT_SECONDS * 1000,
+        "security_protocol": settings.kafka_protocol,
+        "ssl_context": tls_context(settings),
+    }
+    if settings.kafka_password and settings.kafka_protocol.startswith("SASL"):
+        options["sasl_mechanism"] = settings.kafka_mechanism
+        options["sasl_plain_username"] = settings.kafka_username
+        options["sasl_plain_password"] = settings.kafka_password.get_secret_value()
+    return options
+
+
+@contextmanager
+def _broker_errors() -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, OSError) as error:
+        raise BrokerError(str(error)) from error

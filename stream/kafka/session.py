@@ -1,0 +1,123 @@
+"""One connection's worth of reading, from the offsets in the database."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+
+import polars as pl
+
+from tapshift.calendar import INSTANT
+from tapshift.store.offsets import Bookmark, write_bookmarks
+from tapshift.stream.decoding import decode
+from tapshift.stream.intake import Intake
+from tapshift.stream.kafka.consumer import Consumer, Extent, Partition, gather, source_name
+from tapshift.stream.kafka.resuming import resume_topic
+
+_IDLE_SECONDS = 2  # How often idle partitions are confirmed to be caught up.
+_ENDS_REMEMBERED = 1000
+
+
+@dataclass
+class Session:
+    """After any error, drop the session: the consumer may have read past what was stored."""
+
+    consumer: Consumer
+    intake: Intake
+    _bookmarks: dict[Partition, Bookmark] = field(default_factory=dict)
+    _confirmed: float = 0.0
+    # Where each log ended at recent times. Under steady traffic the newest end is always ahead.
+    _ends: defaultdict[Partition, deque[tuple[datetime, int]]] = field(
+        default_factory=lambda: defaultdict(partial(deque, maxlen=_ENDS_REMEMBERED))
+    )
+
+    @property
+    def topics(self) -> set[str]:
+        """Those that exist."""
+        return {partition.topic for partition in self._bookmarks}
+
+    def begin(self) -> None:
+        now, extents = self._survey()
+        skip_backlog = self.intake.settings.kafka_start == "latest"
+        with self.intake.database.write() as transaction:
+            for topic in {partition.topic for partition in extents}:
+                own = {key: extent for key, extent in extents.items() if key.topic == topic}
+                self._bookmarks |= resume_topic(transaction, own, now, skip_backlog=skip_backlog)
+        self.consumer.assign(self._offsets())
+
+    def step(self) -> bool:
+        """Count one batch. False means that the logs changed, and a new session must begin."""
+        messages = gather(self.consumer)
+        if messages.is_empty() and time.monotonic() < self._confirmed + _IDLE_SECONDS:
+            return True
+        positions = self._positions(messages)
+        # 1. Survey after reading, which proves that the messages came from the logs we know.
+        now, extents = self._survey()
+        if not self._are_same_logs(extents, positions):
+            return False
+        moved = {key: self._advance(key, positions[key], extents[key].end, now) for key in extents}
+        # 2. Commit each topic's counts and offsets in one transaction.
+        for topic in self.topics:
+            bookmarks = [bookmark for bookmark in moved.values() if bookmark.topic == topic]
+            self._count(topic, messages.filter(topic=topic), bookmarks, now)
+        self._bookmarks, self._confirmed = moved, time.monotonic()
+        # 3. Only then tell the broker. Its copy serves lag tools, and is never read back.
+        if moved:
+            self.consumer.publish(self._offsets())
+        return True
+
+    def _survey(self) -> tuple[datetime, dict[Partition, Extent]]:
+        """The logs, and a time at which they were no longer than that."""
+        return self.intake.clock.now(), self.consumer.survey(self.intake.settings.topic)
+
+    def _offsets(self) -> dict[Partition, int]:
+        return {partition: mark.next_offset for partition, mark in self._bookmarks.items()}
+
+    def _positions(self, messages: pl.DataFrame) -> dict[Partition, int]:
+        positions = self._offsets()
+        last = messages.group_by("topic", "partition").agg(pl.col("offset").max())
+        after = [(Partition(topic, number), offset + 1) for topic, number, offset in last.rows()]
+        for partition, offset in (*after, *self.consumer.positions(positions).items()):
+            positions[partition] = max(positions[partition], offset)
+        return positions
+
+    def _are_same_logs(
+        self, extents: Mapping[Partition, Extent], positions: Mapping[Partition, int]
+    ) -> bool:
+        return extents.keys() == positions.keys() and all(
+            extent.topic_id == self._bookmarks[key].topic_id and positions[key] <= extent.end
+            for key, extent in extents.items()
+        )
+
+    def _advance(self, partition: Partition, position: int, end: int, now: datetime) -> Bookmark:
+        bookmark, ends = self._bookmarks[partition], self._ends[partition]
+        ends.append((now, end))
+        reached = bookmark.caught_up_at
+        while ends and ends[0][1] <= position:
+            reached, _ = ends.popleft()
+        return replace(
+            bookmark, next_offset=position, end_offset=end, checked_at=now, caught_up_at=reached
+        )
+
+    def _count(
+        self, topic: str, messages: pl.DataFrame, bookmarks: list[Bookmark], now: datetime
+    ) -> None:
+        checkpoint = partial(write_bookmarks, bookmarks=bookmarks)
+        if messages.is_empty():
+            with self.intake.database.write() as transaction:
+                checkpoint(transaction)
+            return
+        messages = messages.with_columns(arrival=self._arrival(topic, now))
+        self.intake.take(decode(source_name(topic), messages, self.intake.settings), checkpoint)
+
+    def _arrival(self, topic: str, now: datetime) -> pl.Expr:
+        """When a message reached the log, so that our own backlog is not taken for late taps.
+
+        Producers may stamp any time, but it cannot have been there when we were last caught up.
+        """
+        times = [mark.caught_up_at for mark in self._bookmarks.values() if mark.topic == topic]
+        earliest = min(moment.timestamp() if moment else 0 for moment in times)
+        bounds = int(min(earliest, now.timestamp()) * 1000), int(now.timestamp() * 1000)
+        return (pl.col("timestamp").clip(*bounds) * 1000).cast(INSTANT)

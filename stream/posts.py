@@ -1,0 +1,134 @@
+"""Bodies posted over HTTP. Those that wait together share one transaction."""
+
+import gzip
+import io
+import zlib
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import accumulate
+
+import polars as pl
+
+from tapshift.errors import InputError, LimitError
+from tapshift.stream.decoding import decode
+from tapshift.stream.intake import Intake
+from tapshift.stream.messages import split_body
+from tapshift.tally import IGNORED, IS_REJECTED, REPEATED
+
+SOURCE = "http"
+MAX_BODY_BYTES = 32 * 2**20
+MAX_RECORDS = 250_000
+REJECTS_LISTED = 20
+TOO_LARGE = f"the body is over {MAX_BODY_BYTES // 2**20} MiB: send it in parts"
+
+# Counted before parsing, since a body of `1,1,1,...` would take many times its size in memory.
+_MAX_SEPARATORS = MAX_BODY_BYTES // 8
+_BATCH_RECORDS = 50_000
+_GZIP_MARK = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Reject:
+    position: int
+    """The line, or the place in the array, from 1."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What became of a body's records. All of it is in the database."""
+
+    received: int
+    counted: int
+    repeated: int
+    ignored: int
+    rejected: int
+    rejects: list[Reject]
+    """The first few."""
+
+
+class Posts:
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
+        self._waiting: deque[tuple[bytes, Future[Receipt]]] = deque()
+        self._writer = ThreadPoolExecutor(1, "posts")
+
+    def submit(self, body: bytes) -> Future[Receipt]:
+        """The future fails with nothing counted, or succeeds once the body is durable."""
+        receipt: Future[Receipt] = Future()
+        self._waiting.append((body, receipt))
+        self._writer.submit(self._take_waiting)
+        return receipt
+
+    def _take_waiting(self) -> None:
+        posts: dict[Future[Receipt], pl.DataFrame] = {}
+        records = size = 0
+        while self._waiting and records < _BATCH_RECORDS and size < MAX_BODY_BYTES:
+            body, receipt = self._waiting.popleft()
+            if not receipt.set_running_or_notify_cancel():
+                continue
+            try:
+                posts[receipt] = messages = _messages_in(body)
+            except Exception as error:
+                receipt.set_exception(error)
+            else:
+                records += messages.height
+                size += int(messages.estimated_size())
+        if posts:
+            self._answer(posts)
+
+    def _answer(self, posts: dict[Future[Receipt], pl.DataFrame]) -> None:
+        try:
+            receipts = self._count(list(posts.values()))
+        except Exception as error:
+            for future in posts:
+                future.set_exception(error)
+        else:
+            for future, receipt in zip(posts, receipts, strict=True):
+                future.set_result(receipt)
+
+    def _count(self, posts: list[pl.DataFrame]) -> list[Receipt]:
+        messages = pl.concat(posts, rechunk=True).rename({"position": "offset"})
+        taps = self._intake.take_each(decode(SOURCE, messages, self._intake.settings))
+        return [_receipt(taps.slice(start, size)) for start, size in _spans(posts)]
+
+
+def _spans(posts: list[pl.DataFrame]) -> Iterator[tuple[int, int]]:
+    sizes = [post.height for post in posts]
+    return zip(accumulate(sizes, initial=0), sizes, strict=False)
+
+
+def _receipt(taps: pl.DataFrame) -> Receipt:
+    # Not `Tally.of`: that costs a millisecond, and a batch may hold a thousand posts.
+    outcomes = Counter(taps["outcome"].to_list())
+    counted, repeated, ignored = (outcomes.pop(name, 0) for name in (None, REPEATED, IGNORED))
+    rejects = []
+    if outcomes:
+        first = taps.filter(IS_REJECTED).select("offset", "outcome").head(REJECTS_LISTED)
+        rejects = [Reject(*row) for row in first.rows()]
+    return Receipt(taps.height, counted, repeated, ignored, outcomes.total(), rejects)
+
+
+def _messages_in(body: bytes) -> pl.DataFrame:
+    if body.startswith(_GZIP_MARK):
+        body = _unzipped(body)
+    if body.count(b",") + body.count(b"\n") > _MAX_SEPARATORS:
+        raise LimitError(f"the body has over {_MAX_SEPARATORS:,} fields: send it in parts")
+    messages = split_body(body)
+    if messages.height > MAX_RECORDS:
+        raise LimitError(f"the body has over {MAX_RECORDS:,} records: send it in parts")
+    return messages
+
+
+def _unzipped(body: bytes) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(body)) as stream:
+            unzipped = stream.read(MAX_BODY_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"the body is not sound gzip: {error}") from None
+    if len(unzipped) > MAX_BODY_BYTES:
+        raise LimitError(f"once decompressed, {TOO_LARGE}")
+    return unzipped

@@ -1,0 +1,26 @@
+import pytest
+
+from tapshift.clock import WallClock
+from tapshift.stream.intake import Intake
+from tests.support.topics import Reading
+
+
+@pytest.fixture(params=["kafka-python", "confluent-kafka"])
+def client(request):
+    return request.param
+
+
+@pytest.fixture
+def read(broker, workspace, client):
+    """Starts a `KafkaSource` on the test's database, and stops it afterwards."""
+    started = []
+
+    def start(*topics, database=workspace.database, **changes):
+        given = {"kafka": (broker.bootstrap,), "topic": topics, "kafka_client": client}
+        settings = workspace.settings.model_copy(update=given | changes)
+        started.append(Reading(Intake(database, settings, WallClock())))
+        return started[-1]
+
+    yield start
+    for reading in started:
+        reading.source.stop()
