@@ -1,0 +1,90 @@
+"""The orders of demand that broke between two periods."""
+
+import polars as pl
+
+from tapshift.batch.demand import DemandTable
+from tapshift.batch.patterns import Findings, find_all_patterns
+from tapshift.batch.patterns.sentences import counted
+from tapshift.service.report import Block, Report
+from tapshift.service.selection import Demand, TwoPeriods
+from tapshift.service.workspace import Workspace
+from tapshift.settings.watches import PatternRules, Selection
+
+_MOVERS_SHOWN = 20
+_PATTERNS_SHOWN = 10
+
+
+class PatternsOptions(PatternRules, Selection, TwoPeriods):
+    exhaustive: bool = False
+    """Report every closed order, as published. It suits a line, a corridor or zones."""
+
+
+def patterns(workspace: Workspace, options: PatternsOptions) -> Report:
+    demand = Demand(workspace, options)
+    baseline, current, notes = demand.choose_days(options)
+    table = demand.table(baseline, current)
+    if options.exhaustive:
+        found = workspace.compute(find_all_patterns, table, options, demand.names)
+    else:
+        found = demand.search(table, options)
+    summary = _summary(found, table, demand)
+    document = {
+        "baseline_days": baseline,
+        "current_days": current,
+        "movers": found.movers,
+        "patterns": found.patterns,
+        "by": options.by,
+        "summary": summary,
+        "conclusive": found.conclusive,
+        "notes": [*notes, *found.notes],
+        "places": _drawn(found, table, demand),
+    }
+    rows = found.patterns.with_columns(pl.col("order").list.join(" < "))
+    blocks = [Block(sentences=[summary]), *blocks_of(found.movers, found.patterns, options.by)]
+    return Report(rows, document, blocks, [*notes, *found.notes])
+
+
+def blocks_of(movers: pl.DataFrame, found: pl.DataFrame, by: str) -> list[Block]:
+    """The strongest patterns and movers, for people to read."""
+    newest = found.filter(period="current")
+    sentences = (found if newest.is_empty() else newest)["sentence"].head(_PATTERNS_SHOWN)
+    strongest = movers.head(_MOVERS_SHOWN).select(
+        pl.col("stop").alias(by),
+        "name",
+        "direction",
+        pl.col("baseline_riders").round().cast(pl.Int64).alias("riders before"),
+        pl.col("current_riders").round().cast(pl.Int64).alias("riders now"),
+        "swaps",
+        pl.col("p_value").alias("adjusted p"),
+    )
+    blocks = []
+    if not found.is_empty():
+        title = f"Patterns ({len(sentences)} of {found.height:,}; JSON and CSV have all)"
+        blocks.append(Block(title, sentences.to_list()))
+    if not movers.is_empty():
+        title = f"Movers against the rest ({strongest.height} of {movers.height:,})"
+        blocks.append(Block(title, table=strongest))
+    return blocks
+
+
+def _summary(found: Findings, table: DemandTable, demand: Demand) -> str:
+    places = counted(len(table.places), demand.selection.by)
+    days = (
+        f"{counted(len(table.baseline_days), 'baseline day')} and "
+        f"{counted(len(table.current_days), 'current day')}"
+    )
+    if not found.conclusive:
+        return f"{days} of {places} cannot show whether any changed rank."
+    moved = f"{found.movers.height:,}" if found.movers.height else "None"
+    return f"{moved} of {places} changed rank significantly by {demand.what()}, over {days}."
+
+
+def _drawn(found: Findings, table: DemandTable, demand: Demand) -> pl.DataFrame:
+    """Each day's riders at every place that is named, once, since many patterns share a place."""
+    named = pl.concat([found.movers["stop"], found.patterns["order"].explode()]).unique()
+    stop = pl.col("place")
+    return (
+        table.daily()
+        .filter(stop.is_in(named.implode()))
+        .select(stop.alias("stop"), stop.replace(demand.names).alias("name"), "baseline", "current")
+    )

@@ -1,0 +1,159 @@
+"""Reading the demand that a `Selection` describes, for comparisons, searches and watches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+import polars as pl
+
+from tapshift.batch.demand import DemandTable, check_periods, comparable_days
+from tapshift.batch.patterns import Findings, find_patterns
+from tapshift.batch.patterns.search import is_large
+from tapshift.batch.patterns.sentences import counted, listed
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.errors import NotEnoughDataError, NotFoundError
+from tapshift.grid import days_with_data
+from tapshift.periods import Period, PeriodText
+from tapshift.places import PlaceKind
+from tapshift.service.workspace import Workspace
+from tapshift.settings.section import Section
+from tapshift.settings.watches import PatternRules, Selection
+from tapshift.stops import Stops
+
+DAY_GRACE = timedelta(minutes=30)  # For a day's last taps to arrive.
+_CUT_SHORT_BY = timedelta(hours=3)
+_RIDERS = {
+    "entries": pl.col("entries"),
+    "exits": pl.col("exits"),
+    "both": pl.col("entries") + pl.col("exits"),
+}
+
+
+class TwoPeriods(Section):
+    baseline: PeriodText
+    """The service days to compare against, such as 2019-10-01..2019-10-31."""
+
+    current: PeriodText
+    """The service days to judge."""
+
+
+def whole_days(workspace: Workspace, calendar: Calendar) -> pl.DataFrame:
+    """The rows of `History.days` for days that are over and whose data runs to their end.
+
+    Data that stops hours earlier than on any of the seven days before is an export that was cut,
+    a feed that failed or a backlog still being read.
+    """
+    today = calendar.day_of(workspace.clock.now() - DAY_GRACE)
+    runs_for = (pl.col("newest") - calendar.day_starts(pl.col("day"))).dt.total_seconds()
+    shortest = runs_for.rolling_min(7, min_samples=1).shift()
+    cut_short = (runs_for < shortest - _CUT_SHORT_BY.total_seconds()).fill_null(False)
+    is_daily = pl.col("minutes") == DAY_MINUTES
+    return workspace.history.days().filter(pl.col("day") < today, is_daily | ~cut_short)
+
+
+@dataclass(frozen=True)
+class Demand:
+    workspace: Workspace
+    selection: Selection
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return self.workspace.history.calendar()
+
+    @cached_property
+    def stops(self) -> Stops:
+        return self.workspace.history.stops()
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        return self.stops.names if self.selection.by == "stop" else {}
+
+    def riders(
+        self,
+        by: PlaceKind | None,
+        *spans: Sequence[date],
+        hourly: bool = False,
+        only: tuple[str, ...] = (),
+    ) -> pl.DataFrame:
+        """Rows of `day`, `time`, `place` and `riders` on the days of each span."""
+        selection, minutes = self.selection, HOUR_MINUTES if hourly else DAY_MINUTES
+        sums = [
+            self.workspace.history.counts(
+                by,
+                minutes,
+                Period(days[0], days[-1]),
+                hours=selection.hours,
+                mode=selection.mode,
+                only=only,
+            )
+            .filter(pl.col("day").is_in(list(days)))
+            .select("day", "time", "place", riders=_RIDERS[selection.measure])
+            for days in spans
+        ]
+        return pl.concat(sums)
+
+    def days_with_riders(self, days: Sequence[date]) -> list[date]:
+        """Those on which the selected mode, hours and measure had data somewhere."""
+        return days_with_data(self.riders(None, days).rename({"riders": "count"})) if days else []
+
+    def choose_days(self, periods: TwoPeriods) -> tuple[list[date], list[date], list[str]]:
+        """Each period's days to use, and a note on any that had to be left out."""
+        check_periods(periods.baseline, periods.current)
+        whole, day_type = whole_days(self.workspace, self.calendar), self.selection.day_type
+        chosen, notes = [], []
+        for period in (periods.baseline, periods.current):
+            if self.selection.hours:
+                self.workspace.history.require_hourly(period)
+            days = comparable_days(whole["day"].to_list(), period, day_type, self.calendar)
+            if not (days := self.days_with_riders(days)):
+                raise NotEnoughDataError(f"there are no {self.what()} in {period}")
+            wanted = [day for day in period.days() if day_type.includes(day, self.calendar)]
+            if absent := [str(day) for day in wanted if day not in days]:
+                notes.append(
+                    f"Left out {counted(len(absent), 'day')} with missing or unfinished data: "
+                    f"{listed(absent)}."
+                )
+            chosen.append(days)
+        return chosen[0], chosen[1], notes
+
+    def table(self, baseline: Sequence[date], current: Sequence[date]) -> DemandTable:
+        by, only = self.selection.by, self.selection.only
+        rows = self.riders(by, baseline, current).drop("time").filter(pl.col("riders") > 0)
+        idle = self._known(sorted(set(only) - set(rows["place"]))) if only else []
+        nobody = [(baseline[0], place, 0) for place in idle]
+        rows = pl.concat([rows, pl.DataFrame(nobody, rows.schema, orient="row")])
+        if rows["place"].is_null().all():
+            remedy = (
+                "map a `route` column" if by == "route" else "describe the stops with `--stops`"
+            )
+            raise NotEnoughDataError(f"no {self.what()} on those days have a {by}: {remedy}")
+        table = DemandTable.on_days(rows, baseline, current)
+        return table.only(only) if only else table
+
+    def search(self, table: DemandTable, rules: PatternRules) -> Findings:
+        """The default search: in one worker, or spread over all of them if it is large."""
+        if is_large(table):
+            return find_patterns(table, rules, self.names, self.workspace.executor)
+        return self.workspace.compute(find_patterns, table, rules, self.names)
+
+    def what(self) -> str:
+        """Such as "bus entries at 07-10"."""
+        selection = self.selection
+        measure = "entries and exits" if selection.measure == "both" else selection.measure
+        parts = selection.mode, measure, selection.hours and f"at {selection.hours}"
+        return " ".join(part for part in parts if part)
+
+    def _known(self, places: list[str]) -> list[str]:
+        """Places without riders on the chosen days, so long as they exist at all."""
+        by = self.selection.by
+        unknown = set(places) - set(self.stops.frame["stop"] if by == "stop" else ())
+        if unknown:
+            ever = self.workspace.history.counts(by, DAY_MINUTES, only=tuple(unknown))
+            unknown -= set(ever["place"])
+        if unknown:
+            raise NotFoundError(
+                f"there is no {by} {listed([repr(place) for place in sorted(unknown)])}: "
+                f"give ids as `tapshift counts --by {by}` prints them"
+            )
+        return places
