@@ -1,0 +1,103 @@
+"""The representatives' models, and their record on rolling windows."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor, as_completed
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+
+from tapshift.batch.salamanca.models import MODELS, Parameters
+from tapshift.batch.salamanca.panel import Panel
+from tapshift.batch.salamanca.series import Series
+from tapshift.batch.salamanca.state import State
+from tapshift.batch.salamanca.trials import Trial, run_trial
+from tapshift.batch.salamanca.windows import Window, combine
+from tapshift.execution import Progress
+from tapshift.settings.clusters import ClusterSettings
+
+# As multiples of the windows of a first fit.
+_WEIGHED = 2
+_KEPT = 4
+
+
+class Record(State):
+    """One cluster's. `parameters` holds the models still in play; None means not searched yet."""
+
+    representative: str
+    parameters: dict[str, Parameters | None]
+    dropped: dict[str, str]  # Models that are out until the next search, and why.
+    windows: tuple[Window, ...]
+    ahead: Window | None  # The days to come, unless every model has dropped out.
+
+
+def blank_record(representative: str) -> Record:
+    return Record(
+        representative=representative,
+        parameters=dict.fromkeys(MODELS),
+        dropped={},
+        windows=(),
+        ahead=None,
+    )
+
+
+@dataclass(frozen=True)
+class Runner:
+    settings: ClusterSettings
+    executor: Executor
+    progress: Progress
+
+    def extend(self, records: Mapping[int, Record], panel: Panel, since: date) -> dict[int, Record]:
+        """Make the windows of the days from `since` afresh, and the forecast after the last."""
+        days = [day for day in panel.days if day >= since]
+        origins = [*days, panel.days[-1] + timedelta(days=1)]
+        training_days = self.settings.training_days * panel.spans.season
+        futures = {}
+        for cluster, record in records.items():
+            stop = record.representative
+            series = [Series.before(day, panel, stop, training_days) for day in origins]
+            for name, parameters in record.parameters.items():
+                futures[cluster, name] = self.executor.submit(
+                    run_trial, name, parameters, series, self.settings.model_seconds
+                )
+                self._report(sum(future.done() for future in futures.values()), records)
+        waiting = [future for future in futures.values() if not future.done()]
+        for finished, _ in enumerate(as_completed(waiting), 1):
+            self._report(len(futures) - len(waiting) + finished, records)
+        return {
+            cluster: _extended(
+                record,
+                {name: futures[cluster, name].result() for name in record.parameters},
+                panel,
+                origins,
+                since,
+            )
+            for cluster, record in records.items()
+        }
+
+    def _report(self, done: int, records: Mapping[int, Record]) -> None:
+        total = sum(len(record.parameters) for record in records.values())
+        self.progress("Fitting the representatives' models", done, total)
+
+
+def _extended(
+    record: Record, trials: Mapping[str, Trial], panel: Panel, origins: Sequence[date], since: date
+) -> Record:
+    failures = {name: trial.failure for name, trial in trials.items() if trial.failure}
+    working = {name: trial for name, trial in trials.items() if name not in failures}
+    actual = dict(zip(panel.days, panel.counts_at(record.representative), strict=True))
+    windows = [window for window in record.windows if window.day < since]
+    ahead = None
+    if working:
+        for index, day in enumerate(origins):
+            forecasts = {name: trial.forecasts[index] for name, trial in working.items()}
+            past = windows[-_WEIGHED * panel.spans.scored :]
+            windows.append(combine(day, forecasts, actual.get(day, np.empty(0)), past))
+        ahead = windows.pop()
+    return Record(
+        representative=record.representative,
+        parameters={name: trial.parameters for name, trial in working.items()},
+        dropped=record.dropped | failures,
+        windows=tuple(windows[-_KEPT * panel.spans.scored :]),
+        ahead=ahead,
+    )
