@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from tapshift.batch.forecasting.result import Mask
+from tapshift.batch.forecasting.arrays import Mask
 from tapshift.grid import Grid
 from tapshift.incidents import Incident
 

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Mask = NDArray[np.bool_]
+from tapshift.batch.forecasting.arrays import Floats
 
 
 @dataclass(frozen=True)

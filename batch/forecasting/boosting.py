@@ -1,0 +1,86 @@
+"""One gradient-boosted correction for all stops, weighted by its recent record.
+
+Trees learn the median of (riders - profile) / unit from the hindcasts' first days. The network's
+own surprise in each hour is taken out of that target first: a few weeks hold too few such
+surprises to learn from, and trees that try do harm. The newest hindcasts are held out, and the
+correction is scaled by whatever factor did best on them (Friedman, 2001, for the boosting).
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tapshift.batch.forecasting.arrays import Floats
+from tapshift.batch.forecasting.clues import unit_of
+from tapshift.batch.forecasting.credibility import credible
+from tapshift.batch.forecasting.hindcasts import Hindcast
+from tapshift.batch.forecasting.profile import Profile
+
+_HELD_OUT = 3
+_LEAST_ROWS, _MOST_ROWS = 5_000, 40_000
+_LEAST_RIDERS = 0.5  # Below this the median is zero, whatever the trees say.
+_WEIGHTS = np.linspace(0, 0.8, 5)
+
+
+@dataclass(frozen=True)
+class Booster:
+    trees: Any
+    weight: float
+
+    @classmethod
+    def fit(cls, record: list[Hindcast]) -> Self | None:
+        """None if there is too little to learn from, or the correction did no good."""
+        if len(record) < 3 * _HELD_OUT:
+            return None
+        clues, target, unit = _examples(record[:-_HELD_OUT])
+        if len(target) < _LEAST_ROWS:
+            return None
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        trees = HistGradientBoostingRegressor(
+            loss="absolute_error",
+            max_iter=50,
+            learning_rate=0.12,
+            max_leaf_nodes=15,
+            min_samples_leaf=100,
+            max_features=0.5,
+            max_bins=63,
+            early_stopping=False,
+            random_state=0,
+        )
+        with threadpool_limits(1):  # More threads only spin on work this small.
+            trees.fit(clues, target, sample_weight=unit)
+        clues, target, unit = _examples(record[-_HELD_OUT:])
+        errors = abs(target - _WEIGHTS[:, None] * _predict(trees, clues)) @ unit
+        weight = float(_WEIGHTS[errors.argmin()])
+        return cls(trees, weight) if weight else None
+
+    def correct(self, profile: Profile, median: Floats) -> Floats:
+        """Move the medians of the intervals that have clues towards the trees' own."""
+        mean = profile.mean[: len(profile.clues)]
+        cells = np.nonzero(mean > _LEAST_RIDERS)
+        boosted = mean[cells] + _predict(self.trees, profile.clues[cells]) * unit_of(mean[cells])
+        corrected = median.copy()
+        corrected[cells] += self.weight * (boosted - median[cells])
+        return corrected
+
+
+def _predict(trees: Any, clues: Floats) -> Floats:
+    with threadpool_limits(1):
+        return trees.predict(clues).astype(np.float32) if len(clues) else np.empty(0, np.float32)
+
+
+def _examples(record: list[Hindcast]) -> tuple[Floats, Floats, Floats]:
+    """Clues, targets and weights."""
+    clues = np.concatenate([one.profile.clues for one in record])
+    mean = np.concatenate([one.profile.mean[one.lead == 0] for one in record])
+    truth = np.concatenate([one.truth[one.lead == 0] for one in record])
+    known = np.isfinite(truth)
+    expected, seen = (part.sum(axis=1, where=known, keepdims=True) for part in (mean, truth))
+    unit = unit_of(mean)
+    target = (truth * credible(expected, seen, 50) - mean) / unit
+    chosen = np.random.default_rng(0).permutation(np.argwhere(known & (mean > _LEAST_RIDERS)))
+    cells = tuple(chosen[:_MOST_ROWS].T)
+    return clues[cells], target[cells], unit[cells]

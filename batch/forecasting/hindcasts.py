@@ -1,0 +1,38 @@
+"""What the profile would have forecast on each of the latest days, beside what then happened.
+
+The boosted correction learns from these, the intervals are sized by them, and rival methods are
+judged against them. Each is made at the same time of day as the real forecast.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tapshift.batch.forecasting.arrays import Floats, Indices
+from tapshift.batch.forecasting.days import Cells, DayTable
+from tapshift.batch.forecasting.profile import Profile, forecast_profile
+
+_LEAST_DAYS = 3  # A forecast from fewer says little about later ones.
+_ORIGINS = 21
+
+
+@dataclass(frozen=True)
+class Hindcast:
+    cells: Cells
+    lead: Indices  # For each interval, whole days since the forecast was made.
+    profile: Profile
+    truth: Floats  # By interval and stop; NaN where unknown.
+
+
+def hindcasts(table: DayTable, first_slot: int, days_ahead: int, clued: bool) -> list[Hindcast]:
+    """Oldest first, each running `days_ahead` days from `first_slot` of a day."""
+    slots = table.riders.shape[1]
+    lead = np.arange(days_ahead * slots) // slots
+    day, slot = np.divmod(first_slot + np.arange(days_ahead * slots), slots)
+    made = []
+    for origin in table.days[_LEAST_DAYS:][-_ORIGINS:].tolist():
+        cells = Cells(origin + np.arange(day[-1] + 1), day, slot)
+        truth, past = table.riders_in(cells), table.before(origin, first_slot)
+        if np.isfinite(truth[:slots]).any() and np.isfinite(past.network).any():
+            made.append(Hindcast(cells, lead, forecast_profile(past, cells, slots * clued), truth))
+    return made

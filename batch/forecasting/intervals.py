@@ -1,0 +1,80 @@
+"""How far counts stray from the forecast, sized by conformal calibration on the hindcasts.
+
+A count with mean m at a stop of volatility v is given the dispersion (variance over mean)
+
+    1 + e * v^2 * sqrt(m)
+
+Each hindcast count implies the excess e that would just have covered it. The 90th percentile of
+those, among counts of like size, kind of day and lead, is the excess used (Vovk, Gammerman and
+Shafer's split conformal prediction, with recent days weighing more).
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Self
+
+import numpy as np
+
+from tapshift.batch.forecasting.arrays import Floats, Indices, Mask, Reals
+from tapshift.batch.forecasting.hindcasts import Hindcast
+from tapshift.batch.forecasting.profile import Profile
+
+COVERAGE = 0.9
+BUSY_RIDERS = 20  # Coverage is judged from here up: whole numbers cover quieter hours too well.
+
+_Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+_SIZES = np.array([BUSY_RIDERS, 100, 1000])
+_LEAST_RIDERS = 1.0
+_LEAST_COUNTS = 50
+_UNTRIED_EXCESS = 0.6  # About a sixth of the mean as standard deviation, at 500 riders.
+_HALF_LIFE = 10.0  # In hindcasts.
+
+
+@dataclass(frozen=True)
+class Spread:
+    excess: Floats  # By days of lead, working or rest day, and size.
+
+    @classmethod
+    def calibrate(cls, record: list[Hindcast], days_ahead: int) -> Self:
+        excess = np.full((days_ahead, 2, len(_SIZES) + 1), np.nan, np.float32)
+        for lead in range(days_ahead if record else 0):
+            parts = [_implied(one, lead, age) for age, one in enumerate(reversed(record))]
+            implied, weight, resting, size = map(np.concatenate, zip(*parts, strict=True))
+            for rest, band in np.ndindex(excess.shape[1:]):
+                sized = (size > 0) == (band > 0)
+                pools = (resting == rest) & (size == band), (resting == rest) & sized, sized
+                excess[lead, rest, band] = _percentile(implied, weight, pools)
+        excess[0] = np.nan_to_num(excess[0], nan=_UNTRIED_EXCESS)
+        for lead in range(1, days_ahead):
+            excess[lead] = np.where(np.isnan(excess[lead]), excess[lead - 1], excess[lead])
+        return cls(excess.clip(0))
+
+    def dispersion(self, profile: Profile, lead: Indices) -> Floats:
+        """The variance over the mean, for intervals that lie `lead` whole days ahead."""
+        mean, lead = profile.mean, lead.clip(max=len(self.excess) - 1)
+        size = np.digitize(mean, _SIZES).astype(np.int8)
+        excess = self.excess[lead[:, None], profile.resting.astype(np.int8), size]
+        dispersion: Floats = 1 + excess * profile.volatility**2 * np.sqrt(mean)
+        return dispersion + profile.doubt**2 * mean
+
+
+def _implied(one: Hindcast, lead: int, age: int) -> tuple[Floats, Reals, Mask, Indices]:
+    profile = one.profile
+    cells = (one.lead == lead)[:, None] & np.isfinite(one.truth)
+    cells &= (profile.mean >= _LEAST_RIDERS) & (profile.doubt == 0)
+    mean = profile.mean[cells]
+    # Square roots make the count nearly normal, with a quarter of the dispersion as variance.
+    needed = (2 * (np.sqrt(one.truth[cells] + 0.375) - np.sqrt(mean + 0.25)) / _Z) ** 2
+    excess = (needed - 1) / (profile.volatility[cells] ** 2 * np.sqrt(mean))
+    weight = np.full(len(mean), 0.5 ** (age / _HALF_LIFE))
+    return excess, weight, profile.resting[cells], np.digitize(mean, _SIZES)
+
+
+def _percentile(implied: Floats, weight: Reals, pools: tuple[Mask, ...]) -> float:
+    """From the first pool that is large enough; NaN if none is."""
+    for pool in pools:
+        if pool.sum() >= _LEAST_COUNTS:
+            return float(
+                np.quantile(implied[pool], COVERAGE, weights=weight[pool], method="inverted_cdf")
+            )
+    return np.nan

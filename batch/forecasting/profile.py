@@ -1,0 +1,104 @@
+"""The profile forecast: the network's riders, times each stop's share, times its latest run."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from tapshift.batch.forecasting.arrays import TINY, Days, Floats, Mask
+from tapshift.batch.forecasting.clues import clues_for
+from tapshift.batch.forecasting.days import Cells, DayTable, weekdays_of
+from tapshift.batch.forecasting.holidays import occasion_of
+from tapshift.batch.forecasting.latest import Latest, rest_of_day
+from tapshift.batch.forecasting.network import NetworkModel
+from tapshift.batch.forecasting.shares import DayWeights, estimate
+from tapshift.batch.forecasting.week import WORKING
+
+FULL_WEEK = 7
+
+_STOPS_AT_ONCE = 512  # Bounds memory, and keeps the work in the processor's cache.
+_NETWORK_TODAY_DOUBT, _STOP_TODAY_DOUBT = 0.5, 1.5  # In peak hours' worth of riders.
+# Standard deviations, as shares of the forecast, for what no past error has measured.
+_OCCASION_DOUBT, _UNSEEN_DAY_DOUBT, _UNSETTLED_STOP_DOUBT = 0.25, 0.45, 0.12
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Arrays by interval and stop."""
+
+    mean: Floats
+    volatility: Floats  # Of the stop, where 1 is ordinary.
+    doubt: Floats  # A further standard deviation, as a share of the mean.
+    resting: Mask  # Whether the interval is on a rest day.
+    clues: Floats  # For the first intervals only, with a last axis of features.
+
+    @classmethod
+    def side_by_side(cls, parts: list[Self]) -> Self:
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.hstack([getattr(part, name) for part in parts]) for name in names))
+
+
+def forecast_profile(table: DayTable, cells: Cells, clued: int = 0) -> Profile:
+    """Forecast the cells, which follow the table's, with clues for the first `clued` of them."""
+    model = NetworkModel.fit(table)
+    weights = DayWeights.of(table, model, cells.days)
+    blocks = range(0, table.riders.shape[2], _STOPS_AT_ONCE)
+    parts = (table.at(slice(first, first + _STOPS_AT_ONCE)) for first in blocks)
+    return Profile.side_by_side([_profile(part, model, weights, cells, clued) for part in parts])
+
+
+def _profile(
+    table: DayTable, model: NetworkModel, weights: DayWeights, cells: Cells, clued: int
+) -> Profile:
+    estimates = estimate(table, weights)
+    past = len(weights.days) - len(cells.days)
+    seen = table.seen[-past:] & np.isfinite(table.network[-past:, :, None])
+    opened = np.logical_or.accumulate(table.in_use)[-past:, None]
+    latest = Latest(table.riders[-past:] * seen, estimates.from_weekday[:past] * (seen & opened))
+    working = model.week.groups[weekdays_of(weights.days)] == WORKING
+    # Two working days settle a new level; a weekend alone does not.
+    jump = latest.jump(2 if working[:past][-2:].all() else 3)
+    mean = _corrected(estimates.from_weekday[past:], latest, jump, weights, cells.days)
+    if cells.days[0] == table.days[-1]:
+        mean[0] *= _today(table, weights, mean[0], past, int(cells.slot[0]))
+    unsettled = np.isfinite(jump) | (table.in_use.sum(axis=0) < FULL_WEEK)
+    doubt = np.hypot(
+        _day_doubt(table, model, cells.days)[:, None], unsettled * _UNSETTLED_STOP_DOUBT
+    )
+    shape = (len(cells.day), mean.shape[2])
+    return Profile(
+        mean[cells.day, cells.slot],
+        np.broadcast_to(latest.volatility(), shape),
+        doubt.astype(np.float32)[cells.day],
+        np.broadcast_to(~working[past:][cells.day, None], shape),
+        clues_for(table, weights, estimates, latest, mean, cells, clued),
+    )
+
+
+def _corrected(
+    profile: Floats, latest: Latest, jump: Floats, weights: DayWeights, days: Days
+) -> Floats:
+    past = len(latest.seen)
+    likeness = weights.likeness[past:, -past:]
+    likeness = likeness / (weights.likeness[past:].max(axis=1, keepdims=True) + TINY)
+    newest = weights.days[past - 1]
+    # Evidence fades half as fast into the future as it does into the past.
+    age = newest - weights.days[:past] + (days[:, None] - newest - 1).clip(0) / 2
+    drift = latest.level(profile, likeness, age) * latest.shape(profile, likeness, age)
+    return profile * np.where(np.isnan(jump), drift, jump)
+
+
+def _today(table: DayTable, weights: DayWeights, mean: Floats, past: int, gone: int) -> Floats:
+    """The correction for the rest of a day under way: the network's, times each stop's own."""
+    seen, forecast = weights.network[past - 1, :, None], weights.network[past, :, None]
+    known = np.isfinite(table.network[-1, :, None])
+    network = rest_of_day(seen, forecast * known, gone, _NETWORK_TODAY_DOUBT)
+    expected = mean * seen / (forecast + TINY) * table.seen[-1]
+    return network * rest_of_day(table.riders[-1] * known, expected, gone, _STOP_TODAY_DOUBT)
+
+
+def _day_doubt(table: DayTable, model: NetworkModel, days: Days) -> Floats:
+    groups = model.week.groups
+    unseen = ~np.isin(groups[weekdays_of(days)], groups[weekdays_of(model.days)])
+    special = np.array([occasion_of(day, table.calendar) is not None for day in days.tolist()])
+    return np.maximum(unseen * _UNSEEN_DAY_DOUBT, special * _OCCASION_DOUBT).astype(np.float32)
