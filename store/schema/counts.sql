@@ -1,6 +1,7 @@
 -- In each table of counts, `day` is the service day and `time` is the interval's start. A key may
 -- stand in several rows, because adding is much cheaper than updating; readers sum them.
--- A null stop marks unlocated taps.
+-- A null stop marks unlocated taps. `minutes` is the shortest interval at which the row's riders
+-- are stored, and `tapped` tells sums of taps from counts that a file gave.
 
 -- Five-minute sums of taps, and files' own intervals under an hour. These roll off.
 CREATE TABLE fine_counts (
@@ -10,9 +11,12 @@ CREATE TABLE fine_counts (
     route VARCHAR,
     mode VARCHAR,
     entries BIGINT NOT NULL,
-    exits BIGINT NOT NULL
+    exits BIGINT NOT NULL,
+    minutes SMALLINT NOT NULL DEFAULT 5,
+    tapped BOOLEAN NOT NULL DEFAULT false
 );
 
+-- Counts that arrived as hourly, and the sums of `fine_counts`.
 CREATE TABLE hourly_counts (
     day DATE NOT NULL,
     time TIMESTAMPTZ NOT NULL,
@@ -20,7 +24,9 @@ CREATE TABLE hourly_counts (
     route VARCHAR,
     mode VARCHAR,
     entries BIGINT NOT NULL,
-    exits BIGINT NOT NULL
+    exits BIGINT NOT NULL,
+    minutes SMALLINT NOT NULL DEFAULT 60,
+    tapped BOOLEAN NOT NULL DEFAULT false
 );
 
 -- Only counts that arrived as daily.
@@ -31,7 +37,9 @@ CREATE TABLE daily_counts (
     route VARCHAR,
     mode VARCHAR,
     entries BIGINT NOT NULL,
-    exits BIGINT NOT NULL
+    exits BIGINT NOT NULL,
+    minutes SMALLINT NOT NULL DEFAULT 1440,
+    tapped BOOLEAN NOT NULL DEFAULT false
 );
 
 -- A row for each service day that has counts.
@@ -40,5 +48,14 @@ CREATE TABLE days (
     minutes INTEGER NOT NULL,  -- The shortest interval at which all of the day is known.
     riders BIGINT NOT NULL,    -- Entries and exits.
     newest TIMESTAMPTZ NOT NULL,  -- The start of its last interval with counts.
-    revision BIGINT NOT NULL   -- Above all earlier revisions of any day, whenever this one changes.
+    revision BIGINT NOT NULL,  -- Above all earlier revisions of any day, whenever this one changes.
+    given_until TIMESTAMPTZ,   -- No count from a file runs past this.
+    ids_since DATE,            -- When the first of its taps' ids arrived.
+    appends INTEGER NOT NULL DEFAULT 1  -- Writes since its rows were last merged.
+);
+
+-- Every stop, route and mode that has been counted, so that their number can be limited.
+CREATE TABLE places (
+    kind VARCHAR NOT NULL,
+    place VARCHAR NOT NULL
 );

@@ -1,0 +1,53 @@
+"""How long after their own time live taps arrive."""
+
+from datetime import datetime
+
+import polars as pl
+
+from tapshift.store.database import Reader, Transaction
+
+_MINUTE, _HOUR, _DAY = 60, 3600, 86_400
+
+
+def add_lateness(transaction: Transaction, taps: pl.DataFrame, arrived: datetime) -> None:
+    """Count rows of `stop`, `mode` and `seconds`. A tap without a mode takes its stop's."""
+    seconds = pl.col("seconds").clip(0, _DAY)
+    step = pl.when(seconds <= 2 * _MINUTE).then(10).when(seconds <= _HOUR).then(_MINUTE)
+    step = step.otherwise(_HOUR)
+    buckets = taps.group_by(
+        "mode",
+        stop=pl.when(pl.col("mode").is_null()).then("stop"),
+        seconds=(seconds + step - 1) // step * step,
+    ).len("taps")
+    if buckets["stop"].null_count() == buckets.height:
+        transaction.run(
+            "INSERT INTO lateness SELECT ?, mode, seconds, taps FROM buckets",
+            [arrived],
+            buckets=buckets,
+        )
+        return
+    transaction.run(
+        """
+        INSERT INTO lateness
+        SELECT ?, coalesce(buckets.mode, own.mode, station.mode), seconds, sum(taps)
+        FROM buckets
+        LEFT JOIN stops AS own ON own.stop = buckets.stop
+        LEFT JOIN stops AS station ON station.stop = own.station
+        GROUP BY 2, 3
+        """,
+        [arrived],
+        buckets=buckets,
+    )
+
+
+def read_lateness(reader: Reader, since: datetime) -> pl.DataFrame:
+    """Rows of `arrived` (to ten minutes), `mode`, `seconds` (a bucket's upper edge) and `taps`."""
+    return reader.frame(
+        """
+        SELECT time_bucket(INTERVAL 10 MINUTES, arrived::TIMESTAMP)::TIMESTAMPTZ AS arrived,
+               mode, seconds, sum(taps)::BIGINT AS taps
+        FROM lateness WHERE lateness.arrived >= ?
+        GROUP BY ALL ORDER BY ALL
+        """,
+        [since],
+    )

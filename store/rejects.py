@@ -1,0 +1,73 @@
+"""Where the rejected records are, and why they were rejected."""
+
+from datetime import datetime
+
+import polars as pl
+
+from tapshift.store.database import Reader, Transaction
+
+_AT_POSITION = """
+    rejects.source = $source AND rejects."offset" = positions."offset"
+    AND rejects."partition" IS NOT DISTINCT FROM positions."partition"
+"""
+
+
+def add_rejects(
+    transaction: Transaction,
+    source: str,
+    rejects: pl.DataFrame,
+    arrived: datetime,
+    file: str | None = None,
+) -> None:
+    """Keep rows of `partition`, `offset` and `outcome`."""
+    if not rejects.is_empty():
+        transaction.run(
+            'INSERT INTO rejects SELECT ?, ?, "partition", "offset", outcome, ? FROM new_rejects',
+            [source, file, arrived],
+            new_rejects=rejects.select("partition", "offset", "outcome"),
+        )
+
+
+def read_rejects(
+    reader: Reader, source: str | None = None, reason: str | None = None, limit: int | None = None
+) -> pl.DataFrame:
+    """Newest first: `source`, `file`, `partition`, `offset`, `reason` and `arrived`."""
+    return reader.frame(
+        """
+        FROM rejects WHERE coalesce(source = ?, true) AND coalesce(reason = ?, true)
+        ORDER BY arrived DESC, source, file, "partition", "offset" LIMIT ?
+        """,
+        [source, reason, limit],
+    )
+
+
+def take_back_rejects(
+    transaction: Transaction, source: str, positions: pl.DataFrame
+) -> pl.DataFrame:
+    """Undo the rejections at rows of `partition` and `offset`, in the sums too.
+
+    Returns the positions at which there was one.
+    """
+    taken = transaction.frame(
+        f"SELECT rejects.* FROM rejects SEMI JOIN positions ON {_AT_POSITION}",
+        {"source": source},
+        positions=positions,
+    )
+    transaction.run(
+        f"DELETE FROM rejects USING positions WHERE {_AT_POSITION}",
+        {"source": source},
+        positions=positions,
+    )
+    transaction.run(
+        """
+        INSERT INTO tallies SELECT source, arrived, reason, -count(*), 0, NULL
+        FROM taken GROUP BY source, arrived, reason
+        """,
+        taken=taken,
+    )
+    return taken.select("partition", "offset")
+
+
+def drop_rejects(transaction: Transaction, source: str) -> None:
+    """Forget a source's positions, once they no longer lead to its records. The sums stay."""
+    transaction.run("DELETE FROM rejects WHERE source = ?", [source])

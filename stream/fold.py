@@ -1,0 +1,207 @@
+"""The fold: from normalised taps to stored sums, with each tap counted once."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from tapshift.calendar import INSTANT, Calendar
+from tapshift.settings.intake import AcceptanceSettings
+from tapshift.store import counts as stored
+from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
+from tapshift.store.database import Database, Transaction
+from tapshift.store.ids import read_ids, write_ids
+from tapshift.store.network import read_calendar
+from tapshift.store.stops import read_stations
+from tapshift.stream.ids import HashSet
+from tapshift.stream.overlap import at_stations, shares_riders
+from tapshift.tally import IS_COUNTED, REPEATED
+
+MAX_MODES = 100
+OVERLAPS_COUNTS = "overlaps loaded counts"
+OVERLAPS_OLD_TAPS = "overlaps taps whose ids are forgotten"
+TOO_MANY = "too many distinct"
+
+_FINE_MICROS = FINE_MINUTES * 60 * 10**6
+_SUMS_HELD = 2_000_000
+
+
+@dataclass
+class Memory:
+    """Copies of what the database has seen, each read when it is first needed."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    ids: HashSet | None = None
+    places: dict[str, pl.Series] = field(default_factory=dict)
+
+
+_MEMORIES: WeakKeyDictionary[Database, Memory] = WeakKeyDictionary()
+
+
+def memory_of(database: Database) -> Memory:
+    return _MEMORIES.setdefault(database, Memory())
+
+
+@contextmanager
+def folding(database: Database, limits: AcceptanceSettings, now: datetime) -> Iterator["Fold"]:
+    """One transaction. Memory learns of it only once it has committed."""
+    memory = memory_of(database)
+    with memory.lock:
+        with database.write() as transaction:
+            fold = Fold(database, transaction, limits, now)
+            yield fold
+            fold.flush()
+        memory.places = fold.places
+        if fold.replacing:
+            memory.ids = None
+        elif memory.ids:
+            memory.ids.absorb(fold.new_ids)
+
+
+class Fold:
+    def __init__(
+        self,
+        database: Database,
+        transaction: Transaction,
+        limits: AcceptanceSettings,
+        now: datetime,
+    ) -> None:
+        self.transaction = transaction
+        self.now = now
+        self.replacing = False  # Whether what these taps would overlap has been cleared.
+        self.new_ids = HashSet()
+        self._database = database
+        self._memory = memory_of(database)
+        self.places = dict(self._memory.places)
+        self._limits = {"stop": limits.max_stops, "route": limits.max_stops, "mode": MAX_MODES}
+        self._sums: list[pl.DataFrame] = []
+        self._has_ids = False
+        self.calendar = read_calendar(transaction)
+
+    def add(self, taps: pl.DataFrame) -> pl.DataFrame:
+        """Count the taps that have no outcome yet, and return all with their final outcomes."""
+        taps = self._drop_repeats(self.admit_places(self._refuse_overlaps(taps)))
+        counted = taps.filter(IS_COUNTED) if taps["outcome"].count() else taps
+        # Offsets are whole quarter hours, so five minutes of UTC are five local minutes too.
+        slots = pl.col("time").dt.epoch("us") // _FINE_MICROS
+        self._sums.append(_summed(counted.select(*PLACES, *MEASURES, time=slots)))
+        if sum(sums.height for sums in self._sums) > _SUMS_HELD:
+            self.flush()
+        return taps
+
+    def flush(self) -> None:
+        """Write the sums so far."""
+        parts, self._sums = self._sums, []
+        if not parts:
+            return
+        sums = _summed(pl.concat(parts)) if len(parts) > 1 else parts[0]
+        sums = sums.sort("time").with_columns(
+            (pl.col("time") * _FINE_MICROS).cast(INSTANT),
+            minutes=pl.lit(FINE_MINUTES, pl.Int16),
+            tapped=True,
+        )
+        ids_since = self.now.date() if self._has_ids else None
+        stored.append_counts(
+            self.transaction, with_days(sums, self.calendar), self.calendar, ids_since
+        )
+
+    def admit_places(self, records: pl.DataFrame) -> pl.DataFrame:
+        """Note the new stops, routes and modes, and reject the records of those past the limit."""
+        for kind, limit in self._limits.items():
+            named = records[kind].filter(records["outcome"].is_null()).drop_nulls()
+            if named.is_empty():
+                continue
+            if kind not in self.places:
+                self.places[kind] = stored.read_places(self.transaction, kind)
+            known = self.places[kind]
+            new = named.filter(~named.is_in(known.implode())).unique(maintain_order=True)
+            room = max(limit - len(known), 0)
+            if len(new[:room]):
+                stored.add_places(self.transaction, kind, new[:room])
+                self.places[kind] = pl.concat([known, new[:room]], rechunk=True)
+            if len(new) > room:
+                excess = records[kind].is_in(new[room:].implode())
+                records = _decide(records, excess, f"{TOO_MANY} {kind}s (over {limit:,})")
+        return records
+
+    def _refuse_overlaps(self, taps: pl.DataFrame) -> pl.DataFrame:
+        since = taps.select(pl.col("time").filter(IS_COUNTED).min()).item()
+        if since is None or self.replacing:
+            return taps
+        guarded = stored.guarded_days(self.transaction, since)
+        if not guarded:
+            return taps
+        claims = with_days(as_claims(taps.with_row_index("row")), self.calendar)
+        # A view from outside the transaction, in which these taps cannot overlap themselves.
+        with self._database.read() as reader:
+            stations = read_stations(self.transaction)
+            for day in guarded.keys() & claims["day"].unique():
+                own = at_stations(claims.filter(day=day), stations)
+                held = stored.read_counts(reader, [day], given_only=not guarded[day])
+                for (tapped,), others in at_stations(held, stations).group_by("tapped"):
+                    rows = own["row"].filter(shares_riders(own, others, self.calendar))
+                    reason = OVERLAPS_OLD_TAPS if tapped else OVERLAPS_COUNTS
+                    taps = _decide(taps, pl.int_range(pl.len()).is_in(rows.implode()), reason)
+        return taps
+
+    def _drop_repeats(self, taps: pl.DataFrame) -> pl.DataFrame:
+        ids = taps["id"].set(taps["outcome"].is_not_null(), None)
+        if not ids.count():
+            return taps
+        hashes = np.sort(ids.drop_nulls().to_numpy())
+        seen = self.new_ids.holds(hashes)
+        if not self.replacing:
+            seen |= self._remembered().holds(hashes)
+        again = np.append(False, hashes[1:] == hashes[:-1])
+        fresh = hashes[~(seen | again)]
+        write_ids(self.transaction, fresh, self.now.date())
+        self.new_ids.add(fresh.copy())
+        self._has_ids = True
+        if len(fresh) == len(hashes):
+            return taps
+        repeats = ids.is_in(pl.Series(hashes[seen]).implode())
+        twins = ids.is_in(pl.Series(hashes[again]).implode()).arg_true()
+        repeats.scatter(twins.filter(~ids[twins].is_first_distinct()), True)
+        return _decide(taps, repeats, REPEATED)
+
+    def _remembered(self) -> HashSet:
+        if self._memory.ids is None:
+            with self._database.read() as reader:
+                hashes = read_ids(reader)
+            hashes.sort()
+            self._memory.ids = HashSet([hashes] if len(hashes) else [])
+        return self._memory.ids
+
+
+def as_claims(taps: pl.DataFrame, minutes: int = FINE_MINUTES) -> pl.DataFrame:
+    """The counted taps as intervals, each of which gives only the measure that it adds to."""
+    return taps.filter(IS_COUNTED).with_columns(
+        (pl.col("time").dt.epoch("us") // _FINE_MICROS * _FINE_MICROS).cast(INSTANT),
+        pl.col(MEASURES).replace(0, None),
+        minutes=minutes,
+    )
+
+
+def with_days(rows: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
+    """Add the service day of each `time`, working it out once for each distinct one."""
+    days = rows.select(pl.col("time").unique()).with_columns(
+        day=calendar.service_days(pl.col("time"))
+    )
+    day = pl.col("time").replace_strict(days["time"], days["day"], return_dtype=pl.Date)
+    return rows.with_columns(day=day)
+
+
+def _summed(rows: pl.DataFrame) -> pl.DataFrame:
+    given = [kind for kind in PLACES if rows[kind].null_count() < rows.height]
+    sums = rows.group_by("time", *given).agg(pl.col(MEASURES).sum())
+    places = (kind if kind in given else pl.lit(None, pl.String).alias(kind) for kind in PLACES)
+    return sums.select("time", *places, *MEASURES)
+
+
+def _decide(records: pl.DataFrame, rows: pl.Series | pl.Expr, outcome: str) -> pl.DataFrame:
+    return records.with_columns(pl.col("outcome").fill_null(pl.when(rows).then(pl.lit(outcome))))

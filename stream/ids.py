@@ -1,0 +1,85 @@
+"""Telling new ids from those already counted."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tapshift.store.ids import Hashes
+
+_WORD = 8
+_LOW_BYTES = np.array([2 ** (8 * size) - 1 for size in range(_WORD + 1)], np.uint64)
+_RUN_GROWTH = 4
+
+
+def hash_ids(ids: pl.Series) -> pl.Series:
+    """64 bits for each id: its length and its words, stirred in by SplitMix64's finaliser
+    (Steele, Lea and Flood, 2014). Hashes are stored, and those of polars and DuckDB may change
+    between releases. Among 60 million ids, the odds that any two collide are 1 in 10,000.
+
+    >>> hash_ids(pl.Series(["tap-1", None])).to_list()
+    [0, None]
+    """
+    array = ids.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, content = array.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * _WORD)
+    padded = np.concatenate([np.frombuffer(content or b"", np.uint8), np.zeros(_WORD, np.uint8)])
+    word_at = np.ndarray((len(padded) - _WORD + 1,), "<u8", padded, strides=(1,))
+    starts, lengths = bounds[:-1], np.diff(bounds)
+    hashes = _stir(lengths.astype(np.uint64))
+    shortest = lengths.min(initial=2**62)
+    for done in range(0, lengths.max(initial=0), _WORD):
+        rows = slice(None) if done < shortest else np.flatnonzero(lengths > done)
+        words = word_at[starts[rows] + done]
+        if done + _WORD > shortest:
+            words &= _LOW_BYTES[np.minimum(lengths[rows] - done, _WORD)]
+        hashes[rows] = _stir(hashes[rows] ^ words)
+    result = pl.Series(hashes)
+    return result.set(ids.is_null(), None) if ids.has_nulls() else result
+
+
+def _stir(bits: Hashes) -> Hashes:
+    bits += np.uint64(0x9E3779B97F4A7C15)
+    bits ^= bits >> np.uint64(30)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> np.uint64(27)
+    bits *= np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> np.uint64(31)
+    return bits
+
+
+@dataclass
+class HashSet:
+    """Eight bytes a member, in a few sorted runs, each several times as long as the next.
+
+    >>> seen = HashSet()
+    >>> seen.add(np.array([3, 5], np.uint64))
+    >>> seen.holds(np.array([4, 5], np.uint64)).tolist()
+    [False, True]
+    """
+
+    runs: list[Hashes] = field(default_factory=list)
+
+    def holds(self, hashes: Hashes) -> NDArray[np.bool_]:
+        """Fastest when `hashes` are sorted, as the search then stays in the processor's cache."""
+        found = np.zeros(len(hashes), np.bool_)
+        for run in self.runs:
+            found |= run.take(run.searchsorted(hashes), mode="clip") == hashes
+        return found
+
+    def add(self, run: Hashes) -> None:
+        """Take over a sorted array, which must own its memory and have no views."""
+        while self.runs and len(self.runs[-1]) <= len(run) * _RUN_GROWTH:
+            shorter, run = sorted((self.runs.pop(), run), key=len)
+            length = len(run)
+            run.resize(length + len(shorter), refcheck=False)  # In place, where it can be.
+            run[length:] = shorter
+            del shorter
+            run.sort(kind="stable")  # Of two sorted halves, this is one linear merge.
+        if len(run):
+            self.runs.append(run)
+
+    def absorb(self, other: "HashSet") -> None:
+        while other.runs:
+            self.add(other.runs.pop(0))

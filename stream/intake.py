@@ -1,0 +1,71 @@
+"""The way in for live taps, a batch at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from tapshift.calendar import INSTANT
+from tapshift.clock import Clock
+from tapshift.settings import Settings
+from tapshift.store.database import Database, Transaction
+from tapshift.store.lateness import add_lateness
+from tapshift.store.rejects import add_rejects, take_back_rejects
+from tapshift.store.tallies import add_tally
+from tapshift.stream.batch import Batch
+from tapshift.stream.fold import Fold, folding
+from tapshift.stream.mapping import streamed_fields
+from tapshift.stream.normaliser import Normaliser
+from tapshift.tally import IS_COUNTED, IS_REJECTED, Tally
+
+Checkpoint = Callable[[Transaction], None]
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Safe to share between threads, and any number may write to one database."""
+
+    database: Database
+    settings: Settings
+    clock: Clock
+
+    def take(self, batch: Batch, checkpoint: Checkpoint | None = None) -> Tally:
+        """Store the counts, the ids, the rejects and whatever `checkpoint` writes, or none."""
+        return Tally.of(self.take_each(batch, checkpoint))
+
+    def take_each(self, batch: Batch, checkpoint: Checkpoint | None = None) -> pl.DataFrame:
+        """As `take`, but return the records in order, each with its `offset` and `outcome`."""
+        with folding(self.database, self.settings, self.clock.now()) as fold:
+            normaliser = Normaliser(self.settings, self.settings, fold.calendar, fold.now)
+            taps = normaliser.taps(batch, streamed_fields(batch.records, self.settings))
+            if batch.retry:
+                taps = _still_rejected(fold.transaction, batch.source, taps)
+            if not taps.is_empty():
+                taps = fold.add(taps)
+                _keep_account(fold, batch, taps)
+            if checkpoint:
+                checkpoint(fold.transaction)
+        return taps
+
+
+def _still_rejected(transaction: Transaction, source: str, taps: pl.DataFrame) -> pl.DataFrame:
+    position = ["partition", "offset"]
+    taken = take_back_rejects(transaction, source, taps.select(position))
+    return taps.unique(position, maintain_order=True).join(
+        taken, on=position, how="semi", nulls_equal=True, maintain_order="left"
+    )
+
+
+def _keep_account(fold: Fold, batch: Batch, taps: pl.DataFrame) -> None:
+    tally = Tally.of(taps)
+    add_tally(fold.transaction, batch.source, tally, fold.now)
+    if tally.rejected:
+        add_rejects(fold.transaction, batch.source, taps.filter(IS_REJECTED), fold.now)
+    if tally.counted and not batch.retry:
+        arrivals = pl.lit(fold.now).cast(INSTANT)
+        if batch.arrivals is not None:
+            arrivals = pl.lit(batch.arrivals).cast(INSTANT).fill_null(arrivals)
+        late = taps.select(
+            "stop", "mode", "outcome", seconds=(arrivals - pl.col("time")).dt.total_seconds()
+        )
+        add_lateness(fold.transaction, late.filter(IS_COUNTED), fold.now)

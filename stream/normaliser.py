@@ -1,0 +1,202 @@
+"""From any source's records to one shape, with a verdict on each.
+
+Only the fields named here are read, so a card's identifier goes no further.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+
+import polars as pl
+
+from tapshift.calendar import Calendar
+from tapshift.places import UNASSIGNED, UNLOCATED
+from tapshift.settings.intake import AcceptanceSettings
+from tapshift.settings.mapping import MappingSettings
+from tapshift.store.counts import MEASURES, PLACES
+from tapshift.stream.batch import Batch
+from tapshift.stream.ids import hash_ids
+from tapshift.stream.numbers import read_numbers
+from tapshift.stream.times import join_date_and_time, read_times
+from tapshift.tally import IGNORED
+
+MAX_RIDERS = 10**8
+NEGATIVE_COUNT = "negative count"
+NO_TIME_OF_DAY = "date without a time of day"
+UNKNOWN_ACTION = "unknown action"
+FUTURE_DATED = "future-dated"
+
+Fields = Mapping[str, pl.Series]
+# Each reason for not counting a record, with the records that it applies to. The first one wins.
+_Checks = list[tuple[str | pl.Series, pl.Series]]
+
+_NOTHING = ["", "NULL", "null", "\\N", "NaN", "N/A", "#N/A"]
+_ENTRIES = ("entry", "enter", "transfer entrance")
+_EXITS = ("exit", "transfer exit")
+# The other actions of TIDES, and the everyday words for them.
+_NOT_RIDES = (
+    "unknown action type", "purchase", "add", "new", "capture", "extend", "combine", "void",
+    "activate", "adjust", "other", "top-up", "reload", "recharge", "sale", "refund", "inspection",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    mapping: MappingSettings
+    limits: AcceptanceSettings
+    calendar: Calendar
+    now: datetime
+
+    def taps(self, batch: Batch, fields: Fields) -> pl.DataFrame:
+        """A row for each record: `partition`, `offset`, `time`, `stop`, `route`, `mode`,
+        `entries`, `exits`, `id` (hashed) and `outcome` (see `tapshift.tally`)."""
+        checks: _Checks = []
+        records = self._shared(batch, fields, checks)
+        checks.append((NO_TIME_OF_DAY, records["dated"]))
+        if "count" in fields:
+            checks.append(("an interval count, not a tap", fields["count"].is_not_null()))
+        riders, ids = pl.lit(1, pl.Int64), pl.lit(None, pl.UInt64)
+        if "riders" in fields:
+            riders = pl.lit(self._riders(fields["riders"], "riders", checks).fill_null(1))
+        if "id" in fields:
+            ids = pl.lit(hash_ids(self._text(fields["id"], "id", checks)))
+        leaves = pl.col("leaves")
+        records = records.with_columns(entries=riders * ~leaves, exits=riders * leaves, id=ids)
+        return _judged(records.drop("leaves", "dated"), checks)
+
+    def counts(self, batch: Batch, fields: Fields) -> pl.DataFrame:
+        """As `taps`, with `end` for `id`. A measure that a row does not give is null."""
+        checks: _Checks = []
+        records = self._shared(batch, fields, checks)
+        measures = dict.fromkeys(MEASURES, pl.lit(None, pl.Int64))
+        if "count" in fields:
+            count, leaves = self._riders(fields["count"], "count", checks), pl.col("leaves")
+            measures = {
+                "entries": pl.when(~leaves).then(count),
+                "exits": pl.when(leaves).then(count),
+            }
+        for name in fields.keys() & MEASURES:
+            measures[name] = pl.lit(self._riders(fields[name], "count", checks))
+        end = pl.lit(None, records["time"].dtype)
+        if "end" in fields:
+            end = pl.lit(read_times(fields["end"], self.calendar, self.mapping.date_order)["time"])
+        records = records.with_columns(**measures, end=end)
+        checks.append((IGNORED, records["entries"].is_null() & records["exits"].is_null()))
+        return _judged(records.drop("leaves", "dated"), checks)
+
+    def _shared(self, batch: Batch, fields: Fields, checks: _Checks) -> pl.DataFrame:
+        nothing = pl.repeat(None, len(batch.offsets), dtype=pl.String, eager=True)
+        if batch.problems is not None:
+            checks.append((batch.problems, batch.problems.is_not_null()))
+        leaves = self._leaves(fields.get("action", nothing), checks)
+        times = self._times(fields, nothing, checks)
+        places = {
+            kind: self._place(fields[kind], kind, checks) if kind in fields else nothing
+            for kind in PLACES
+        }
+        partitions = nothing if batch.partitions is None else batch.partitions
+        return times.with_columns(
+            partition=partitions.cast(pl.Int32),
+            offset=batch.offsets.cast(pl.Int64),
+            leaves=leaves,
+            **places,
+        )
+
+    def _times(self, fields: Fields, nothing: pl.Series, checks: _Checks) -> pl.DataFrame:
+        values = fields.get("time", fields.get("date", nothing))
+        if "time" in fields and "date" in fields:
+            values = join_date_and_time(fields["date"], values)
+        times = read_times(values, self.calendar, self.mapping.date_order)
+        earliest = datetime.combine(self.limits.earliest, time(), self.calendar.zone)
+        latest = self.now + timedelta(minutes=self.limits.future_minutes)
+        checks += [
+            (self._missing("time"), values.is_null()),
+            (times["fault"], times["fault"].is_not_null()),
+            (f"dated before {self.limits.earliest}", times["time"] < earliest.astimezone(UTC)),
+            (FUTURE_DATED, times["time"] > latest.astimezone(UTC)),
+        ]
+        return times.drop("fault")
+
+    def _leaves(self, actions: pl.Series, checks: _Checks) -> pl.Series:
+        """Whether each record is an exit."""
+        given = self.mapping
+        meanings = {
+            **dict.fromkeys(map(_plain_action, _NOT_RIDES), IGNORED),
+            **dict.fromkeys(map(_plain_action, () if given.entry else _ENTRIES), "entry"),
+            **dict.fromkeys(map(_plain_action, () if given.exit else _EXITS), "exit"),
+            "": self._missing("action") if given.entry else "entry",
+            **dict.fromkeys(map(_plain_action, given.entry), "entry"),
+            **dict.fromkeys(map(_plain_action, given.exit), "exit"),
+        }
+        other = IGNORED if given.entry else UNKNOWN_ACTION
+        text = as_text(actions).fill_null("")
+        spellings: dict[str, list[str]] = {}
+        for action in text.unique():
+            spellings.setdefault(meanings.get(_plain_action(action), other), []).append(action)
+        spellings.pop("entry", None)
+        leaves = text.is_in(spellings.pop("exit", []))
+        checks += [(outcome, text.is_in(actions)) for outcome, actions in spellings.items()]
+        return leaves
+
+    def _place(self, values: pl.Series, kind: str, checks: _Checks) -> pl.Series:
+        text = as_text(values)
+        distinct = text.drop_nulls().unique()
+        found: _Checks = []
+        clean = self._text(distinct, kind, found)
+        # These are how `counts` prints a place that is not known.
+        clean = clean.set(clean == (UNLOCATED if kind == "stop" else UNASSIGNED), None)
+        found.append((f"garbled {kind}", clean.str.contains(r"[\x00-\x08\x0e-\x1f\ufffd]")))
+        checks += [
+            (reason, text.is_in(distinct.filter(applies).implode()))
+            for reason, applies in found
+            if applies.any()
+        ]
+        return text if clean.equals(distinct) else text.replace(distinct, clean)
+
+    def _text(self, values: pl.Series, field: str, checks: _Checks) -> pl.Series:
+        text = as_text(values).str.strip_chars()
+        limit = self.limits.max_field_length
+        sizes = text.str.len_bytes()
+        if (sizes > limit).any():
+            too_long = text.str.len_chars() > limit
+            checks.append((f"{field} over {limit} characters", too_long))
+            text = text.set(too_long, None)
+        if (sizes <= max(map(len, _NOTHING))).any():
+            text = text.set(text.is_in(_NOTHING), None)
+        return text
+
+    def _riders(self, values: pl.Series, field: str, checks: _Checks) -> pl.Series:
+        numbers = read_numbers(values, self.mapping.decimal_mark)
+        # Ahead of every other reason, since it condemns a file of counts.
+        checks.insert(0, (f"negative {field}", numbers < 0))
+        checks += [
+            (f"{field} not a whole number", numbers.is_nan() | (numbers != numbers.floor())),
+            (f"{field} over {MAX_RIDERS:,}", numbers > MAX_RIDERS),
+        ]
+        return numbers.cast(pl.Int64, strict=False)
+
+    def _missing(self, field: str) -> str:
+        name = self.mapping.mapped.get(field)
+        return f"missing {field} ({name})" if name else f"missing {field}"
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Text stays as it is spelt. A whole number that was stored as a float loses its `.0`."""
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if values.dtype == pl.Binary:
+        try:
+            return values.cast(pl.String)
+        except pl.exceptions.ComputeError:  # A UUID in its sixteen bytes, say.
+            return values.bin.encode("hex")
+    return values.cast(pl.String)
+
+
+def _plain_action(action: str) -> str:
+    return re.sub(r"(?<=\w)[\s_-]+", "", action.strip().casefold())
+
+
+def _judged(records: pl.DataFrame, checks: _Checks) -> pl.DataFrame:
+    verdicts = [pl.when(rows).then(pl.lit(reason)) for reason, rows in checks if rows.any()]
+    return records.with_columns(outcome=pl.coalesce(*verdicts, pl.lit(None, pl.String)))

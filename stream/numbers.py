@@ -1,0 +1,60 @@
+"""Numbers of riders, however they are spelt."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from tapshift.errors import InputError
+from tapshift.settings.mapping import DecimalMark
+
+# Each shows that MARK cannot separate thousands: 5.0, 5.0000, 0.500, 1328.000, 1,328.000.
+_IS_DECIMAL = r"MARK(\d\d?|\d{4,})$|^-?0MARK|\d{4}MARK|\dOTHER\d{3}MARK|OTHER\d{3}OTHER"
+_NOT_GIVEN = ["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]  # noqa: RUF001
+
+
+def read_numbers(values: pl.Series, mark: DecimalMark | None) -> pl.Series:
+    """Floats: null where nothing was given, and NaN for what is not a number.
+
+    >>> read_numbers(pl.Series(["1.328,00", "7", "", "many"]), "comma").to_list()
+    [1328.0, 7.0, None, nan]
+    """
+    if values.dtype.is_numeric():
+        return values.cast(pl.Float64).fill_nan(None)
+    text = values.cast(pl.String)
+    whole = text.cast(pl.Int64, strict=False)
+    if whole.null_count() == text.null_count():
+        return whole.cast(pl.Float64)
+    decimal, group = (",", r"\.") if mark == "comma" else (".", ",")
+    separator = rf"[{group}\s'’]"  # noqa: RUF001
+    plain = pl.lit(text).str.strip_chars().str.replace("−", "-")  # noqa: RUF001
+    plain = plain.str.replace(r"^\((.+)\)$", "-${1}")
+    grouped = plain.str.contains(rf"^[+-]?\d{{1,3}}({separator}\d{{2,3}})*{separator}\d{{3}}(\D|$)")
+    digits = pl.when(grouped).then(plain.str.replace_all(separator, "")).otherwise(plain)
+    number = digits.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)
+    given = ~plain.str.to_lowercase().is_in(_NOT_GIVEN)
+    return pl.select(pl.when(given).then(number.fill_null(float("nan")))).to_series()
+
+
+def infer_decimal_mark(parts: Iterable[pl.Series]) -> DecimalMark | None:
+    """Read on until a value settles it. Otherwise riders are whole, so a mark sets off thousands.
+
+    >>> infer_decimal_mark([pl.Series(["1.328", "950"])])
+    'comma'
+    """
+    dotted, bare = None, False
+    for values in parts:
+        if values.dtype != pl.String:
+            continue
+        text = values.drop_nulls().unique().str.strip_chars()
+        if text.str.contains(_IS_DECIMAL.replace("MARK", r"\.").replace("OTHER", ",")).any():
+            return "point"
+        if text.str.contains(_IS_DECIMAL.replace("MARK", ",").replace("OTHER", r"\.")).any():
+            return "comma"
+        dotted = dotted or text.filter(text.str.contains(r"^\d+\.\d{3}$")).sort().first()
+        bare = bare or text.str.contains(r"^\d+$").any()
+    if dotted and not bare:
+        raise InputError(
+            f"every number is ambiguous, since one like {dotted!s} reads both ways: give "
+            "`--decimal-mark comma` if the point sets off thousands, or `--decimal-mark point`"
+        )
+    return "comma" if dotted else None

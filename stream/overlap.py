@@ -1,0 +1,54 @@
+"""Finding the riders that two sets of rows both claim."""
+
+from collections.abc import Mapping
+from math import lcm
+
+import polars as pl
+
+from tapshift.calendar import Calendar
+from tapshift.store.counts import MEASURES
+
+
+def overlaps(
+    rows: pl.DataFrame, others: pl.DataFrame, calendar: Calendar, on: tuple[str, ...] = ("stop",)
+) -> pl.Series:
+    """Whether each row shares some time with one of `others` that is alike in the columns `on`.
+
+    Both have the `time` at which an interval starts, and its `minutes`.
+    """
+    found = pl.repeat(False, rows.height, eager=True)
+    numbered = rows.select("time", "minutes", *on).with_row_index("row")
+    for (own_minutes,), own in numbered.group_by("minutes"):
+        for (other_minutes,), other in others.select("time", "minutes", *on).group_by("minutes"):
+            start = calendar.floor(pl.col("time"), lcm(own_minutes, other_minutes))
+            shared = _with_times(own, start).join(
+                _with_times(other, start), on=["time", *on], how="semi", nulls_equal=True
+            )
+            found.scatter(shared["row"], True)
+    return found
+
+
+def shares_riders(rows: pl.DataFrame, others: pl.DataFrame, calendar: Calendar) -> pl.Series:
+    """Whether a measure that each row gives is one for which `others` have riders."""
+    found = pl.repeat(False, rows.height, eager=True)
+    for measure in MEASURES:
+        claims = others.filter(pl.col(measure) > 0)
+        found |= rows[measure].is_not_null() & overlaps(rows, claims, calendar)
+    return found
+
+
+def at_stations(rows: pl.DataFrame, stations: Mapping[str, str]) -> pl.DataFrame:
+    """Counts for a station and taps at its platforms are the same riders."""
+    return rows.with_columns(pl.col("stop").replace(stations)) if stations else rows
+
+
+def without(rows: pl.DataFrame, superseded: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Clear each measure where it is superseded, and drop the rows that this leaves empty."""
+    cleared = rows.with_columns(pl.col(name) * ~lost for name, lost in superseded.items())
+    touched = pl.any_horizontal(*superseded.values())
+    return cleared.filter(~touched | (pl.sum_horizontal(MEASURES) > 0))
+
+
+def _with_times(rows: pl.DataFrame, time: pl.Expr) -> pl.DataFrame:
+    distinct = rows.select(pl.col("time").unique()).with_columns(new=time)
+    return rows.with_columns(pl.col("time").replace_strict(distinct["time"], distinct["new"]))

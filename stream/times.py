@@ -1,0 +1,246 @@
+"""Times, however they are spelt.
+
+The usual spellings are parsed by one format for a whole column. What is left goes through one
+regular expression, once for each distinct value.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import timedelta
+
+import polars as pl
+import pyarrow as pa
+
+from tapshift.calendar import INSTANT, Calendar
+from tapshift.errors import InputError
+from tapshift.settings.mapping import DateOrder
+
+UNREADABLE = "unreadable time"
+AMBIGUOUS = "date reads both ways: set date_order"
+
+_SECOND = 10**6
+_QUARTER_HOUR = 900 * _SECOND
+_YEAR_9000 = 221_845_392_000 * _SECOND
+_SPREADSHEET_DAYS = (30_000, 80_000)  # 1982 to 2119, counted from 1899-12-30.
+_SPREADSHEET_EPOCH_DAY = 25_569
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_ISO_WITH_OFFSET = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d(:?\d\d)?)$"
+_DAY_AND_MONTH = r"^\s*(?:[A-Za-z]+,? )?(\d\d?)[-/.](\d\d?)[-/.]\d\d"
+_TIME = r"""(?xi)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?
+    (?: (?<year_first>\d{4}) [-/.年]? (?<month_second>\d\d?) [-/.月]? (?<day_last>\d\d?) 日?
+      | (?: (?<first>\d\d?) [-/.] (?<second>\d\d?) [-/.]
+          | (?<day_before>\d\d?) (?:st|nd|rd|th|\.)? [-/\s]? (?<name_after>[a-z]{3})[a-z]*\.?,? [-/\s]?
+          | (?<name_before>[a-z]{3})[a-z]*\.?\s (?<day_after>\d\d?) (?:st|nd|rd|th)?,?\s
+        ) (?<year_last>\d{4}|\d\d) )
+    (?: (?:T|_|,?\s+) (?<hour>\d\d?)
+        (?: [:.h]? (?<minute>\d\d) (?: [:.]? (?<seconds>\d\d) (?:[.,:]\d+)? )? )?
+        \s* (?: (?<half>[ap])\.?m\.? )?
+        \s* (?<utc>Z|UTC|GMT)?
+        (?: (?<sign>[+-]) (?<offset_hours>\d\d?) (?: :? (?<offset_minutes>\d\d) )? )?
+        (?:\[[\w/+-]+\])? )?$"""
+_SCHEMA = pl.Schema(
+    {"micros": pl.Int64(), "zoned": pl.Boolean(), "dated": pl.Boolean(), "fault": pl.String()}
+)
+
+
+class AmbiguousDatesError(InputError):
+    """No date shows whether the day or the month comes first."""
+
+
+def read_times(values: pl.Series, calendar: Calendar, order: DateOrder | None) -> pl.DataFrame:
+    """Columns `time`, `dated` (it was only a date) and `fault` (why a value gave no time).
+
+    >>> read_times(pl.Series(["24/10/2019 10:03:50"]), Calendar("Europe/Lisbon"), None)["time"][0]
+    datetime.datetime(2019, 10, 24, 9, 3, 50, tzinfo=zoneinfo.ZoneInfo(key='UTC'))
+    """
+    parsed = _parse(values, order)
+    micros = parsed.select(pl.when(pl.col("micros").abs() < _YEAR_9000).then("micros")).to_series()
+    if not parsed["zoned"].all():
+        micros = micros.zip_with(parsed["zoned"], _localise(micros, calendar))
+    unread = values.is_not_null() & micros.is_null()
+    fault = pl.when(unread).then(pl.col("fault").fill_null(UNREADABLE))
+    return parsed.select("dated", time=micros.cast(INSTANT), fault=fault)
+
+
+def join_date_and_time(dates: pl.Series, times: pl.Series) -> pl.Series:
+    """One column from two. A time that has a date of its own keeps it.
+
+    >>> join_date_and_time(pl.Series(["2025-06-02"] * 2), pl.Series(["8", "08:15"])).to_list()
+    ['2025-06-02 8', '2025-06-02 08:15']
+    """
+    if times.dtype == pl.Datetime:
+        return times
+    date = pl.lit(dates).cast(pl.String).str.strip_chars()
+    date = date.str.replace(r"[T ]0?0:00(:00(\.0+)?)?Z?$| 12:00:00 AM$", "")
+    # A spreadsheet stores a time of day as a moment on the first day of its calendar.
+    time = pl.lit(times).cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01][T ]", "")
+    is_clock = time.str.contains(r"(?i)^(\d{1,6}$|\d\d?(:|h\d|\s*[ap]\.?m|\.\d\d(\.\d\d)?$))")
+    time = time.str.replace(r"^(\d)(\d\d|\d{4})$", "0${1}${2}")
+    return pl.select(pl.when(is_clock).then(date + " " + time).otherwise(time)).to_series()
+
+
+def infer_date_order(parts: Iterable[pl.Series]) -> DateOrder | None:
+    """Read on until some date has a number over 12. None if no date has day and month in doubt."""
+    example = None
+    for values in parts:
+        if values.dtype != pl.String:
+            return None
+        if not values.drop_nulls().head(1000).str.contains(_DAY_AND_MONTH).any():
+            break
+        dates = (
+            values.str.strip_chars().str.head(20).str.extract(f"({_DAY_AND_MONTH}\\d*)").unique()
+        )
+        numbers = dates.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int8)
+        first, second = numbers.get_columns()
+        day_first, month_first = (first > 12).sum(), (second > 12).sum()
+        if day_first != month_first:
+            return "dmy" if day_first > month_first else "mdy"
+        if day_first:
+            raise InputError("some dates have the day first, some the month: give `--date-order`")
+        example = example or dates.filter(first != second).sort().first()
+    if example:
+        raise AmbiguousDatesError(
+            f"every date is ambiguous, since one like {example!s} reads both ways: give "
+            "`--date-order dmy` if the day comes first, or `--date-order mdy`"
+        )
+    return None
+
+
+def _localise(wall: pl.Series, calendar: Calendar) -> pl.Series:
+    """Where clocks change, a time takes the offset from before the change."""
+    quarters = wall // _QUARTER_HOUR
+    distinct = quarters.drop_nulls().unique()
+    local = pl.lit(distinct * _QUARTER_HOUR).cast(pl.Datetime("us"))
+
+    def offset(time: pl.Expr) -> pl.Expr:
+        zoned = time.dt.replace_time_zone(
+            calendar.timezone, ambiguous="earliest", non_existent="null"
+        )
+        return time.dt.epoch("us") - zoned.dt.epoch("us")
+
+    offsets = pl.select(offset(local).fill_null(offset(local - timedelta(days=1)))).to_series()
+    if offsets.n_unique() <= 1:
+        return wall - (offsets.first() or 0)
+    return wall - quarters.replace_strict(distinct, offsets, default=None)
+
+
+def _parse(values: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+    if isinstance(values.dtype, pl.Datetime):
+        return _parsed(values.dt.epoch("us"), zoned=values.dtype.time_zone is not None)
+    if values.dtype == pl.Date:
+        return _parsed(values.dt.epoch("us"), zoned=False, dated=True)
+    text = values.cast(pl.String)
+    parsed = _parse_usual(text, order)
+    left = (parsed["micros"].is_null() & text.is_not_null()).arg_true()
+    if left.is_empty():
+        return parsed
+    distinct = text[left].unique().alias("text")
+    known = _parse_any(distinct, order).with_columns(distinct)
+    found = text[left].to_frame("text").join(known, on="text", how="left", maintain_order="left")
+    return pl.DataFrame(parsed[name].scatter(left, found[name]) for name in _SCHEMA)
+
+
+def _parsed(micros: pl.Series, *, zoned: bool, dated: bool = False) -> pl.DataFrame:
+    columns = {"zoned": pl.lit(zoned), "dated": pl.lit(dated), "fault": pl.lit(None, pl.String)}
+    return micros.to_frame("micros").with_columns(**columns)
+
+
+def _parse_usual(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+    """Parse the values that are spelt like one from the middle, if that is a usual spelling."""
+    sample = text.slice(len(text) // 2, 8).drop_nulls()
+    if sample.str.contains(_ISO_WITH_OFFSET).any():
+        # Arrow reads offsets six times as fast as polars, but refuses a column for one bad value.
+        with suppress(pa.ArrowInvalid):
+            return _parse_iso(text)
+        with suppress(pa.ArrowInvalid):
+            return _parse_iso(text.set(~text.str.contains(_ISO_WITH_OFFSET), None))
+    if sample.str.contains(r"^\d{10}(\d{3})?$").any():
+        return _parsed(pl.select(_from_epoch(pl.lit(text))).to_series(), zoned=True)
+    days = {"dmy": ["%d/%m/%Y ", "%d.%m.%Y ", "%d-%m-%Y "], "mdy": ["%m/%d/%Y "], None: []}[order]
+    for day in ("%Y-%m-%d ", "%Y-%m-%dT", *days):
+        for clock, length in (("%H:%M:%S", 19), ("%H:%M", 16), ("%H:%M:%S.%3f", 23)):
+            if (sample.str.len_bytes() == length).any() and _strptime(sample, day + clock).count():
+                micros = _strptime(text, day + clock)
+                # A year of two digits would pass for one of the first century.
+                return _parsed(micros.set(text.str.len_bytes() != length, None), zoned=False)
+    return _parsed(pl.repeat(None, len(text), dtype=pl.Int64, eager=True), zoned=False)
+
+
+def _parse_iso(text: pl.Series) -> pl.DataFrame:
+    instants = pl.Series(text.to_arrow().cast(pa.timestamp("ns", "UTC")))
+    return _parsed(instants.dt.epoch("us"), zoned=True)
+
+
+def _strptime(text: pl.Series, layout: str) -> pl.Series:
+    return text.str.to_datetime(layout, time_unit="us", strict=False, cache=False).dt.epoch("us")
+
+
+def _from_epoch(text: pl.Expr) -> pl.Expr:
+    """Seconds, milliseconds, microseconds or nanoseconds, told apart by their size."""
+    number = text.cast(pl.Float64, strict=False)
+    micros = (
+        pl.when(number < 0).then(number * 1e6)
+        .when((number > 0) & (number < 1e8)).then(None)
+        .when(number < 1e11).then(number * 1e6)
+        .when(number.is_between(1e13, 1e14)).then(None)
+        .when(number < 1e14).then(number * 1e3)
+        .when(number < 1e17).then(number)
+        .otherwise(number / 1e3)
+    )  # fmt: skip
+    compact = text.str.contains(r"^20\d{10}$")  # 202506020815 is not a moment in 1976.
+    return pl.when(~compact).then(micros.cast(pl.Int64, strict=False))
+
+
+def _parse_any(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+    plain = pl.col("text").str.strip_chars().str.replace_all(r"\s+", " ")
+    spaced = plain.str.replace(r"^(20\d{6})(\d{4}|\d{6})$", "${1} ${2}")
+    spelt = _from_parts(
+        text.to_frame().select(spaced.str.extract_groups(_TIME)).unnest("text"), order
+    )
+    days = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
+    days = pl.when(days.is_between(*_SPREADSHEET_DAYS)).then(days)
+    serial = ((days - _SPREADSHEET_EPOCH_DAY) * 86_400).round().cast(pl.Int64) * _SECOND
+    epoch = _from_epoch(plain)
+    return spelt.with_columns(text).select(
+        micros=pl.coalesce(epoch, "micros", serial),
+        zoned=pl.col("zoned") | epoch.is_not_null(),
+        dated=(days == days.floor()).fill_null(pl.col("dated") & epoch.is_null()),
+        fault="fault",
+    )
+
+
+def _from_parts(parts: pl.DataFrame, order: DateOrder | None) -> pl.DataFrame:
+    def number(*names: str) -> pl.Expr:
+        return pl.coalesce(names).cast(pl.Int64, strict=False)
+
+    first, second = number("first"), number("second")
+    day_first = pl.lit(order == "dmy") if order else first > 12
+    in_doubt = pl.lit(order is None) & (first <= 12) & (second <= 12) & (first != second)
+    named = pl.coalesce("name_after", "name_before").str.to_lowercase()
+    month = pl.coalesce(
+        number("month_second"),
+        named.replace_strict(_MONTHS, list(range(1, 13)), default=None),
+        pl.when(day_first).then(second).otherwise(first),
+    )
+    day = number("day_last", "day_before", "day_after")
+    day = day.fill_null(pl.when(day_first).then(first).otherwise(second))
+    year = number("year_first", "year_last")
+    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    midnight = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
+
+    hour, minute, seconds = (number(name).fill_null(0) for name in ("hour", "minute", "seconds"))
+    half = pl.col("half").str.to_lowercase()
+    # Timetables write the small hours of a service day as 24:00 to 29:59.
+    sound = (hour < 30) & (minute < 60) & (seconds <= 60) & ~in_doubt.fill_null(False)
+    hour = (
+        pl.when(half == "p").then(hour % 12 + 12).when(half == "a").then(hour % 12).otherwise(hour)
+    )
+    offset = number("offset_hours").fill_null(0) * 60 + number("offset_minutes").fill_null(0)
+    offset = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
+    clock = ((hour * 60 + minute - offset) * 60 + seconds) * _SECOND
+    return parts.select(
+        micros=pl.when(sound & (offset.abs() <= 18 * 60)).then(midnight.dt.epoch("us") + clock),
+        zoned=pl.coalesce("utc", "sign").is_not_null(),
+        dated=pl.col("hour").is_null(),
+        fault=pl.when(in_doubt).then(pl.lit(AMBIGUOUS)),
+    )
