@@ -71,3 +71,8 @@ def take_back_rejects(
 def drop_rejects(transaction: Transaction, source: str) -> None:
     """Forget a source's positions, once they no longer lead to its records. The sums stay."""
     transaction.run("DELETE FROM rejects WHERE source = ?", [source])
+
+
+def drop_file_rejects(transaction: Transaction, file: str) -> None:
+    """Forget the rows of a file that is being read anew."""
+    transaction.run("DELETE FROM rejects WHERE file = ?", [file])

@@ -19,7 +19,7 @@ from tapshift.store.ids import read_ids, write_ids
 from tapshift.store.network import read_calendar
 from tapshift.store.stops import read_stations
 from tapshift.stream.ids import HashSet
-from tapshift.stream.overlap import at_stations, shares_riders
+from tapshift.stream.overlap import comparable, shares_riders
 from tapshift.tally import IS_COUNTED, REPEATED
 
 MAX_MODES = 100
@@ -141,9 +141,9 @@ class Fold:
         with self._database.read() as reader:
             stations = read_stations(self.transaction)
             for day in guarded.keys() & claims["day"].unique():
-                own = at_stations(claims.filter(day=day), stations)
                 held = stored.read_counts(reader, [day], given_only=not guarded[day])
-                for (tapped,), others in at_stations(held, stations).group_by("tapped"):
+                own, held = comparable(claims.filter(day=day), held, stations)
+                for (tapped,), others in held.group_by("tapped"):
                     rows = own["row"].filter(shares_riders(own, others, self.calendar))
                     reason = OVERLAPS_OLD_TAPS if tapped else OVERLAPS_COUNTS
                     taps = _decide(taps, pl.int_range(pl.len()).is_in(rows.implode()), reason)

@@ -49,6 +49,7 @@ _STREAMED = {
     "riders": ("num_riders", "riders"),
     "count": ("count",),
 }
+_OPTIONAL = ("stop", "id", "route", "mode", "action", "riders")
 _COLUMNS_SHOWN, _NAME_SHOWN = 40, 40
 
 
@@ -87,20 +88,25 @@ def table_names(settings: MappingSettings) -> set[str]:
     return known | {plain_name(name) for name in settings.mapped.values() if name}
 
 
-def table_fields(columns: Sequence[str], settings: MappingSettings) -> dict[str, str]:
-    """The column that holds each field of a table.
+def table_fields(
+    columns: Sequence[str], settings: MappingSettings, *, open_ended: bool = False
+) -> dict[str, str]:
+    """The column that holds each field of a table. In an `open_ended` one, such as JSON, a
+    field may first appear after the rows that `columns` came from.
 
     >>> table_fields([" Time", "Stop ID", "card"], MappingSettings())
     {'time': ' Time', 'stop': 'Stop ID'}
     """
     by_name = {plain_name(column): column for column in reversed(columns)}
-    tides = (layout for layout in (_FARE_TRANSACTIONS, _STATION_ACTIVITIES))
+    tides = (_FARE_TRANSACTIONS, _STATION_ACTIVITIES)
     layout = next((layout for layout in tides if layout["time"][0] in by_name), _PLAIN)
-    fields = {}
+    fields, late = {}, {}
     for field, names in _with_mapping(layout, settings).items():
         found = (name if name in columns else by_name.get(plain_name(name)) for name in names)
         if column := next(filter(None, found), None):
             fields[field] = column
+        elif open_ended and names and field in _OPTIONAL and field not in settings.mapped:
+            late[field] = names[0]
         elif name := settings.mapped.get(field):
             raise missing_column(repr(name), columns, f"correct `--column {field}={name}`")
     if "time" not in fields and "date" not in fields:
@@ -110,7 +116,7 @@ def table_fields(columns: Sequence[str], settings: MappingSettings) -> dict[str,
         raise missing_column("for the stop", columns, remedy)
     if "action" not in fields and (settings.entry or settings.exit):
         raise missing_column("for the action", columns, "name it with `--column action=NAME`")
-    return fields
+    return fields | late
 
 
 def missing_column(what: str, columns: Sequence[str], remedy: str) -> InputError:

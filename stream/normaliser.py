@@ -66,7 +66,7 @@ class Normaliser:
         return _judged(records.drop("leaves", "dated"), checks)
 
     def counts(self, batch: Batch, fields: Fields) -> pl.DataFrame:
-        """As `taps`, with `end` for `id`. A measure that a row does not give is null."""
+        """As `taps`, with `end` and `dated` for `id`. A measure that a row does not give is null."""
         checks: _Checks = []
         records = self._shared(batch, fields, checks)
         measures = dict.fromkeys(MEASURES, pl.lit(None, pl.Int64))
@@ -83,7 +83,7 @@ class Normaliser:
             end = pl.lit(read_times(fields["end"], self.calendar, self.mapping.date_order)["time"])
         records = records.with_columns(**measures, end=end)
         checks.append((IGNORED, records["entries"].is_null() & records["exits"].is_null()))
-        return _judged(records.drop("leaves", "dated"), checks)
+        return _judged(records.drop("leaves"), checks)
 
     def _shared(self, batch: Batch, fields: Fields, checks: _Checks) -> pl.DataFrame:
         nothing = pl.repeat(None, len(batch.offsets), dtype=pl.String, eager=True)

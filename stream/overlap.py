@@ -1,6 +1,6 @@
 """Finding the riders that two sets of rows both claim."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import lcm
 
 import polars as pl
@@ -10,7 +10,7 @@ from tapshift.store.counts import MEASURES
 
 
 def overlaps(
-    rows: pl.DataFrame, others: pl.DataFrame, calendar: Calendar, on: tuple[str, ...] = ("stop",)
+    rows: pl.DataFrame, others: pl.DataFrame, calendar: Calendar, on: Sequence[str] = ("stop",)
 ) -> pl.Series:
     """Whether each row shares some time with one of `others` that is alike in the columns `on`.
 
@@ -37,9 +37,18 @@ def shares_riders(rows: pl.DataFrame, others: pl.DataFrame, calendar: Calendar) 
     return found
 
 
-def at_stations(rows: pl.DataFrame, stations: Mapping[str, str]) -> pl.DataFrame:
-    """Counts for a station and taps at its platforms are the same riders."""
-    return rows.with_columns(pl.col("stop").replace(stations)) if stations else rows
+def comparable(
+    one: pl.DataFrame, other: pl.DataFrame, stations: Mapping[str, str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Rename platforms after their station wherever either side has rows for the station itself.
+
+    A station's count includes its platforms' riders, but two platforms share none.
+    """
+    if not stations:
+        return one, other
+    named = {*one["stop"].unique(), *other["stop"].unique()}
+    renamed = pl.col("stop").replace({stop: to for stop, to in stations.items() if to in named})
+    return one.with_columns(renamed), other.with_columns(renamed)
 
 
 def without(rows: pl.DataFrame, superseded: Mapping[str, pl.Series]) -> pl.DataFrame:

@@ -1,0 +1,188 @@
+"""Loading files."""
+
+import glob
+from pathlib import Path
+
+import polars as pl
+from pydantic import field_validator
+
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
+from tapshift.errors import InputError
+from tapshift.service.report import Block, Report
+from tapshift.service.workspace import Workspace
+from tapshift.settings.intake import AcceptanceSettings
+from tapshift.settings.mapping import MappingSettings
+from tapshift.settings.network import NetworkSettings
+from tapshift.stops import Stops
+from tapshift.store.counts import read_places
+from tapshift.store.network import read_calendar, remember_network
+from tapshift.store.stops import write_stops
+from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
+from tapshift.stream.files.loader import FileResult, Loader
+from tapshift.stream.files.reading import open_files
+from tapshift.stream.files.stops import read_stops_file
+from tapshift.stream.fold import folding
+from tapshift.stream.normaliser import Normaliser
+from tapshift.tally import Tally
+
+_SUMS = ("received", "counted", "repeated", "ignored", "rejected", "unlocated")
+_SUSPECT_SHARE_REPEATED = 0.2
+
+
+class LoadOptions(AcceptanceSettings, MappingSettings, NetworkSettings):
+    files: tuple[Path, ...] = ()
+    """Files or patterns: CSV, NDJSON, JSON, Parquet or Excel, packed or not."""
+
+    stops: Path | None = None
+    """A GTFS feed, its stops.txt, or a CSV of the same columns plus line, zone and mode."""
+
+    interval: int | None = None
+    """The minutes that each count covers (1440 for a day), if the times do not show it."""
+
+    replace: bool = False
+    """Put the files in place of whatever is stored for their stops and times."""
+
+    encoding: str | None = None
+    """The encoding of text files, if it is not UTF-8, UTF-16 or Windows-1252."""
+
+    @field_validator("interval")
+    @classmethod
+    def _known_interval(cls, minutes: int | None) -> int | None:
+        if minutes not in (*INTERVALS, None):
+            raise ValueError(f"counts must be for {KNOWN_INTERVALS} (1440)")
+        return minutes
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError("unknown: give a name such as cp1251 or gb18030") from None
+        return name
+
+
+def load(workspace: Workspace, options: LoadOptions) -> Report:
+    if not options.files and not options.stops:
+        raise InputError("there is nothing to load: give some files, or `--stops`")
+    stops = read_stops_file(options.stops, options.encoding) if options.stops else None
+    files = open_files(_expanded(options.files), options, options.encoding)
+    with folding(workspace.database, options, workspace.clock.now()) as fold:
+        remember_network(fold.transaction, options)
+        fold.calendar = read_calendar(fold.transaction)
+        if stops:
+            write_stops(fold.transaction, stops)
+        results = Loader(
+            fold,
+            Normaliser(options, options, fold.calendar, fold.now),
+            options.interval,
+            options.replace,
+            workspace.executor if workspace.settings.dask else None,
+            workspace.progress,
+        ).load(files)
+        counted_stops = read_places(fold.transaction, "stop")
+    notes = [f"{result.file.path.name}: {note}" for result in results for note in _notes(result)]
+    if fold.calendar.timezone == "UTC" and not options.timezone and files:
+        notes.append(
+            "No time zone was given, so hours and days are those of UTC. For a network "
+            "elsewhere, load a new database with `--timezone`."
+        )
+    if (
+        stops
+        and (
+            unknown := counted_stops.filter(
+                ~counted_stops.is_in(workspace.history.stops().frame["stop"].implode())
+            )
+        ).len()
+    ):
+        notes.append(
+            f"{len(unknown):,} stops with counts are not among the stops described, such as {unknown.sort()[0]!r}."
+        )
+    return _report(results, stops, notes)
+
+
+def _expanded(patterns: tuple[Path, ...]) -> list[Path]:
+    """Patterns are expanded here too, for quoted ones and for shells that do not."""
+    paths = []
+    for pattern in patterns:
+        found = (
+            [pattern]
+            if pattern.exists()
+            else sorted(map(Path, glob.glob(str(pattern), recursive=True)))
+        )
+        files = [path for path in found if path.is_file()]
+        if pattern.is_dir():
+            raise InputError(f"{pattern} is a folder: name its files, as in '{pattern}/*.csv'")
+        if pattern.exists() and not files:
+            raise InputError(
+                f"{pattern} is not a plain file, which can be read twice: save it as one"
+            )
+        if not files:
+            raise InputError(f"there is no such file: {pattern}")
+        paths += files
+    return list(dict.fromkeys(paths))
+
+
+def _notes(result: FileResult) -> list[str]:
+    tally, column = result.tally, result.file.fields.get("id")
+    if column and tally.counted and tally.repeated > tally.received * _SUSPECT_SHARE_REPEATED:
+        return [
+            *result.notes,
+            f"{tally.repeated:,} rows repeat a value of the column {column!r}. If that is not "
+            "unique to a tap, load again with `--column id= --replace`.",
+        ]
+    return result.notes
+
+
+def _report(results: list[FileResult], stops: Stops | None, notes: list[str]) -> Report:
+    total = sum((result.tally for result in results), Tally())
+    entries, exits = (
+        sum(getattr(result, name) for result in results) for name in ("entries", "exits")
+    )
+    files = [
+        {
+            "file": result.file.path.name,
+            "holds": _kind(result),
+            **_sums(result.tally),
+            "entries": result.entries,
+            "exits": result.exits,
+        }
+        for result in results
+    ]
+    rejects = [
+        {
+            "file": result.file.path.name,
+            "reason": reason,
+            "rows": rows,
+            "first_row": result.first_rows[reason],
+        }
+        for result in results
+        for reason, rows in result.tally.reasons.items()
+    ]
+    described = stops.frame.height if stops else 0
+    sentences = [f"Loaded {entries:,} entries and {exits:,} exits."] if results else []
+    sentences += [f"Described {described:,} stops."] if stops else []
+    rows = pl.DataFrame(files)
+    blocks = [Block(sentences=sentences, table=rows.drop("entries", "exits") if files else None)]
+    blocks += [Block("Rejected", table=pl.DataFrame(rejects))] if rejects else []
+    document = {
+        **_sums(total),
+        "entries": entries,
+        "exits": exits,
+        "reasons": total.reasons,
+        "stops": described,
+        "files": files,
+        "rejects": rejects,
+    }
+    return Report(rows, document, blocks, notes)
+
+
+def _sums(tally: Tally) -> dict[str, int]:
+    return {name: getattr(tally, name) for name in _SUMS}
+
+
+def _kind(result: FileResult) -> str:
+    if not result.file.holds_counts:
+        return "taps"
+    words = {None: "", HOUR_MINUTES: "hourly ", DAY_MINUTES: "daily "}
+    return words.get(result.minutes, f"{result.minutes}-minute ") + "counts"

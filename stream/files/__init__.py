@@ -1,0 +1,1 @@
+"""Files of taps, of interval counts and of stops."""

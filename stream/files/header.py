@@ -1,0 +1,32 @@
+"""Finding a table's header under whatever stands above it."""
+
+from collections.abc import Collection, Sequence
+
+from tapshift.stream.mapping import plain_name
+
+ROWS_SEARCHED = 50
+
+
+def header_score(cells: Sequence[str | None], names: Collection[str]) -> tuple[int, int]:
+    """The header is the first row with the most of the expected `names`, then the most cells.
+
+    >>> header_score(["Stop", "card", None], {"time", "stop"})
+    (1, 2)
+    """
+    filled = [plain_name(cell) for cell in cells if cell and cell.strip()]
+    return len(set(filled).intersection(names)), len(filled)
+
+
+def column_names(cells: Sequence[str | None]) -> list[str]:
+    """A different name for each column.
+
+    >>> column_names([None, " stop ", "stop"])
+    ['column 1', 'stop', 'stop 3']
+    """
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = (cell or "").strip()
+        while not name or name in names:
+            name = f"{name or 'column'} {number}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,129 @@
+"""Working out which intervals a file of counts is for."""
+
+from datetime import timedelta
+from math import gcd
+
+import polars as pl
+
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.errors import InputError
+from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
+
+INTERVALS = (1, 5, 10, 15, 20, 30, HOUR_MINUTES, DAY_MINUTES)
+KNOWN_INTERVALS = "1, 5, 10, 15, 20, 30 or 60 minutes, or a day"
+
+_FEWEST_TO_SHOW_A_RHYTHM = 4
+_WEEK_DAYS = 7
+
+
+def as_intervals(
+    records: pl.DataFrame, calendar: Calendar, given: int | None, days: pl.DataFrame
+) -> pl.DataFrame:
+    """Counted records with their `day` and `minutes`, and `time` at the interval's start.
+
+    The length is the `given` one, or else that up to each record's `end`, or else the one that the
+    times show. `days` are those stored, whose interval settles it when the times are too few.
+    """
+    time = pl.col("time")
+    spans = records.select("time", "end").unique().with_columns(wall=_wall_time(time, calendar))
+    if records["dated"].all():
+        days = days.clear()  # A bare date is a whole day, whatever is stored.
+    if given or spans["end"].has_nulls():
+        spans = spans.with_columns(minutes=given or _shown_interval(spans, calendar, days))
+    else:
+        spans = spans.with_columns(minutes=_stated_intervals(spans))
+    daily, wall = pl.col("minutes") == DAY_MINUTES, pl.col("wall")
+    # Midnight names the service day of that date, though the day itself begins later.
+    dated = pl.when(_is_midnight(wall)).then(wall.dt.date())
+    if _all_midnight_in_utc(spans):
+        dated = time.dt.date()
+    minutes = pl.col("minutes").clip(FINE_MINUTES)
+    past = _minute_of_day(wall) % minutes
+    if not spans.filter(~daily & (_minute_of_day(wall) % pl.col("minutes") > 0)).is_empty():
+        raise InputError("some intervals do not start at a multiple of their length on the clock")
+    spans = spans.with_columns(
+        day=pl.coalesce(pl.when(daily).then(dated), calendar.service_days(time))
+    ).select(
+        "time",
+        "end",
+        "day",
+        minutes.cast(pl.Int16),
+        start=pl.when(daily)
+        .then(calendar.day_starts(pl.col("day")))
+        .otherwise(time.dt.truncate("1m") - pl.duration(minutes=past)),
+    )
+    on = ["time", "end"] if spans["end"].count() else ["time"]
+    return records.join(spans, on=on, nulls_equal=True, maintain_order="left").select(
+        "day", pl.col("start").alias("time"), *PLACES, *MEASURES, "minutes"
+    )
+
+
+def _stated_intervals(spans: pl.DataFrame) -> pl.Series:
+    # Some write the end as the interval's last second, and a day lasts 23 to 25 hours.
+    lengths = ((spans["end"] - spans["time"]).dt.total_seconds() + 59) // 60
+    lengths = lengths.set((lengths - DAY_MINUTES).abs() <= HOUR_MINUTES, DAY_MINUTES)
+    odd = lengths.filter(~lengths.is_in(INTERVALS))
+    if len(odd):
+        raise InputError(
+            f"an interval lasts {odd[0]} minutes, and counts must be for {KNOWN_INTERVALS}: "
+            "give `--interval` to count each in the one that it starts in"
+        )
+    return lengths
+
+
+def _shown_interval(spans: pl.DataFrame, calendar: Calendar, days: pl.DataFrame) -> int:
+    walls = spans["wall"].unique().sort()
+    if (walls.dt.second() > 0).any():
+        raise InputError(
+            "it has a column of counts, but its times are not the starts of intervals: if the "
+            "rows are taps, give `--column riders=NAME`, or `--column count=` to count each as one"
+        )
+    starts = set(pl.select(_minute_of_day(pl.lit(walls)).unique()).to_series())
+    day_starts = pl.select(calendar.day_starts(pl.lit(walls).dt.date())).to_series()
+    whole_days = starts == {0} or spans["time"].is_in(day_starts.implode()).all()
+    step = DAY_MINUTES if whole_days or _all_midnight_in_utc(spans) else gcd(HOUR_MINUTES, *starts)
+    gaps = walls.diff().drop_nulls().dt.total_minutes()
+    if (gaps == step).any():
+        return step if step in INTERVALS else 1
+    _refuse_longer_intervals(gaps, step, len(starts))
+    # One row for 08:00 may amend a day of quarter hours.
+    touched = pl.select(calendar.service_days(pl.lit(spans["time"]))).to_series().implode()
+    stored = days.filter(pl.col("day").is_in(touched), pl.col("given_until").is_not_null())
+    step = gcd(step, *stored["minutes"])
+    return step if step in INTERVALS else 1
+
+
+def _refuse_longer_intervals(gaps: pl.Series, step: int, starts_a_day: int) -> None:
+    if len(gaps) < _FEWEST_TO_SHOW_A_RHYTHM:
+        return
+    weeks = step == DAY_MINUTES and (gaps >= _WEEK_DAYS * DAY_MINUTES).all()
+    hours = step == HOUR_MINUTES and gaps.n_unique() == 1 and starts_a_day * gaps[0] == DAY_MINUTES
+    if weeks or (hours and starts_a_day > 1):
+        raise InputError(
+            f"its times are {gaps.sort()[0] // HOUR_MINUTES} hours or more apart, and counts must be "
+            f"for {KNOWN_INTERVALS}: if they are, give that with `--interval`"
+        )
+
+
+def _wall_time(times: pl.Expr, calendar: Calendar) -> pl.Expr:
+    """Where clocks skip midnight, a date's first moment still reads as midnight."""
+    wall, just_before = calendar.wall_time(times), calendar.wall_time(times - timedelta(seconds=1))
+    return (
+        pl.when(wall.dt.date() != just_before.dt.date())
+        .then(wall.dt.truncate("1d"))
+        .otherwise(wall)
+    )
+
+
+def _all_midnight_in_utc(spans: pl.DataFrame) -> bool:
+    """Databases and data frames write a bare date this way."""
+    times = spans["time"]
+    return times.n_unique() > 1 and pl.select(_is_midnight(pl.lit(times)).all()).item()
+
+
+def _is_midnight(times: pl.Expr) -> pl.Expr:
+    return _minute_of_day(times) == 0
+
+
+def _minute_of_day(times: pl.Expr) -> pl.Expr:
+    return times.dt.hour().cast(pl.Int32) * HOUR_MINUTES + times.dt.minute()

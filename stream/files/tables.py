@@ -1,0 +1,171 @@
+"""Opening a file as a table. Its content tells its format; its name does not matter."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from tapshift.errors import InputError, LimitError
+from tapshift.stream.batch import Batch
+from tapshift.stream.files.delimited import DelimitedTable
+from tapshift.stream.files.header import ROWS_SEARCHED, column_names, header_score
+from tapshift.stream.files.parts import SOURCE, Part, Table, numbered_part
+from tapshift.stream.files.text import UNREADABLE_FILE, ZIP_MARK, Content
+from tapshift.stream.messages import FAULT, field_names, read_fields, split_body, split_lines
+
+_OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
+_PARQUET_MARK = b"PAR1"
+_JSON_START = re.compile(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*["}])|[^\n]*\n\{"[^\n]*\}\r?\n')
+_ROWS_AT_ONCE = 500_000
+_MAX_WHOLE_BYTES = 2**28  # For what cannot be read a part at a time.
+
+
+def open_table(content: Content, names: Collection[str]) -> Table:
+    """`names` are those that the header is expected to have some of."""
+    mark = content.read(len(ZIP_MARK))
+    if mark == _PARQUET_MARK:
+        return ParquetTable.open(content)
+    if mark in (ZIP_MARK, _OLD_EXCEL_MARK):
+        return Workbook.open(content, names)
+    head = next(content.blocks(), (b"", 0))[0]
+    if not head.strip():
+        raise InputError("the file is empty")
+    if _JSON_START.match(head):
+        return JsonTable.open(content)
+    return DelimitedTable.open(content, head, names)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{path.name}: {error}") from None
+    except UNREADABLE_FILE as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {path}: {cause}") from None
+
+
+@contextmanager
+def _reading(kind: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"this is not a sound {kind}: {cause}") from None
+
+
+def _whole(content: Content) -> bytes:
+    data = content.read(_MAX_WHOLE_BYTES + 1)
+    if len(data) > _MAX_WHOLE_BYTES:
+        raise LimitError(f"it unpacks to over {_MAX_WHOLE_BYTES >> 20} MiB: unpack it first")
+    return data
+
+
+@dataclass(frozen=True)
+class ParquetTable:
+    source: Path | bytes
+    columns: list[str]
+
+    @classmethod
+    def open(cls, content: Content) -> Self:
+        source = _whole(content) if content.is_packed() else content.path
+        with _reading("Parquet file", pl.exceptions.PolarsError):
+            return cls(source, _flat_parquet(source).collect_schema().names())
+
+    def parts(self, columns: Sequence[str]) -> Iterator[Part]:
+        with _reading("Parquet file", pl.exceptions.PolarsError):
+            table = _flat_parquet(self.source).select(columns)
+            if nested := [
+                name for name, kind in table.collect_schema().items() if kind.is_nested()
+            ]:
+                raise InputError(f"the column {nested[0]} holds lists, not single values")
+            total = table.select(pl.len()).collect().item()
+            step = _ROWS_AT_ONCE * 2
+            for start in range(0, total, step):
+                rows = table.slice(start, step).collect(engine="in-memory")
+                yield numbered_part(rows, start + 1, (start + rows.height) / total)
+
+
+def _flat_parquet(source: Path | bytes) -> pl.LazyFrame:
+    table = pl.scan_parquet(source, glob=False)
+    while structs := [name for name, kind in table.collect_schema().items() if kind == pl.Struct]:
+        table = table.unnest(structs, separator=".")
+    return table
+
+
+@dataclass(frozen=True)
+class Workbook:
+    """The sheets that have the best header, as one table."""
+
+    columns: list[str]
+    sheets: list[tuple[int, pl.DataFrame]]  # Each with the number of its first row.
+
+    @classmethod
+    def open(cls, content: Content, names: Collection[str]) -> Self:
+        import fastexcel  # Only workbooks need it.
+
+        with _reading("workbook", fastexcel.FastExcelError):
+            book = fastexcel.read_excel(_whole(content))
+            sheets = [
+                book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+                for name in book.sheet_names
+            ]
+        headers = [(*_header_of(sheet, names), sheet) for sheet in sheets if not sheet.is_empty()]
+        if not headers:
+            raise InputError("the workbook is empty")
+        best = max((cells for _, cells, _ in headers), key=lambda cells: header_score(cells, names))
+        columns = column_names(best)
+        alike = [
+            (row + 2, sheet[row + 1 :].rename(dict(zip(sheet.columns, own, strict=True))))
+            for row, cells, sheet in headers
+            if set(own := column_names(cells)) == set(columns)
+        ]
+        return cls(columns, alike)
+
+    def parts(self, columns: Sequence[str]) -> Iterator[Part]:
+        for number, (first, sheet) in enumerate(self.sheets, 1):
+            yield numbered_part(sheet.select(columns), first, number / len(self.sheets))
+
+
+def _header_of(sheet: pl.DataFrame, names: Collection[str]) -> tuple[int, Sequence[str | None]]:
+    rows = enumerate(sheet.head(ROWS_SEARCHED).rows())
+    return max(rows, key=lambda row: header_score(row[1], names))
+
+
+@dataclass(frozen=True)
+class JsonTable:
+    """NDJSON, or a JSON array."""
+
+    content: Content
+    columns: list[str]
+
+    @classmethod
+    def open(cls, content: Content) -> Self:
+        payloads = next(_messages(content))[0]["payload"]
+        return cls(content, field_names(payloads))
+
+    def parts(self, columns: Sequence[str]) -> Iterator[Part]:
+        for messages, share in _messages(self.content):
+            rows = read_fields(messages["payload"], columns)
+            yield Part(Batch(SOURCE, rows, messages["position"], problems=rows[FAULT]), share)
+
+
+def _messages(content: Content) -> Iterator[tuple[pl.DataFrame, float]]:
+    blocks, lines = content.blocks(), 0
+    for block, share in blocks:
+        if not lines and re.match(rb"\s*(\[|\{\s*\n)", block):
+            whole = bytearray(block)
+            for rest, _ in blocks:
+                whole += rest
+                if len(whole) > _MAX_WHOLE_BYTES:
+                    raise LimitError(f"the array is over {_MAX_WHOLE_BYTES >> 20} MiB: use NDJSON")
+            yield split_body(bytes(whole)), 1.0
+            return
+        yield split_lines(block).with_columns(pl.col("position") + lines), share
+        lines += block.count(b"\n")

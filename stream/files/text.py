@@ -1,0 +1,130 @@
+"""A file's content as blocks of whole lines in UTF-8, whatever it is packed and encoded in."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Self
+
+from tapshift.errors import InputError, LimitError
+
+ZIP_MARK = b"PK\x03\x04"
+UNREADABLE_FILE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+_FIRST_BLOCK_BYTES, _BLOCK_BYTES = 2**18, 2**25
+_MAX_LINE_BYTES = 2**28
+_MAX_WORKBOOK_BYTES = 2**30
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_TELLING_LINE = re.compile(rb"(?m)^[\x00-\x09\x0b-\x7f]*+[\x80-\xff].*")
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a file holds, or one member of a zip."""
+
+    path: Path
+    member: str | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, path: Path, encoding: str | None = None) -> Self:
+        """A zip stands for its one member, unless it is a workbook."""
+        if cls(path).is_packed() or cls(path).read(len(ZIP_MARK)) != ZIP_MARK:
+            return cls(path, None, encoding)
+        members = zip_members(path)
+        if members.keys() & {"[Content_Types].xml", "mimetype"}:
+            if sum(members.values()) > _MAX_WORKBOOK_BYTES:
+                raise LimitError("the workbook unpacks to over 1 GiB: save it as CSV")
+            return cls(path)
+        if len(members) != 1:
+            raise InputError(f"the zip holds {len(members)} files, not one: unpack it")
+        return cls(path, next(iter(members)), encoding)
+
+    @contextmanager
+    def open(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
+        """The unpacked bytes, and a function that tells what share of the file has been read."""
+        with self.path.open("rb") as file, ExitStack() as stack:
+            size = max(self.path.stat().st_size, 1)
+            stream: IO[bytes] = file
+            if self.member:
+                stream = stack.enter_context(zipfile.ZipFile(file).open(self.member))
+            for mark, unpack in _UNPACKERS.items():
+                if not self.member and file.peek(len(mark)).startswith(mark):
+                    stream = stack.enter_context(unpack(file))
+                    break
+            yield stream, lambda: file.tell() / size
+
+    def is_packed(self) -> bool:
+        with self.path.open("rb") as file:
+            return bool(self.member) or file.peek().startswith(tuple(_UNPACKERS))
+
+    def read(self, size: int = -1) -> bytes:
+        with self.open() as (stream, _):
+            return stream.read(size)
+
+    def blocks(self) -> Iterator[tuple[bytes, float]]:
+        """Each block, with the share of the file read. The first is short: it has the header."""
+        rest = b""
+        for block, share in self._decoded():
+            if b"\r" in block[:_FIRST_BLOCK_BYTES] and b"\n" not in block:
+                block = block.replace(b"\r", b"\n")
+            end = block.rfind(b"\n") + 1
+            if end:
+                yield b"".join((rest, memoryview(block)[:end])), share
+                rest = block[end:]
+            elif len(rest := rest + block) > _MAX_LINE_BYTES:
+                raise LimitError(
+                    f"a line is over {_MAX_LINE_BYTES >> 20} MiB: write a record a line"
+                )
+        if rest:
+            yield rest + b"\n", 1.0
+
+    def _decoded(self) -> Iterator[tuple[bytes, float]]:
+        with self.open() as (stream, share):
+            encoding, decoder = self.encoding, None
+            block = stream.read(_FIRST_BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+            while block:
+                # ASCII shows nothing, and the first accent may be far into the file.
+                if encoding is None and (not block.isascii() or b"\0" in block[:2]):
+                    encoding = _encoding_of(block)
+                if encoding and decoder is None and codecs.lookup(encoding).name != "utf-8":
+                    decoder = codecs.getincrementaldecoder(encoding)("replace")
+                yield decoder.decode(block).encode() if decoder else block, share()
+                block = stream.read(_BLOCK_BYTES)
+
+
+def zip_members(path: Path) -> dict[str, int]:
+    """The files in a zip, with their unpacked sizes."""
+    with zipfile.ZipFile(path) as archive:
+        return {
+            member.filename: member.file_size
+            for member in archive.infolist()
+            if not member.is_dir() and not member.filename.startswith("__MACOSX/")
+        }
+
+
+def _encoding_of(block: bytes) -> str:
+    from charset_normalizer import from_bytes  # Slow to import, and ASCII files never need it.
+
+    sample = block[:4096]
+    if b"\0" not in sample:
+        whole_lines = block[: block.rfind(b"\n")] if len(block) >= _FIRST_BLOCK_BYTES else block
+        lines = (line[0] for line in _TELLING_LINE.finditer(whole_lines))
+        sample = b"\n".join(line for line, _ in zip(lines, range(200), strict=False))
+    allowed = _ENCODINGS[1:4] if b"\0" in sample else ["utf_8", "cp1252"]
+    best = from_bytes(sample, cp_isolation=allowed, threshold=1).best()
+    if best is None:
+        raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252: give `--encoding`")
+    return best.encoding
