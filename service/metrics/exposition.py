@@ -5,13 +5,17 @@ the database too, so they carry on across restarts.
 """
 
 from collections.abc import Iterator, Mapping
+from importlib import metadata
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.process_collector import ProcessCollector
 
+from tapshift.service.metrics.families import gauge
 from tapshift.service.metrics.incidents import delivery_metrics, incident_metrics
+from tapshift.service.metrics.intake import intake_metrics, kafka_metrics
 from tapshift.service.metrics.jobs import job_metrics
+from tapshift.service.metrics.storage import storage_metrics
 from tapshift.service.scheduler import JobRecord
 from tapshift.service.workspace import Workspace
 
@@ -22,6 +26,7 @@ class Metrics:
     def __init__(self, workspace: Workspace, jobs: Mapping[str, JobRecord]) -> None:
         self._workspace = workspace
         self._jobs = jobs
+        self._version = metadata.version("tapshift")
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(namespace="tapshift", registry=self._registry)
@@ -31,7 +36,12 @@ class Metrics:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
+        database, topics = self._workspace.database, self._workspace.settings.topic
+        yield gauge("build_info", "Tapshift's version.", {self._version: 1}, "version")
         yield from job_metrics(self._jobs)
-        with self._workspace.database.read() as reader:
+        yield from storage_metrics(database)
+        with database.read() as reader:
+            yield from intake_metrics(reader, topics)
+            yield from kafka_metrics(reader, topics)
             yield from incident_metrics(reader)
             yield from delivery_metrics(self._workspace, reader)

@@ -1,10 +1,13 @@
 """Short ways to write a metric with all of its series."""
 
+import math
 from collections.abc import Mapping
+from datetime import datetime
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 PREFIX = "tapshift_"
+UNKNOWN = math.nan
 
 # A lone value, or a value for each label value or tuple of label values.
 Series = float | Mapping[str, float] | Mapping[tuple[str, str], float]
@@ -16,6 +19,10 @@ def gauge(name: str, meaning: str, series: Series, *labels: str) -> Metric:
 
 def counter(name: str, meaning: str, series: Series, *labels: str) -> Metric:
     return _filled(CounterMetricFamily(PREFIX + name, meaning, labels=labels), series)
+
+
+def seconds_since_epoch(time: datetime | None) -> float:
+    return time.timestamp() if time else 0
 
 
 def _filled(family: GaugeMetricFamily | CounterMetricFamily, series: Series) -> Metric:
