@@ -14,8 +14,8 @@ PlanKind = Literal["closure", "event", "holiday"]
 class Plan(BaseModel):
     """What is planned over [start, end) at `stops`, or with none across the network.
 
-    A closure excuses a drop and an event excuses any change. A holiday excuses nothing: it
-    enters the calendar, and so is judged against other holidays.
+    A closure or an event excuses what happens there. A holiday excuses nothing: it enters the
+    calendar, and so is judged against other holidays.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -27,10 +27,12 @@ class Plan(BaseModel):
     stops: tuple[str, ...] = ()
     note: str = ""
 
+    def bears_on(self, start: datetime, end: datetime) -> bool:
+        """Whether this plan excuses anything at any time in [start, end)."""
+        return self.kind != "holiday" and self.start < end and start < self.end
+
     def excuses(self, stop: str, start: datetime, end: datetime) -> bool:
-        """Whether this plan bears on a stop at any time in [start, end)."""
-        here = not self.stops or stop in self.stops
-        return self.kind != "holiday" and here and self.start < end and start < self.end
+        return self.bears_on(start, end) and (not self.stops or stop in self.stops)
 
 
 def read_plans(reader: Reader) -> list[Plan]:

@@ -1,0 +1,4 @@
+-- At most one row: the live detector's evidence and open episodes, as JSON.
+CREATE TABLE detector (
+    document VARCHAR NOT NULL
+);

@@ -1,0 +1,139 @@
+"""Evidence that a place has left its norm, or has come back to it.
+
+Each alternative, "riders are `k` times the reference `m`", has a CUSUM (Page, 1954) of the
+quasi-Poisson log-likelihood ratio, for a count `x` with dispersion `d`:
+
+    S = max(0, S + min(cap, (x log k - (k - 1) m) / (d * threshold)))
+
+It is proved at S = 1. The cap makes evidence take time: however many riders one short interval
+lacks, it may be a late train, and only an empty station is believed at once.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
+
+from tapshift.stream.detection.outlook import Columns, Flags, Values
+
+DOWN, UP = -1, 1
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Riders at `ratio` times the reference: proved by a log-likelihood ratio of `threshold`,
+    gathered over `minutes` at least."""
+
+    ratio: float
+    threshold: float
+    minutes: float
+
+
+COLLAPSE = Alternative(ratio=0.05, threshold=16, minutes=0)
+FALL = Alternative(ratio=0.6, threshold=10, minutes=25)
+RISE = Alternative(ratio=1.8, threshold=18, minutes=25)
+ALTERNATIVES = (COLLAPSE, FALL, RISE)
+SIGNS = np.array([DOWN, DOWN, UP])
+
+# A place is back once it looks more like the reference than like this share of it, or its inverse.
+_STILL_OFF_RATIO = 0.7
+_RECOVERY_THRESHOLD = 6
+_FEWEST_RIDERS_AFFECTED = 15
+_BARELY = 0.02
+
+_RATIOS = np.array([[alternative.ratio] for alternative in ALTERNATIVES])
+_THRESHOLDS = np.array([[alternative.threshold] for alternative in ALTERNATIVES])
+_LEAST_MINUTES = np.array([[alternative.minutes] for alternative in ALTERNATIVES])
+
+_StoredArray = Annotated[
+    NDArray[np.float64],
+    GetPydanticSchema(
+        lambda _type, _handler: core_schema.no_info_plain_validator_function(
+            lambda lists: np.asarray(lists, np.float64),
+            serialization=core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist),
+        )
+    ),
+]
+
+
+def log_likelihood_ratio(observed: Values, reference: Values, ratio: Any) -> Values:
+    """How much better `ratio * reference` explains a Poisson count than `reference` does.
+
+    >>> log_likelihood_ratio(np.array([0.0, 100.0]), np.array([100.0]), 0.5).round(1).tolist()
+    [50.0, -19.3]
+    """
+    support: Values = observed * np.log(ratio) - (ratio - 1) * reference
+    return support
+
+
+def caps(minutes: int) -> Values:
+    """The most that one interval may add to each alternative's sum."""
+    return minutes / np.maximum(_LEAST_MINUTES, minutes)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One interval at some places. `low` and `high` are the references for a fall and a rise,
+    `below` and `above` their dispersions, and `tested` is what is held against them."""
+
+    start: float  # In seconds since the epoch.
+    observed: Values
+    expected: Values
+    tested: Values
+    low: Values
+    high: Values
+    below: Values
+    above: Values
+
+
+@dataclass
+class Evidence:
+    """The first four arrays are by [alternative, place], and cover the run of intervals since the
+    sum was last zero. The others are by place."""
+
+    sums: _StoredArray
+    since: _StoredArray
+    observed: _StoredArray
+    expected: _StoredArray
+    recovery: _StoredArray  # Towards being back, at a place that is off.
+    tilt: _StoredArray  # The log of how the place has been running today, against the rest.
+
+    @classmethod
+    def none(cls, places: int) -> Self:
+        sums, since, observed, expected = np.zeros((4, len(ALTERNATIVES), places))
+        return cls(sums, since, observed, expected, np.zeros(places), np.zeros(places))
+
+    def moved(self, sources: Columns) -> Self:
+        """Evidence for other columns, each taken from its source, or afresh if that is -1."""
+        arrays = (getattr(self, part.name) for part in fields(self))
+        return type(self)(*(np.where(sources >= 0, array[..., sources], 0) for array in arrays))
+
+    def accuse(self, reading: Reading, cap: Values, allowed: Flags, sensitivity: float) -> Flags:
+        """Add an interval to each alternative that is `allowed`; return those now proved."""
+        reference = np.stack([reading.low, reading.low, reading.high])
+        spread = np.stack([reading.below, reading.below, reading.above])
+        support = log_likelihood_ratio(reading.tested, reference, _RATIOS) / spread
+        gain = np.minimum(support * sensitivity / _THRESHOLDS, cap)
+        fresh = self.sums < _BARELY  # An empty night is no part of the run that follows it.
+        self.sums = np.maximum(self.sums + gain, 0) * allowed
+        running = self.sums > 0
+        self.since = np.where(fresh, reading.start, self.since) * running
+        self.observed = (self.observed * ~fresh + reading.observed) * running
+        self.expected = (self.expected * ~fresh + reading.expected) * running
+        affected = np.abs(self.observed - self.expected) * sensitivity
+        proved: Flags = (self.sums >= 1) & (affected >= _FEWEST_RIDERS_AFFECTED)
+        return proved
+
+    def acquit(self, reading: Reading, columns: Columns, signs: Values, cap: Values) -> Values:
+        """Add an interval to the case that these places are back; return how far each case is."""
+        down = signs == DOWN
+        reference = np.where(down, reading.low[columns], reading.high[columns])
+        spread = np.where(down, reading.below[columns], reading.above[columns])
+        ratio = _STILL_OFF_RATIO**-signs
+        support = -log_likelihood_ratio(reading.tested[columns], reference, ratio) / spread
+        gain = np.minimum(support / _RECOVERY_THRESHOLD, cap)
+        self.recovery[columns] = np.maximum(self.recovery[columns] + gain, 0)
+        return self.recovery[columns]

@@ -1,0 +1,94 @@
+"""Which new flags belong to one disruption.
+
+Places join when they move the same way and either lie close, or share a line and break at about
+the same time. Where nothing is known of a place, time and direction decide. A rise next to a drop
+joins the drop: those are its riders, going elsewhere.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from tapshift.stream.detection.episodes import Episode, EpisodeKind, Flag
+from tapshift.stream.detection.geography import Geography
+
+_TOGETHER = timedelta(minutes=30)
+_SPREADING = timedelta(hours=2)
+_WIDESPREAD_PLACES = 25
+_KINDS: dict[str, EpisodeKind] = {
+    "level": "network",
+    "silence": "feed",
+    "rejects": "feed",
+    "down": "drop",
+    "up": "surge",
+}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    geography: Geography
+    interval: timedelta
+
+    def add(self, flags: Iterable[Flag], episodes: list[Episode], now: datetime) -> list[Episode]:
+        """Put each flag in an episode, opening any that are needed. Return those that grew."""
+        # What explains most comes first, so that the rest can join it.
+        waiting = sorted(flags, key=lambda flag: (bool(flag.place), flag.direction, _size(flag)))
+        grown = [episode for episode in episodes if self._absorb(episode, waiting)]
+        while waiting:
+            first = waiting.pop(0)
+            kind = _KINDS[first.direction if first.place else first.subject]
+            episode = Episode(kind, now, now, [first])
+            if first.place and len(waiting) >= _WIDESPREAD_PLACES:
+                _move(
+                    waiting, [one for one in waiting if one.direction == first.direction], episode
+                )
+            self._absorb(episode, waiting)
+            episodes.append(episode)
+            grown.append(episode)
+        return grown
+
+    def _absorb(self, episode: Episode, waiting: list[Flag]) -> bool:
+        """Take in every flag that belongs, also by way of another that has just been taken in."""
+        size, members = len(episode.flags), list(episode.main)
+        while members and not episode.over:
+            joining = [flag for flag in waiting if self._belongs(flag, episode, members)]
+            _move(waiting, joining, episode)
+            members = [flag for flag in joining if flag.direction == episode.direction]
+        return len(episode.flags) > size
+
+    def _belongs(self, flag: Flag, episode: Episode, members: list[Flag]) -> bool:
+        if not flag.place:
+            same_kind = _KINDS[flag.subject] == episode.kind
+            return same_kind and flag.direction == episode.direction
+        if episode.kind == "network":
+            # Places never all move by the same amount, but a later closure is news of its own.
+            with_it = self._within(_SPREADING, flag, episode.flags[0])
+            in_lane = any(level.lane == flag.lane for level in episode.main)
+            return in_lane and (with_it or not flag.collapsed)
+        return episode.kind != "feed" and any(self._linked(flag, other) for other in members)
+
+    def _linked(self, flag: Flag, other: Flag) -> bool:
+        geography = self.geography
+        close = flag.place in geography.neighbours(other.place)
+        if flag.direction != other.direction:
+            diverted = other.direction == "down" and close and flag.place != other.place
+            return diverted and not other.ending and self._within(_SPREADING * 2, flag, other)
+        if close:
+            return flag.place == other.place or self._within(_SPREADING, flag, other)
+        known = geography.knows(flag.place) and geography.knows(other.place)
+        apart = geography.lines_of(flag.place).isdisjoint(geography.lines_of(other.place))
+        return not (known and apart) and self._within(_TOGETHER, flag, other)
+
+    def _within(self, span: timedelta, flag: Flag, other: Flag) -> bool:
+        gap = min(abs(flag.since - other.since), abs(flag.detected_at - other.detected_at))
+        return gap <= max(span, self.interval * (span // _SPREADING + 1))
+
+
+def _size(flag: Flag) -> tuple[float, str]:
+    return -abs(flag.observed - flag.expected), flag.place
+
+
+def _move(waiting: list[Flag], joining: list[Flag], episode: Episode) -> None:
+    moved = {id(flag) for flag in joining}
+    waiting[:] = [flag for flag in waiting if id(flag) not in moved]
+    episode.flags += joining
