@@ -46,6 +46,7 @@ class Incident(BaseModel):
     expected: float
     riders_affected: float
     stops: tuple[AffectedStop, ...] = ()
+    modes: tuple[str, ...] = ()  # The modes that a network or feed incident is about.
     watch: str | None = None  # The watch that raised a shift.
 
 

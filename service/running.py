@@ -81,7 +81,7 @@ def _consuming(workspace: Workspace, intake: Intake) -> Iterator[Callable[[], st
         return
     from tapshift.stream.kafka.source import KafkaSource
 
-    source = KafkaSource(intake, workspace.database, workspace.settings, workspace.clock)
+    source = KafkaSource(intake)
     source.start()
     try:
         yield lambda: source.problem

@@ -71,7 +71,9 @@ class Database:
         self.problem: str | None = None  # Why the latest write failed, if it did.
         self._writer = threading.Lock()
         try:
-            self._connection = duckdb.connect(path or ":memory:", read_only, _CONFIG)
+            # The prefix stops DuckDB from taking `taps.csv` or `md:x` for something else to open.
+            name = f"duckdb:{path.absolute()}" if path else ":memory:"
+            self._connection = duckdb.connect(name, read_only, _CONFIG)
         except duckdb.Error as error:
             if "Could not set lock" in str(error):
                 raise StoreBusyError(f"another process is using the database {path}") from None

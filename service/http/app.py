@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from tapshift import errors
-from tapshift.service.http import commands, operations, validations
+from tapshift.service.http import commands, operations, page, validations
 from tapshift.service.http.guard import Guard
 from tapshift.service.metrics import CONTENT_TYPE, Metrics
 from tapshift.service.scheduler import JobRecord
@@ -42,6 +42,7 @@ def create_app(
     app.include_router(validations.router(intake))
     app.include_router(operations.router(workspace))
     app.include_router(commands.router(workspace))
+    page.install(app, workspace)
     metrics = Metrics(workspace, jobs)
 
     @app.get("/metrics", summary="Metrics for Prometheus.")
