@@ -36,11 +36,11 @@ def read_ids(reader: Reader) -> Hashes:
     return hashes
 
 
-def forget_ids(transaction: Transaction, before: date) -> int:
+def forget_ids(transaction: Transaction, before: date) -> None:
     """Drop the ids that arrived before a date, and mark the days whose taps had them."""
     transaction.run("UPDATE days SET ids_since = '-infinity' WHERE ids_since < ?", [before])
     transaction.run("UPDATE loaded_files SET all_ids = false WHERE loaded < ?", [before])
-    return int(transaction.value("DELETE FROM seen_ids WHERE arrived < ?", [before]))
+    transaction.run("DELETE FROM seen_ids WHERE arrived < ?", [before])
 
 
 def has_ids_from(reader: Reader, before: date) -> bool:

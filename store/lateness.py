@@ -41,10 +41,10 @@ def add_lateness(transaction: Transaction, taps: pl.DataFrame, arrived: datetime
 
 
 def read_lateness(reader: Reader, since: datetime) -> pl.DataFrame:
-    """Rows of `arrived` (to ten minutes), `mode`, `seconds` (a bucket's upper edge) and `taps`."""
+    """Rows of `arrived` (to the minute), `mode`, `seconds` (a bucket's upper edge) and `taps`."""
     return reader.frame(
         """
-        SELECT time_bucket(INTERVAL 10 MINUTES, arrived::TIMESTAMP)::TIMESTAMPTZ AS arrived,
+        SELECT date_trunc('minute', arrived::TIMESTAMP)::TIMESTAMPTZ AS arrived,
                mode, seconds, sum(taps)::BIGINT AS taps
         FROM lateness WHERE lateness.arrived >= ?
         GROUP BY ALL ORDER BY ALL

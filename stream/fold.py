@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,7 +15,7 @@ from tapshift.settings.intake import AcceptanceSettings
 from tapshift.store import counts as stored
 from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
 from tapshift.store.database import Database, Transaction
-from tapshift.store.ids import read_ids, write_ids
+from tapshift.store.ids import forget_ids, has_ids_from, read_ids, write_ids
 from tapshift.store.network import read_calendar
 from tapshift.store.stops import read_stations
 from tapshift.stream.ids import HashSet
@@ -61,6 +61,18 @@ def folding(database: Database, limits: AcceptanceSettings, now: datetime) -> It
             memory.ids = None
         elif memory.ids:
             memory.ids.absorb(fold.new_ids)
+
+
+def forget_old_ids(database: Database, before: date) -> bool:
+    """Forget the ids that arrived before a date. Return whether there were any."""
+    with database.read() as reader:
+        if not has_ids_from(reader, before):
+            return False
+    memory = memory_of(database)
+    with memory.lock, database.write() as transaction:
+        forget_ids(transaction, before)
+        memory.ids = None
+    return True
 
 
 class Fold:

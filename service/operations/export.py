@@ -1,0 +1,69 @@
+"""Writing counts to a file for other tools."""
+
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import polars as pl
+
+from tapshift.calendar import Calendar
+from tapshift.errors import InputError
+from tapshift.service.operations.counts import CountsOptions, counts
+from tapshift.service.rendering import for_spreadsheets
+from tapshift.service.report import Report
+from tapshift.service.workspace import Workspace
+
+
+class ExportOptions(CountsOptions):
+    file: Path
+    """The file to write: .csv or .parquet."""
+
+    layout: Literal["counts", "tides"] = "counts"
+    """The columns of the `counts` command, or those of TIDES `station_activities`."""
+
+
+def export(workspace: Workspace, options: ExportOptions) -> Report:
+    target, calendar = options.file, workspace.history.calendar()
+    if target.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{target.name} must end in .csv or .parquet")
+    if options.layout == "tides" and options.by != "stop":
+        raise InputError("TIDES station_activities are by stop: leave out `--by`")
+    if workspace.database.path and target.resolve() == workspace.database.path.resolve():
+        raise InputError(f"{target} is the database itself")
+    report = counts(workspace, options)
+    rows = report.rows
+    if options.layout == "tides":
+        rows = _station_activities(rows, calendar, options.every)
+    try:
+        _write(rows, target, calendar.timezone)
+    except (OSError, pl.exceptions.ComputeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot write {target}: {cause}") from None
+    return Report(pl.DataFrame({"file": [str(target)], "rows": [rows.height]}), notes=report.notes)
+
+
+def _station_activities(rows: pl.DataFrame, calendar: Calendar, every: str) -> pl.DataFrame:
+    start = pl.col("time")
+    day = calendar.service_days(start)
+    next_day = calendar.day_starts(day + timedelta(days=1))
+    return rows.select(
+        service_date=day,
+        stop_id="stop",
+        time_period_start=start,
+        time_period_end=start + timedelta(hours=1) if every == "hour" else next_day,
+        total_entries="entries",
+        total_exits="exits",
+    )
+
+
+def _write(rows: pl.DataFrame, target: Path, timezone: str) -> None:
+    # The name appears only once the file is whole.
+    with TemporaryDirectory(dir=target.parent, prefix=".tapshift-export-") as folder:
+        partial = Path(folder, target.name)
+        if target.suffix.lower() == ".csv":
+            for_spreadsheets(rows, timezone).write_csv(partial)
+        else:
+            local = pl.col(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
+            rows.with_columns(local).write_parquet(partial)
+        partial.replace(target)
