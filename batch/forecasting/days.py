@@ -40,6 +40,10 @@ class Cells:
         minute = intervals["minute"].to_numpy() - calendar.day_starts_at * HOUR_MINUTES
         return cls(days, day, (minute % DAY_MINUTES // minutes).astype(np.intp))
 
+    def keys(self) -> Days:
+        """A number for each interval that names its day and slot."""
+        return self.days[self.day] * DAY_MINUTES + self.slot
+
 
 @dataclass(frozen=True)
 class DayTable:

@@ -11,6 +11,7 @@ from tapshift.batch.forecasting.arrays import Floats, Indices, Mask
 from tapshift.batch.forecasting.boosting import Booster
 from tapshift.batch.forecasting.days import Cells, DayTable
 from tapshift.batch.forecasting.hindcasts import Hindcast, hindcasts
+from tapshift.batch.forecasting.horizon import MOST_DAYS_AHEAD
 from tapshift.batch.forecasting.intervals import COVERAGE, Spread
 from tapshift.batch.forecasting.profile import FULL_WEEK, forecast_profile
 from tapshift.batch.forecasting.quantiles import count_quantile
@@ -21,7 +22,6 @@ from tapshift.grid import Grid
 
 HISTORY_DAYS = 70
 DAILY_HISTORY_DAYS = 400  # Daily counts are small enough to keep last year's holidays in view.
-MOST_DAYS_AHEAD = 7
 
 _SAMPLE_STOPS = 300  # Hindcasts are made for at most this many.
 _MEDIAN_DISPERSION = 2.0  # Spread beyond this comes from whole days' levels, and has no skew.
@@ -62,7 +62,7 @@ class Question:
 
     def hindcasts(self, stops: Indices, *, clued: bool) -> list[Hindcast]:
         days_ahead = int(self.lead.max()) + 1
-        return hindcasts(self.table.at(stops), int(self.cells.slot[0]), days_ahead, clued)
+        return hindcasts(self.table.at(stops), int(self.cells.slot[0]), days_ahead, clued=clued)
 
 
 def expected_riders(

@@ -24,13 +24,20 @@ class Hindcast:
     truth: Floats  # By interval and stop; NaN where unknown.
 
 
-def hindcasts(table: DayTable, first_slot: int, days_ahead: int, clued: bool) -> list[Hindcast]:
+def hindcasts(
+    table: DayTable,
+    first_slot: int,
+    days_ahead: int,
+    *,
+    clued: bool = False,
+    origins: int = _ORIGINS,
+) -> list[Hindcast]:
     """Oldest first, each running `days_ahead` days from `first_slot` of a day."""
     slots = table.riders.shape[1]
     lead = np.arange(days_ahead * slots) // slots
     day, slot = np.divmod(first_slot + np.arange(days_ahead * slots), slots)
     made = []
-    for origin in table.days[_LEAST_DAYS:][-_ORIGINS:].tolist():
+    for origin in table.days[_LEAST_DAYS:][-origins:].tolist():
         cells = Cells(origin + np.arange(day[-1] + 1), day, slot)
         truth, past = table.riders_in(cells), table.before(origin, first_slot)
         if np.isfinite(truth[:slots]).any() and np.isfinite(past.network).any():

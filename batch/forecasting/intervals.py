@@ -25,14 +25,18 @@ BUSY_RIDERS = 20  # Coverage is judged from here up: whole numbers cover quieter
 _Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 _SIZES = np.array([BUSY_RIDERS, 100, 1000])
 _LEAST_RIDERS = 1.0
-_LEAST_COUNTS = 50
-_UNTRIED_EXCESS = 0.6  # About a sixth of the mean as standard deviation, at 500 riders.
+_LEAST_COUNTS = 50, 50, 12  # To use a pool, from the most specific to the broadest.
+_UNTRIED_EXCESS = 0.3
+# Counts on one day share their surprises, so a few weeks understate how a new day can differ.
+# This standard deviation, as a share of the mean, shrinks with the root of the days tried.
+_NEW_DAY_DOUBT = 0.13
 _HALF_LIFE = 10.0  # In hindcasts.
 
 
 @dataclass(frozen=True)
 class Spread:
     excess: Floats  # By days of lead, working or rest day, and size.
+    doubt: float
 
     @classmethod
     def calibrate(cls, record: list[Hindcast], days_ahead: int) -> Self:
@@ -47,7 +51,7 @@ class Spread:
         excess[0] = np.nan_to_num(excess[0], nan=_UNTRIED_EXCESS)
         for lead in range(1, days_ahead):
             excess[lead] = np.where(np.isnan(excess[lead]), excess[lead - 1], excess[lead])
-        return cls(excess.clip(0))
+        return cls(excess.clip(0), _NEW_DAY_DOUBT / (1 + len(record)) ** 0.5)
 
     def dispersion(self, profile: Profile, lead: Indices) -> Floats:
         """The variance over the mean, for intervals that lie `lead` whole days ahead."""
@@ -55,7 +59,7 @@ class Spread:
         size = np.digitize(mean, _SIZES).astype(np.int8)
         excess = self.excess[lead[:, None], profile.resting.astype(np.int8), size]
         dispersion: Floats = 1 + excess * profile.volatility**2 * np.sqrt(mean)
-        return dispersion + profile.doubt**2 * mean
+        return dispersion + (profile.doubt**2 + self.doubt**2) * mean
 
 
 def _implied(one: Hindcast, lead: int, age: int) -> tuple[Floats, Reals, Mask, Indices]:
@@ -72,8 +76,8 @@ def _implied(one: Hindcast, lead: int, age: int) -> tuple[Floats, Reals, Mask, I
 
 def _percentile(implied: Floats, weight: Reals, pools: tuple[Mask, ...]) -> float:
     """From the first pool that is large enough; NaN if none is."""
-    for pool in pools:
-        if pool.sum() >= _LEAST_COUNTS:
+    for pool, least in zip(pools, _LEAST_COUNTS, strict=True):
+        if pool.sum() >= least:
             return float(
                 np.quantile(implied[pool], COVERAGE, weights=weight[pool], method="inverted_cdf")
             )

@@ -1,7 +1,10 @@
 """How the service keeps its forecasts fresh."""
 
-from tapshift.settings.section import Section
+from pydantic import Field
+
+from tapshift.settings.clusters import ClusterSettings
 
 
-class ForecastSettings(Section):
-    pass
+class ForecastSettings(ClusterSettings):
+    keep_forecast_days: int = Field(14, ge=1, le=400)
+    """For how many past days the forecast that was served is kept, to show beside the counts."""

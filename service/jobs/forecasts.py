@@ -1,0 +1,126 @@
+"""Keeps a forecast of the next seven days in the store, and scores it as the counts come in."""
+
+import hashlib
+from datetime import date, timedelta
+
+import polars as pl
+
+from tapshift.batch.forecasting.auto import auto_forecast
+from tapshift.batch.forecasting.direct import direct_forecast
+from tapshift.batch.forecasting.horizon import MOST_DAYS_AHEAD
+from tapshift.batch.forecasting.scoring import RUNNING_DAYS, running_ratio, score
+from tapshift.batch.salamanca.fitted import Fit
+from tapshift.calendar import Calendar
+from tapshift.errors import NotEnoughDataError
+from tapshift.periods import Period
+from tapshift.service.clustering import stored_fit
+from tapshift.service.forecasts.past import Extent, disrupted
+from tapshift.service.forecasts.rows import packed, unpacked
+from tapshift.service.selection import whole_days
+from tapshift.service.workspace import Workspace
+from tapshift.store import forecasts as stored
+from tapshift.store.clusters import read_result
+from tapshift.store.incidents import read_incidents
+from tapshift.store.plans import read_plans
+
+
+class ForecastJob:
+    name = "forecasts"
+    every_seconds = 20.0
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def run(self) -> bool:
+        calendar = self._workspace.history.calendar()
+        days = whole_days(self._workspace, calendar)
+        if days.is_empty():
+            return False
+        # Scoring comes first, because a new forecast drops the oldest ones.
+        scored = self._score(days, calendar)
+        return self._issue(days, calendar) or scored
+
+    def _issue(self, days: pl.DataFrame, calendar: Calendar) -> bool:
+        workspace, origin = self._workspace, days["day"][-1] + timedelta(days=1)
+        inputs = self._inputs(days, origin, calendar)
+        with workspace.database.read() as reader:
+            previous = stored.read_issue(reader)
+        if previous and previous.inputs == inputs:
+            return False
+        try:
+            minutes, rows = self._forecast(origin, calendar)
+        except NotEnoughDataError:  # Only exits so far, or only taps without a stop.
+            return False
+        now = workspace.clock.now()
+        issue = stored.Issue(origin=origin, minutes=minutes, made_at=now, inputs=inputs)
+        with workspace.database.write() as transaction:
+            stored.write_forecast(transaction, issue, rows, workspace.settings.keep_forecast_days)
+        return True
+
+    def _inputs(self, days: pl.DataFrame, origin: date, calendar: Calendar) -> str:
+        """A digest of all that the forecast depends on."""
+        start = calendar.start_of(origin)
+        with self._workspace.database.read() as reader:
+            incidents = read_incidents(reader, active_after=start - timedelta(days=RUNNING_DAYS))
+            parts = [
+                (origin, days["revision"].max()),
+                (calendar.timezone, calendar.country, sorted(calendar.extra_holidays)),
+                [one.id for one in incidents if one.resolved_at and one.resolved_at <= start],
+                [plan.id for plan in read_plans(reader) if plan.end <= start],
+                read_result(reader, "fit"),
+            ]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def _forecast(self, origin: date, calendar: Calendar) -> tuple[int, pl.DataFrame]:
+        workspace, extent = self._workspace, Extent.of(self._workspace.history)
+        start = calendar.start_of(origin)
+        end = calendar.start_of(origin + timedelta(days=MOST_DAYS_AHEAD))
+        minutes = extent.minutes(start)
+        history = extent.grid("stop", minutes, start)
+        exclude, fit = disrupted(workspace, history, start), self._fresh_fit(origin, minutes)
+        if fit:
+            stops = workspace.compute(auto_forecast, history, start, end, exclude=exclude, fit=fit)
+        else:  # The cluster job's next fit brings this job back.
+            stops = workspace.compute(direct_forecast, history, start, end, exclude=exclude)
+        history = extent.grid(None, minutes, start)
+        exclude = disrupted(workspace, history, start)
+        network = workspace.compute(direct_forecast, history, start, end, exclude=exclude)
+        whole = packed(network).with_columns(stop=pl.lit(None, pl.String))
+        return minutes, pl.concat([packed(stops), whole])
+
+    def _fresh_fit(self, origin: date, minutes: int) -> Fit | None:
+        fit = stored_fit(self._workspace)
+        fresh = fit and fit.survey.minutes == minutes and (origin - fit.last_day).days == 1
+        return fit if fresh else None
+
+    def _score(self, days: pl.DataFrame, calendar: Calendar) -> bool:
+        workspace = self._workspace
+        with workspace.database.read() as reader:
+            issue = stored.read_issue(reader)
+            if issue is None:
+                return False
+            due = stored.read_unscored(reader, days.filter(pl.col("minutes") <= issue.minutes))
+        for day, revision, origins in due:
+            counts = workspace.history.counts("stop", issue.minutes, Period(day, day))
+            counts = counts.select("time", stop="place", actual="entries")
+            with workspace.database.read() as reader:
+                served = (stored.read_stops_forecast(reader, origin, day) for origin in origins)
+                sums = [score(unpacked(rows, issue.minutes, calendar), counts) for rows in served]
+            with workspace.database.write() as transaction:
+                for origin, one in zip(origins, sums, strict=True):
+                    stored.write_score(transaction, origin, day, revision, one)
+                stored.write_accuracy(transaction, _accuracy(stored.read_scores(transaction)))
+        return bool(due)
+
+
+def _accuracy(scores: pl.DataFrame) -> list[stored.Accuracy]:
+    by_lead = scores.partition_by("days_ahead", as_dict=True)
+    return [
+        stored.Accuracy(
+            days_ahead,
+            error=running_ratio(days["absolute_error"], days["riders"]),
+            coverage=running_ratio(days["covered"], days["judged"]),
+            days=min(days.height, RUNNING_DAYS),
+        )
+        for (days_ahead,), days in sorted(by_lead.items())
+    ]
