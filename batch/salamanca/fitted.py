@@ -13,6 +13,7 @@ class Fit(State):
     survey: Survey
     records: dict[int, Record]  # By cluster id.
     seen: dict[date, int]  # A fingerprint of each day's counts, to notice amendments.
+    search_id: int  # Differs between searches that had different counts or settings.
     searched_because: str
     search_due: date  # With this day's counts, clusters and models are searched for again.
 

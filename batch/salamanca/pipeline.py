@@ -1,5 +1,6 @@
 """The whole method, kept fresh: search rarely, refit often."""
 
+import zlib
 from collections.abc import Collection
 from concurrent.futures import Executor
 from datetime import date, timedelta
@@ -33,7 +34,7 @@ def fit(
     One that has seen later days than `history` is ignored. `only` limits a search's models to
     those clusters.
     """
-    runner = Runner(_own_fields(settings), executor, progress)
+    runner = Runner(settings.alone(), executor, progress)
     if previous is None or previous.survey.minutes != history.minutes:
         return _search(history, runner, only, "first fit", None)
     panel = previous.survey.panel(history)
@@ -64,11 +65,6 @@ def refit(previous: Fit, panel: Panel, runner: Runner) -> Fit:
         "seen": panel.fingerprints(),
     }
     return previous.model_copy(update=changes)
-
-
-def _own_fields(settings: ClusterSettings) -> ClusterSettings:
-    """Wider settings hold secrets, which must reach neither workers nor the stored state."""
-    return ClusterSettings(**settings.model_dump(include=set(ClusterSettings.model_fields)))
 
 
 def _first_change(previous: Fit, panel: Panel) -> date | None:
@@ -119,6 +115,7 @@ def _search(
         survey=surveyed,
         records=runner.extend(blanks, panel, _first_scored_day(panel)),
         seen=panel.fingerprints(),
+        search_id=zlib.crc32(repr((panel.fingerprints(), runner.settings)).encode()),
         searched_because=reason,
         search_due=panel.days[-1] + timedelta(days=_days_to_next_search(panel, runner.settings)),
     )

@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from tapshift.batch.salamanca.deadline import OutOfTime, cpu_limit
 from tapshift.batch.salamanca.models import Parameters, load_model
@@ -34,9 +35,9 @@ def run_trial(
     """
     model = load_model(name)
     horizons = [1] * (len(origins) - 1) + [HORIZON_DAYS]
+    one_thread = _thread_pools(name).limit(limits=1)  # On matrices this small, more only spin.
     try:
-        # On matrices this small, more threads only spin.
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"), cpu_limit(seconds):
+        with one_thread, warnings.catch_warnings(action="ignore"), cpu_limit(seconds):
             found = model.search(origins[0]) if parameters is None else parameters
             forecasts = [
                 _checked(model.forecast(series, found, days * series.day_steps), series)
@@ -47,6 +48,12 @@ def run_trial(
     except Exception as error:  # Whatever one library raises, the other models carry on.
         return Trial(failure=f"failed: {' '.join(str(error).split()) or type(error).__name__}")
     return Trial(found, forecasts)
+
+
+@cache
+def _thread_pools(model: str) -> ThreadpoolController:
+    """The pools that are loaded once this model is. Finding them takes longer than a refit."""
+    return ThreadpoolController()
 
 
 def _checked(forecast: Floats, series: Series) -> Floats:

@@ -6,22 +6,27 @@ from pydantic import Field
 
 from tapshift.settings.section import Section
 
-MOST_CLUSTERS = 20
-LONGEST_TRAINING_DAYS = 28
 
-
-class ClusterSettings(Section):
-    cluster_count: int | None = Field(None, ge=1, le=MOST_CLUSTERS)
+class GroupingSettings(Section):
+    cluster_count: int | None = Field(None, ge=1, le=20)
     """How many clusters of stops to form. By default, the elbow of the sum of squares decides."""
 
     cluster_distance: Literal["autocorrelation", "periodogram"] = "autocorrelation"
     """What two stops' rhythms are compared by."""
 
-    training_days: int = Field(21, ge=3, le=LONGEST_TRAINING_DAYS)
-    """The days that each model of a representative learns from; with daily data, the weeks."""
 
-    search_every_days: int = Field(28, ge=1, le=365)
-    """The age at which clusters and models are searched for again, even without drift."""
+class ModelSettings(GroupingSettings):
+    training_days: int = Field(21, ge=3, le=28)
+    """The days that each model of a representative learns from; with daily data, the weeks."""
 
     model_seconds: float = Field(30, gt=0, le=600)
     """The CPU time that one model may take on one representative before it drops out."""
+
+
+class ClusterSettings(ModelSettings):
+    search_every_days: int = Field(28, ge=1, le=365)
+    """The age at which clusters and models are searched for again, even without drift."""
+
+    def alone(self) -> "ClusterSettings":
+        """These fields only. Wider settings hold secrets, which are not for workers or storage."""
+        return ClusterSettings(**self.model_dump(include=set(ClusterSettings.model_fields)))
