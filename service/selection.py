@@ -118,6 +118,13 @@ class Demand:
         return chosen[0], chosen[1], notes
 
     def table(self, baseline: Sequence[date], current: Sequence[date]) -> DemandTable:
+        return self.narrowed(self.whole_table(baseline, current))
+
+    def narrowed(self, table: DemandTable) -> DemandTable:
+        return table.only(self.selection.only) if self.selection.only else table
+
+    def whole_table(self, baseline: Sequence[date], current: Sequence[date]) -> DemandTable:
+        """Every place that had riders, and any named in `only` that had none."""
         by, only = self.selection.by, self.selection.only
         rows = self.riders(by, baseline, current).drop("time").filter(pl.col("riders") > 0)
         idle = self._known(sorted(set(only) - set(rows["place"]))) if only else []
@@ -128,8 +135,7 @@ class Demand:
                 "map a `route` column" if by == "route" else "describe the stops with `--stops`"
             )
             raise NotEnoughDataError(f"no {self.what()} on those days have a {by}: {remedy}")
-        table = DemandTable.on_days(rows, baseline, current)
-        return table.only(only) if only else table
+        return DemandTable.on_days(rows, baseline, current)
 
     def search(self, table: DemandTable, rules: PatternRules) -> Findings:
         """The default search: in one worker, or spread over all of them if it is large."""

@@ -34,7 +34,7 @@ Order = tuple[int, ...]
 _Step = tuple[int, int, int, int]
 
 
-def days_below(values: Floats) -> list[list[int]]:
+def _days_below(values: Floats) -> list[list[int]]:
     """At `[a][b]`, the days on which a is below b, as the bits of an integer."""
     count = values.shape[1]
     if count > MOST_PLACES:
@@ -64,7 +64,7 @@ class _Walk:
         self._split_on: defaultdict[int, int] = defaultdict(int)  # Days -> links split on them.
         self._splittable: dict[int, int] = {}
         self._steps_left = _MOST_STEPS
-        below = [[*row, 0, self._every_day] for row in days_below(values)]
+        below = [[*row, 0, self._every_day] for row in _days_below(values)]
         self._link([*below, [self._every_day] * places + [0, 0]])
 
     def _link(self, below: list[list[int]]) -> None:

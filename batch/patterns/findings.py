@@ -6,7 +6,7 @@ baseline could never reach 1.5. The *balanced lift*, 2f / (f + g), is the lift i
 as long.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -40,8 +40,8 @@ PERIODS = ("baseline", "current")
 class Findings:
     """`movers` and `patterns`, strongest first. `stop` holds a place of any kind."""
 
-    movers: pl.DataFrame
-    patterns: pl.DataFrame
+    movers: pl.DataFrame = field(default_factory=MOVERS_SCHEMA.to_frame)
+    patterns: pl.DataFrame = field(default_factory=ORDERS_SCHEMA.to_frame)
     notes: tuple[str, ...] = ()
     conclusive: bool = True  # False if there is too little to tell, so that empty is not "calm".
 

@@ -7,23 +7,23 @@ orders tested. Fisher's exact test says whether it is more common there than in 
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, reduce
-from itertools import pairwise
+from functools import cache
+from itertools import chain, repeat
 from math import comb, exp, fsum, lgamma
-from operator import and_
 
+import numpy as np
 import polars as pl
 
-from tapshift.batch.demand import DemandTable
-from tapshift.batch.patterns.closed import closed_orders, days_below
-from tapshift.batch.patterns.findings import ORDERS_SCHEMA, Findings, discriminative
+from tapshift.batch.demand import DemandTable, Floats
+from tapshift.batch.patterns.closed import closed_orders
+from tapshift.batch.patterns.daysets import size
+from tapshift.batch.patterns.findings import PERIODS, Findings, discriminative
 from tapshift.batch.patterns.fisher import fisher_tails
+from tapshift.batch.patterns.relations import Places, Relations
 from tapshift.batch.patterns.search import DEFAULT_RULES, find_patterns
 from tapshift.batch.patterns.sentences import Narrator
 from tapshift.batch.patterns.split import days_needed
 from tapshift.settings.watches import PatternRules
-
-_TESTED_SCHEMA = {**ORDERS_SCHEMA, "binomial_p_value": pl.Float64, "fisher_p_value": pl.Float64}
 
 
 @cache
@@ -40,34 +40,63 @@ def find_all_patterns(
     table: DemandTable, rules: PatternRules = DEFAULT_RULES, names: Mapping[str, str] | None = None
 ) -> Findings:
     """Every pattern, most discriminative first, beside the movers of the default search."""
-    orders, tested = _closed_in_each_period(table, rules)
+    narrator = Narrator(table, names or {})
+    orders = pl.concat(_tested(period, rules.min_support, narrator) for period in PERIODS)
+    corrected = (pl.col("binomial_p_value") * orders.height).clip(0, 1).alias("p_value")
     patterns = (
-        discriminative(orders, table, rules.min_lift)
-        .insert_column(6, (pl.col("binomial_p_value") * tested).clip(0, 1).alias("p_value"))
+        discriminative(orders.insert_column(0, corrected), table, rules.min_lift)
         .filter(pl.col("p_value") <= (rules.max_p or 1))
         .sort(-pl.col("balanced_lift"), "fisher_p_value", "p_value", maintain_order=True)
     )
     found = find_patterns(table, PatternRules(margin=rules.margin), names)
-    return replace(found, patterns=Narrator(table, names or {}).with_sentences(patterns))
+    return replace(found, patterns=narrator.with_sentences(patterns))
 
 
-def _closed_in_each_period(table: DemandTable, rules: PatternRules) -> tuple[pl.DataFrame, int]:
-    """The closed orders that may reach the lift, with their tests; and how many were closed."""
-    sides = {
-        "baseline": (table.baseline, table.current),
-        "current": (table.current, table.baseline),
-    }
-    closed = {
-        period: closed_orders(own, days_needed(len(own), rules.min_support))
-        for period, (own, _) in sides.items()
-    }
-    rows = []
-    for period, (own, other) in sides.items():
-        below, tails = days_below(other), fisher_tails(len(own), len(other))
-        for order, days in closed[period]:
-            here = days.bit_count()
-            there = reduce(and_, [below[a][b] for a, b in pairwise(order)]).bit_count()
-            supports = (here, there) if period == "baseline" else (there, here)
-            tests = chance_of_support(here, len(own), len(order)), tails[here, there]
-            rows.append((period, [table.places[place] for place in order], *supports, *tests))
-    return pl.DataFrame(rows, _TESTED_SCHEMA, orient="row"), len(rows)
+def _tested(period: str, min_support: float, narrator: Narrator) -> pl.DataFrame:
+    """One period's closed orders, with their supports and tests."""
+    table, step = narrator.table, 1 if period == "baseline" else -1
+    own, other = (table.baseline, table.current)[::step]
+    closed = closed_orders(own, days_needed(len(own), min_support))
+    lengths = np.array([len(order) for order, _ in closed], np.intp)
+    places = np.fromiter(chain.from_iterable(order for order, _ in closed), np.intp)
+    here = np.array([days.bit_count() for _, days in closed], np.int64)
+    there, weakest = _in_other_period(places, lengths, other)
+    before, after = (here, there)[::step]
+    ids = pl.Series("order", table.places, pl.String).gather(places).to_frame()
+    by_order = ids.group_by(
+        pl.Series(np.repeat(np.arange(len(closed)), lengths)), maintain_order=True
+    )
+    binomial = map(chance_of_support, here.tolist(), repeat(len(own)), lengths.tolist())
+    return _crossings(weakest, narrator).with_columns(
+        period=pl.lit(period),
+        order=by_order.agg("order")["order"],
+        baseline_support=before,
+        current_support=after,
+        binomial_p_value=np.fromiter(binomial, np.float64),
+        fisher_p_value=fisher_tails(len(own), len(other))[here, there],
+    )
+
+
+def _in_other_period(places: Places, lengths: Places, values: Floats) -> tuple[Places, Places]:
+    """For orders laid end to end: the days on which each holds, and the link that holds least.
+
+    A link is numbered `lower * count + upper`.
+    """
+    count, ends = values.shape[1], np.cumsum(lengths)
+    links = np.delete(places[:-1] * count + places[1:], ends[:-1] - 1)
+    firsts = ends - lengths - np.arange(len(lengths))
+    below = Relations.strict(values).below(*np.divmod(np.arange(count**2), count))
+    holds = np.array([np.bitwise_and.reduceat(word[links], firsts) for word in below])
+    by_days = size(below).astype(np.intp) * count**2 + np.arange(count**2)
+    return size(holds).astype(np.intp), np.minimum.reduceat(by_days[links], firsts) % count**2
+
+
+def _crossings(links: Places, narrator: Narrator) -> pl.DataFrame:
+    """For each link, the `mover`, whichever end departs more from the rest, and its `crossing`."""
+    table, rows = narrator.table, []
+    distinct, positions = np.unique(links, return_inverse=True)
+    for link in distinct.tolist():
+        ends = divmod(link, len(table.places))
+        other, mover = sorted(ends, key=lambda place: abs(table.departure[place]))
+        rows.append((table.places[mover], narrator.crossing(mover, [other])))
+    return pl.DataFrame(rows, {"mover": pl.String, "crossing": pl.String}, orient="row")[positions]

@@ -34,6 +34,9 @@ SIGNIFICANCE = 0.05
 MOST_PLACES = 50_000
 _SPREAD_FROM_COMPARISONS = 10**9  # Below this, starting workers costs more than they save.
 _PARTNERS_TRIED = 128
+_EXPLAINED_SCHEMA = pl.Schema(
+    {**ORDERS_SCHEMA, "p_value": pl.Float64(), "mover": pl.String(), "crossing": pl.String()}
+)
 
 
 def is_large(table: DemandTable) -> bool:
@@ -65,13 +68,12 @@ def find_patterns(
     split = Split(len(table.baseline_days), len(table.current_days), rules.min_support)
     scan = SwapScan(Relations.clear(table.values, rules.margin), split)
     movers, least = scan.movers(max_p, executor, spread=is_large(table))
-    orders = executor.submit(
-        _explain, table, scan, movers["place"].to_list(), least, max_p
-    ).result()
     narrator = Narrator(table, names or {})
+    ranked = movers["place"].to_list()
+    orders = executor.submit(_explain, narrator, scan, ranked, least, max_p).result()
     doubts = _doubts(table, split, max_p)
     return Findings(
-        _described(movers, table, narrator),
+        _described(movers, narrator),
         narrator.with_sentences(discriminative(orders, table, rules.min_lift)),
         doubts,
         conclusive=not doubts,
@@ -103,9 +105,10 @@ def _doubts(table: DemandTable, split: Split, max_p: float) -> tuple[str, ...]:
 
 
 def _explain(
-    table: DemandTable, scan: SwapScan, movers: list[int], least: Floats, max_p: float
+    narrator: Narrator, scan: SwapScan, movers: list[int], least: Floats, max_p: float
 ) -> pl.DataFrame:
     """Both periods' orders of a set of places around each mover that no earlier set holds."""
+    table = narrator.table
     grouping = Grouping(Relations.strict(table.values), scan.split)
     unexplained = np.zeros(len(table.places), bool)
     unexplained[movers] = True
@@ -121,12 +124,14 @@ def _explain(
         members = grouping.grow(mover, partners[tried])
         unexplained[members] = False
         weakest = p[tried][np.isin(partners[tried], members)].max()
+        about = weakest, table.places[mover], narrator.crossing(mover, members[1:])
         for period, (order, *supports) in zip(PERIODS, grouping.orders(members), strict=True):
-            rows.append((period, [table.places[place] for place in order], *supports, weakest))
-    return pl.DataFrame(rows, {**ORDERS_SCHEMA, "p_value": pl.Float64}, orient="row")
+            rows.append((period, [table.places[place] for place in order], *supports, *about))
+    return pl.DataFrame(rows, _EXPLAINED_SCHEMA, orient="row")
 
 
-def _described(movers: pl.DataFrame, table: DemandTable, narrator: Narrator) -> pl.DataFrame:
+def _described(movers: pl.DataFrame, narrator: Narrator) -> pl.DataFrame:
+    table = narrator.table
     before, after = table.medians
     rows = [
         {

@@ -11,7 +11,7 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings.watches import PatternRules, Selection
 
 _MOVERS_SHOWN = 20
-_PATTERNS_SHOWN = 10
+_PATTERNS_SHOWN = 5
 
 
 class PatternsOptions(PatternRules, Selection, TwoPeriods):
@@ -46,8 +46,9 @@ def patterns(workspace: Workspace, options: PatternsOptions) -> Report:
 
 def blocks_of(movers: pl.DataFrame, found: pl.DataFrame, by: str) -> list[Block]:
     """The strongest patterns and movers, for people to read."""
-    newest = found.filter(period="current")
-    sentences = (found if newest.is_empty() else newest)["sentence"].head(_PATTERNS_SHOWN)
+    sentences = found.unique("mover", keep="first", maintain_order=True)["sentence"].head(
+        _PATTERNS_SHOWN
+    )
     strongest = movers.head(_MOVERS_SHOWN).select(
         pl.col("stop").alias(by),
         "name",

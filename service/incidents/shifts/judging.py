@@ -1,0 +1,176 @@
+"""One day in the life of a watch's shifts: follow the open ones, then take in new movers.
+
+A shift is keyed on places and directions, never on orders, which differ from day to day.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from math import ceil, log
+from typing import Any
+
+import polars as pl
+
+from tapshift.batch.demand import DemandTable
+from tapshift.incidents import Incident, incident_id
+from tapshift.service.incidents.shifts.elsewhere import told_elsewhere
+from tapshift.service.incidents.shifts.moves import (
+    DAYS_TO_RETURN,
+    OPPOSITE,
+    Levels,
+    Move,
+    Normal,
+    Shift,
+    WatchState,
+)
+from tapshift.service.incidents.shifts.telling import as_incident, ended
+from tapshift.service.windows import Watched, Window
+from tapshift.store.incidents import read_incidents
+
+_SHARE_RETURNED = 0.9  # Of a large shift's places; the stragglers have found a new normal.
+_NETWORK_WIDE = log(1.25)
+
+
+@dataclass
+class Judgement:
+    """Changes `state`, and gives the incidents to record with it."""
+
+    watched: Watched
+    state: WatchState
+    day: date
+    _ended: list[Incident] = field(default_factory=list)
+
+    def follow_open_shifts(self, *, comparable: bool) -> None:
+        if not self.state.shifts:
+            return
+        with self.watched.workspace.database.read() as reader:
+            still_open = {incident.id for incident in read_incidents(reader, only_open=True)}
+        days = self.watched.workspace.settings.accept_after_days
+        for shift in list(self.state.shifts):
+            if shift.id not in still_open:  # A user accepted it.
+                self._close(shift, shift.moves)
+            elif comparable and self._closes_by_returning(shift):
+                continue
+            elif self.watched.judged_at(self.day) - shift.opened_at >= timedelta(days=days):
+                self._close(shift, shift.moves)
+                self._end(shift, f"Accepted as the new normal after {days:g} days.", accepted=True)
+
+    def take_movers(self, window: Window, table: DemandTable, movers: pl.DataFrame) -> None:
+        levels = Levels(table)
+        self._review_normals(window, levels)
+        moves = [self._move(mover, table) for mover in movers.iter_rows(named=True)]
+        # A long window goes on showing a move for a while after it is over.
+        moves = self._untold([move for move in moves if not levels.has_returned(move)])
+        if not (moves or self.state.left_to_others):
+            return
+        told = told_elsewhere(self.watched, window)
+        left = told.intersection(self.state.left_to_others)
+        moves = [move for move in moves if move.key not in left]
+        if all(move.key in told for move in moves):
+            left.update(move.key for move in moves)
+        else:
+            shift = self._shift_for(moves, levels)
+            shift.moves += moves
+            shift.last_joined = self.day
+        self.state.left_to_others = sorted(left)
+
+    def incidents(self) -> list[Incident]:
+        moment = self.watched.judged_at(self.day)
+        return self._ended + [as_incident(each, self.watched, moment) for each in self.state.shifts]
+
+    def _closes_by_returning(self, shift: Shift) -> bool:
+        latest = self.watched.latest(max(self.watched.watch.window, DAYS_TO_RETURN), self.day)
+        if not (recent := [day for day in latest if day > shift.baseline[-1]]):
+            return False
+        levels = Levels(self.watched.table(shift.baseline, recent))
+        back = {move.key for move in shift.moves if levels.has_returned(move)}
+        if len(back) < ceil(_SHARE_RETURNED * len(shift.moves)):
+            shift.typical_growth = levels.table.typical_growth
+            for move in shift.moves:
+                levels.measure(move)
+            return False
+        normals = [move for move in shift.moves if move.key not in back]
+        # Coming back is a move the other way to a baseline that has rolled over the shift.
+        if self._has_rolled_over(shift):
+            normals += [_way_back(move) for move in shift.moves if move.key in back]
+        self._close(shift, normals)
+        corrected = self.watched.judged_at(self.day) <= shift.opened_at
+        why = "Corrected counts show no change." if corrected else "Back near its baseline."
+        self._end(shift, why)
+        return True
+
+    def _has_rolled_over(self, shift: Shift) -> bool:
+        baseline = self.watched.windows[self.day].baseline
+        return self.watched.inputs.calendar.day_of(shift.since) <= baseline[len(baseline) // 2]
+
+    def _close(self, shift: Shift, normals: list[Move]) -> None:
+        self.state.shifts.remove(shift)
+        self.state.normals += [Normal(move=move.model_copy(), since=self.day) for move in normals]
+
+    def _end(self, shift: Shift, why: str, *, accepted: bool = False) -> None:
+        moment = max(self.watched.judged_at(self.day), shift.opened_at)
+        incident = as_incident(shift, self.watched, moment)
+        self._ended.append(ended(incident, moment, why, accepted=accepted))
+
+    def _review_normals(self, window: Window, levels: Levels) -> None:
+        """Forget a level once a rolling baseline shows it, or the place is back at a fixed one."""
+        normals = self.state.normals
+        if isinstance(self.watched.watch.baseline, int):
+            normals[:] = [normal for normal in normals if normal.since >= window.baseline[0]]
+        else:
+            normals[:] = [normal for normal in normals if not levels.has_returned(normal.move)]
+        for normal in normals:
+            if normal.since >= window.current[0]:  # It may have been accepted while still moving.
+                levels.measure(normal.move)
+
+    def _untold(self, moves: list[Move]) -> list[Move]:
+        held = {move.key: move for shift in self.state.shifts for move in shift.moves}
+        usual = {back.key: back.now for back in map(_way_back, held.values())}
+        usual |= {normal.move.key: normal.move.now for normal in self.state.normals}
+        return [
+            move
+            for move in moves
+            if move.key not in held and (move.key not in usual or move.is_beyond(usual[move.key]))
+        ]
+
+    def _move(self, mover: dict[str, Any], table: DemandTable) -> Move:
+        return Move(
+            place=mover["stop"],
+            name=mover["name"],
+            direction=mover["direction"],
+            departure=table.departure[table.columns[mover["stop"]]],
+            detected_at=self.watched.inputs.calendar.end_of(self.day),
+            before=mover["baseline_riders"],
+            now=mover["current_riders"],
+        )
+
+    def _shift_for(self, moves: list[Move], levels: Levels) -> Shift:
+        """The open shift of the same upheaval, or else a new one."""
+        onset, growth = levels.onset(moves), levels.table.typical_growth
+        for shift in reversed(self.state.shifts):
+            if shift.last_joined == self.day or _same_upheaval(shift, onset, growth):
+                return shift
+        watched, calendar = self.watched, self.watched.inputs.calendar
+        subject = f"{watched.name}/{self.state.definition}/{moves[0].place}"
+        shift = Shift(
+            id=incident_id("shift", subject, calendar.end_of(self.day)),
+            baseline=levels.table.baseline_days,
+            since=calendar.start_of(onset),
+            opened_at=watched.judged_at(self.day),
+            last_joined=self.day,
+            network_growth=growth,
+            typical_growth=growth,
+        )
+        self.state.shifts.append(shift)
+        return shift
+
+
+def _same_upheaval(shift: Shift, onset: date, growth: float) -> bool:
+    """A change of the whole network gathers all its movers, and never joins a local shift.
+    Otherwise movers join if they had begun to move by the time the shift last grew."""
+    if abs(growth) > _NETWORK_WIDE:
+        return abs(shift.network_growth) > _NETWORK_WIDE and growth * shift.network_growth > 0
+    return onset <= shift.last_joined
+
+
+def _way_back(move: Move) -> Move:
+    return move.model_copy(update={"direction": OPPOSITE[move.direction], "now": move.before})

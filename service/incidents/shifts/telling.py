@@ -1,0 +1,61 @@
+"""A shift, told as an incident."""
+
+from datetime import datetime
+from math import exp, expm1
+
+from tapshift.batch.patterns.sentences import counted, listed, riders_changed
+from tapshift.incidents import AffectedStop, Incident, severity_of
+from tapshift.service.incidents.shifts.moves import Shift
+from tapshift.service.windows import Watched
+
+_NAMED = 3
+
+
+def as_incident(shift: Shift, watched: Watched, moment: datetime) -> Incident:
+    """A place is expected to have changed as the typical one has."""
+    stops = tuple(
+        AffectedStop(
+            stop=move.place,
+            name=move.name,
+            direction=move.direction,
+            detected_at=move.detected_at,
+            observed=move.now,
+            expected=round(move.before * exp(shift.typical_growth), 1),
+        )
+        for move in shift.moves
+    )
+    affected = round(sum(abs(stop.observed - stop.expected) for stop in stops), 1)
+    return Incident(
+        id=shift.id,
+        kind="shift",
+        severity=severity_of(affected, watched.inputs.riders_a_day),
+        since=shift.since,
+        opened_at=shift.opened_at,
+        updated_at=moment,
+        summary=_summary(shift, watched),
+        observed=sum(stop.observed for stop in stops),
+        expected=round(sum(stop.expected for stop in stops), 1),
+        riders_affected=affected,
+        stops=stops,
+        watch=watched.name,
+    )
+
+
+def ended(incident: Incident, moment: datetime, why: str, *, accepted: bool = False) -> Incident:
+    ending = {"updated_at": moment, "resolved_at": moment, "resolution": why, "accepted": accepted}
+    return incident.model_copy(update=ending)
+
+
+def _summary(shift: Shift, watched: Watched) -> str:
+    lead, by = shift.moves[0], watched.watch.by
+    scope = "" if watched.demand.what() == "entries" else f" in {watched.demand.what()}"
+    summary = (
+        f"{lead.name} went {riders_changed(lead.before, lead.now)}, "
+        f"against {expm1(shift.typical_growth):+z.0%} at the typical {by}."
+    )
+    if len(shift.moves) == 1:
+        return f"Lasting change{scope}: {summary}"
+    for direction, verb in (("down", "Lost"), ("up", "Gained")):
+        if names := [move.name for move in shift.moves if move.direction == direction]:
+            summary += f" {verb} ground: {listed(names, _NAMED)}."
+    return f"Lasting change{scope} at {counted(len(shift.moves), by)}: {summary}"

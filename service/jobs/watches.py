@@ -1,0 +1,130 @@
+"""Keeps each watch's results up to date, and turns its movers into `shift` incidents."""
+
+from collections import defaultdict
+from datetime import date, timedelta
+
+from tapshift.batch.demand import DemandTable
+from tapshift.batch.patterns import Findings
+from tapshift.errors import InputError, NotEnoughDataError
+from tapshift.service.incidents.ledger import record
+from tapshift.service.incidents.shifts.judging import Judgement
+from tapshift.service.incidents.shifts.moves import WatchState
+from tapshift.service.incidents.shifts.telling import ended
+from tapshift.service.windows import Inputs, Watched, read_inputs
+from tapshift.service.workspace import Workspace
+from tapshift.store import watches as stored
+from tapshift.store.incidents import read_incident
+
+
+class WatchJob:
+    """Its first run judges only the newest window. After that it steps through every new day in
+    order, so that the incidents are the same however quickly the days arrive."""
+
+    name = "watches"
+    every_seconds = 5.0
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._seen: Inputs | None = None
+        self._totals: defaultdict[str, dict[tuple[date, int, str], int]] = defaultdict(dict)
+
+    def run(self) -> bool:
+        inputs = read_inputs(self._workspace)
+        if inputs == self._seen:
+            return False
+        watches = [
+            Watched(self._workspace, name, watch, inputs, self._totals[name])
+            for name, watch in self._workspace.settings.watches.items()
+        ]
+        states = self._states(watches)
+        for watched in watches:
+            self._amend(watched, states[watched.name])
+        # Day by day, and not watch by watch, since each watch heeds the others' incidents.
+        for day in inputs.revisions:
+            for watched in watches:
+                if day > states[watched.name].through:
+                    self._judge(watched, states[watched.name], day)
+        self._seen = inputs
+        return True
+
+    def _states(self, watches: list[Watched]) -> dict[str, WatchState]:
+        """Each watch's state. One that was changed starts afresh, and one that was removed ends."""
+        with self._workspace.database.read() as reader:
+            texts = stored.read_states(reader)
+        states = {name: WatchState.model_validate_json(text) for name, text in texts.items()}
+        wanted = {each.name: each.watch.model_dump_json(exclude_defaults=True) for each in watches}
+        for name in [name for name in states if states[name].definition != wanted.get(name)]:
+            self._retire(name, states.pop(name))
+        for watched in watches:
+            if watched.name not in states:
+                newest = max(watched.windows or watched.inputs.revisions or [date(1970, 1, 1)])
+                states[watched.name] = WatchState(
+                    definition=wanted[watched.name], first=newest, through=newest - timedelta(1)
+                )
+                with self._workspace.database.write() as transaction:
+                    state = states[watched.name].model_dump_json()
+                    stored.write_state(transaction, watched.name, state)
+        return states
+
+    def _retire(self, name: str, state: WatchState) -> None:
+        workspace, why = self._workspace, "Its watch was changed or removed."
+        with workspace.database.write() as transaction:
+            for shift in state.shifts:
+                incident = read_incident(transaction, shift.id)
+                record(workspace, transaction, ended(incident, workspace.clock.now(), why))
+            stored.forget_watch(transaction, name)
+
+    def _amend(self, watched: Watched, state: WatchState) -> None:
+        """Search again the past windows whose days have changed, and judge again the last one."""
+        with self._workspace.database.read() as reader:
+            known = {
+                each.day: each.fingerprint for each in stored.read_windows(reader, watched.name)
+            }
+        wanted = {
+            day: watched.fingerprint(window)
+            for day, window in watched.windows.items()
+            if state.first <= day <= state.through
+        }
+        if gone := known.keys() - wanted.keys():
+            with self._workspace.database.write() as transaction:
+                stored.forget_windows(transaction, watched.name, gone)
+        for day, fingerprint in wanted.items():
+            if day == max(wanted) and day >= state.last_window and fingerprint != state.judged:
+                self._judge(watched, state, day)
+            elif fingerprint != known.get(day):
+                self._search(watched, day)
+
+    def _judge(self, watched: Watched, state: WatchState, day: date) -> None:
+        judgement = Judgement(watched, state, day)
+        window = watched.windows.get(day)
+        table, found = self._search(watched, day) if window else (None, Findings())
+        judgement.follow_open_shifts(comparable=table is not None)
+        if window:
+            state.last_window, state.judged = day, watched.fingerprint(window)
+            if table:
+                judgement.take_movers(window, table, found.movers)
+        state.through = max(state.through, day)
+        with self._workspace.database.write() as transaction:
+            for incident in judgement.incidents():
+                record(self._workspace, transaction, incident)
+            stored.write_state(transaction, watched.name, state.model_dump_json())
+
+    def _search(self, watched: Watched, day: date) -> tuple[DemandTable | None, Findings]:
+        """Store a window's result. A watch that cannot be answered says why, and stops no other."""
+        window, demand = watched.windows[day], watched.demand
+        try:
+            table = watched.table(window.baseline, window.current)
+            found = demand.search(demand.narrowed(table), watched.watch)
+        except (InputError, NotEnoughDataError) as error:
+            table, found = None, Findings(notes=(f"Not searched: {error}.",), conclusive=False)
+        searched = stored.Searched(
+            watched.name,
+            day,
+            watched.fingerprint(window),
+            window.baseline,
+            window.current,
+            found.notes,
+        )
+        with self._workspace.database.write() as transaction:
+            stored.write_result(transaction, searched, found.movers, found.patterns)
+        return table, found
