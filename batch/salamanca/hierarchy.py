@@ -23,7 +23,7 @@ def grow(points: Floats, count: int | None = None) -> Hierarchy:
     """Cluster the rows of `points` into `count` groups, or as many as the elbow suggests.
 
     >>> grow(np.array([[0.0], [0.1], [5.0], [5.1], [0.2]])).labels.tolist()
-    [0, 0, 1, 1, 0]
+    [1, 1, 0, 0, 1]
     """
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.cluster.vq import vq

@@ -147,7 +147,7 @@ def _labelled(table: pl.DataFrame, *, too_short: bool) -> pl.DataFrame:
     # The first that applies wins.
     cases = [
         (leads, REPRESENTATIVE, pl.lit(None, pl.String)),
-        (pl.col("riders_a_day") == 0, NOT_TESTABLE, pl.lit("no riders")),
+        (pl.col("riders_a_day") == 0, NOT_TESTABLE, pl.lit("no riders in the hours of service")),
         (pl.col("oddity").is_not_null(), NOT_TESTABLE, pl.col("oddity")),
         (pl.col("quiet"), SET_ASIDE, pl.lit(screening.QUIET)),
         (pl.col("cluster").is_null(), NOT_TESTABLE, pl.lit("not clustered yet")),

@@ -3,7 +3,7 @@
 The forecast h steps on is level + (d + ... + d^h) trend + that step's seasonal term, and the
 three smoothing weights minimise the squared one-step error. Sources: Holt (1957), Winters (1960).
 
->>> series = Series(np.tile([10.0, 50.0, 20.0], 6), day_steps=3)
+>>> series = Series(np.tile([10.0, 50.0, 20.0], 6) + np.arange(18) % 2 / 10, day_steps=3)
 >>> forecast(series, search(series), 3).round()
 array([10., 50., 20.])
 """
