@@ -11,7 +11,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 from prometheus_client.core import Metric
 from prometheus_client.process_collector import ProcessCollector
 
+from tapshift.service.metrics.demand import demand_metrics
 from tapshift.service.metrics.families import gauge
+from tapshift.service.metrics.forecasts import forecast_metrics
 from tapshift.service.metrics.incidents import delivery_metrics, incident_metrics
 from tapshift.service.metrics.intake import intake_metrics, kafka_metrics
 from tapshift.service.metrics.jobs import job_metrics
@@ -43,5 +45,7 @@ class Metrics:
         with database.read() as reader:
             yield from intake_metrics(reader, topics)
             yield from kafka_metrics(reader, topics)
+            yield from demand_metrics(reader)
+            yield from forecast_metrics(reader)
             yield from incident_metrics(reader)
             yield from delivery_metrics(self._workspace, reader)

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 PREFIX = "tapshift_"
-UNKNOWN = math.nan
 
+Value = float | None  # None is a value not yet known, and shows as NaN.
 # A lone value, or a value for each label value or tuple of label values.
-Series = float | Mapping[str, float] | Mapping[tuple[str, str], float]
+Series = Value | Mapping[Any, Value]
 
 
 def gauge(name: str, meaning: str, series: Series, *labels: str) -> Metric:
@@ -26,9 +27,7 @@ def seconds_since_epoch(time: datetime | None) -> float:
 
 
 def _filled(family: GaugeMetricFamily | CounterMetricFamily, series: Series) -> Metric:
-    if not isinstance(series, Mapping):
-        family.add_metric((), series)
-        return family
-    for key, value in series.items():
-        family.add_metric((key,) if isinstance(key, str) else key, value)
+    for key, value in series.items() if isinstance(series, Mapping) else [((), series)]:
+        label_values = key if isinstance(key, tuple) else (str(key),)
+        family.add_metric(label_values, math.nan if value is None else value)
     return family
