@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark install pins
+.PHONY: demo test lint benchmark reference install pins
 
 demo: install
 	$(BIN)/tapshift demo $(if $(PORT),--port $(PORT))
@@ -19,6 +19,9 @@ lint: install
 
 benchmark: install
 	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: install
+	$(BIN)/python docs/make_reference.py > docs/reference.md
 
 # Quick when nothing has changed; relinks the package when a source file was added.
 install: $(BIN)/python

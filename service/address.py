@@ -16,6 +16,10 @@ class Address:
     port: int
     key: str  # Proves that a caller can read the database's folder as its owner.
 
+    @property
+    def url(self) -> str:
+        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}/"
+
 
 @contextmanager
 def published(address: Address, database: Path) -> Iterator[None]:

@@ -8,10 +8,13 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import uvicorn
+from fastapi import FastAPI
 
+from tapshift.clock import Clock
 from tapshift.errors import InputError
 from tapshift.service.address import Address, published
 from tapshift.service.http.app import create_app
@@ -33,50 +36,70 @@ Feed = Callable[[Workspace, Intake], AbstractContextManager[object]]
 _DRAIN_SECONDS = 10
 
 
-def serve(path: Path, settings: Settings, feed: Feed | None = None) -> None:
+def serve(path: Path, settings: Settings, clock: Clock, feed: Feed | None = None) -> None:
     """Run until interrupted or terminated."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with ExitStack() as parts:
-        listener = parts.enter_context(_listen(settings))
-        database = parts.enter_context(patiently(lambda: open_database(path)))
-        with database.write() as transaction:
+    with _listen(settings) as listener:
+        with patiently(lambda: open_database(path)) as database, database.write() as transaction:
             remember_network(transaction, settings)
-        executor = parts.enter_context(workers(settings))
-        workspace = Workspace(
-            database, History(database), settings, executor=executor, serving=True
-        )
+        while True:
+            with patiently(lambda: open_database(path)) as database:
+                workspace = Workspace(database, History(database), settings, clock, serving=True)
+                _serve_until_broken(path, workspace, listener, feed)
+            if not database.broken:
+                return
+            # What is held in memory may now differ from the file, so everything starts afresh.
+            log.error("%s; opening it again", database.problem)
+            feed = None
+
+
+def _serve_until_broken(
+    path: Path, workspace: Workspace, listener: socket.socket, feed: Feed | None
+) -> None:
+    database, settings = workspace.database, workspace.settings
+    with ExitStack() as parts:
+        workspace = replace(workspace, executor=parts.enter_context(workers(settings)))
         intake = Intake(database, settings, workspace.clock)
+        scheduler = Scheduler(service_jobs(workspace), workspace.clock)
         if feed:
             parts.enter_context(feed(workspace, intake))
-        problem = parts.enter_context(_consuming(workspace, intake))
+        source_problem = parts.enter_context(_consuming(intake, settings))
 
-        scheduler = Scheduler(service_jobs(workspace), workspace.clock)
         scheduler.start()
         parts.callback(scheduler.stop)
-        parts.callback(executor.shutdown)  # Ends any fit that a job is waiting for.
+        parts.callback(workspace.executor.shutdown)  # Ends any fit that a job is waiting for.
         parts.callback(scheduler.pause)
 
         address = _address_of(listener)
-        app = create_app(workspace, intake, scheduler.records, problem, address.key)
+        app = create_app(workspace, intake, scheduler.records, source_problem, address.key)
         parts.enter_context(published(address, path))
-        host = f"[{address.host}]" if ":" in address.host else address.host
         zone = workspace.history.calendar().timezone
-        print(f"Tapshift is at http://{host}:{address.port}/ ({path}, {zone})", flush=True)
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            log_level="warning",
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
-        )
-        uvicorn.Server(config).run([listener])
+        print(f"Tapshift is at {address.url} ({path}, {zone})", flush=True)
+        _answer_requests(app, listener, until=lambda: database.broken)
+
+
+def _answer_requests(app: FastAPI, listener: socket.socket, until: Callable[[], bool]) -> None:
+    async def check() -> None:
+        server.should_exit |= until()
+
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        callback_notify=check,
+        timeout_notify=1,
+    )
+    server = uvicorn.Server(config)
+    server.run([listener.dup()])  # Uvicorn closes the socket that it is given.
 
 
 @contextmanager
-def _consuming(workspace: Workspace, intake: Intake) -> Iterator[Callable[[], str | None]]:
+def _consuming(intake: Intake, settings: Settings) -> Iterator[Callable[[], str | None]]:
     """Read Kafka if it is set up. Yields a check for what, if anything, is stopping that."""
-    if not (workspace.settings.kafka or workspace.settings.topic):
+    if not (settings.kafka or settings.topic):
         yield lambda: None
         return
     from tapshift.stream.kafka.source import KafkaSource

@@ -1,5 +1,6 @@
 """The connection: many readers, one writer at a time, and all-or-nothing writes."""
 
+import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ _CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,  # A table name never resolves to a Python variable.
     "memory_limit": "640MB",  # Beyond this DuckDB spills to disk beside the database.
 }
+_SPARE_BYTES = 4 * 2**20
 
 
 class Reader:
@@ -68,7 +70,8 @@ class Database:
 
     def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
         self.path = path
-        self.problem: str | None = None  # Why the latest write failed, if it did.
+        self.problem: str | None = None  # What has failed since the last good write.
+        self.broken = False  # After some failures, DuckDB serves nothing until it is opened again.
         self._writer = threading.Lock()
         try:
             # The prefix stops DuckDB from taking `taps.csv` or `md:x` for something else to open.
@@ -83,7 +86,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Reader]:
         """A view of the database that does not change while it is held."""
-        with self._connection.cursor() as cursor:
+        with self._cursor("read") as cursor:
             cursor.begin()
             yield Reader(cursor)
 
@@ -91,27 +94,43 @@ class Database:
     def write(self) -> Iterator[Transaction]:
         """Commit on leaving. Let errors out of the block: DuckDB's commit after a failed
         statement rolls back without a word."""
-        with self._writer, self._connection.cursor() as cursor:
+        with self._writer, self._cursor("write to") as cursor:
+            self._require_room()
+            cursor.begin()
             try:
-                cursor.begin()
                 yield Transaction(cursor)
                 cursor.commit()
-                self.problem = None
-            except (duckdb.OperationalError, duckdb.FatalException) as error:
-                self.problem = f"cannot write to the database: {_first_line(error)}"
-                raise StoreError(self.problem) from error
-            finally:
-                with suppress(duckdb.Error):  # There is nothing to undo after a commit.
+            except BaseException:
+                with suppress(duckdb.Error):  # A failed commit has undone itself.
                     cursor.rollback()
+                raise
+            self.problem = None
 
     @contextmanager
     def unmanaged(self) -> Iterator[Transaction]:
         """For statements that cannot run inside a transaction. Each takes effect on its own."""
-        with self._connection.cursor() as cursor:
-            try:
-                yield Transaction(cursor)
-            except duckdb.OperationalError as error:
-                raise StoreError(_first_line(error)) from error
+        with self._cursor("copy or tidy") as cursor:
+            yield Transaction(cursor)
+
+    @contextmanager
+    def _cursor(self, purpose: str) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            with self._connection.cursor() as cursor:
+                yield cursor
+        except (duckdb.OperationalError, duckdb.FatalException) as error:
+            self.broken |= isinstance(error, duckdb.FatalException)
+            self.problem = f"cannot {purpose} the database: {_first_line(error)}"
+            raise StoreError(self.problem) from error
+
+    def _require_room(self) -> None:
+        """Stop short of a full disk: a checkpoint that runs out of room breaks the connection."""
+        if self.path is None:
+            return
+        log = Path(f"{self.path}.wal")
+        needed = _SPARE_BYTES + 2 * (log.stat().st_size if log.exists() else 0)
+        if shutil.disk_usage(self.path).free < needed:
+            self.problem = "cannot write to the database: its disk is full, with no space left"
+            raise StoreError(self.problem)
 
     def close(self) -> None:
         with self._writer:

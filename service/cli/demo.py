@@ -38,4 +38,4 @@ def _run(**flags: Any) -> None:
     start_logging()
     click.echo("Simulating seven weeks of a city's taps. Ctrl-C stops the demo.", err=True)
     with TemporaryDirectory(prefix="tapshift-demo-") as folder, suppress(KeyboardInterrupt):
-        serve(Path(folder, "demo.duckdb"), settings, simulated_feed)
+        serve(Path(folder, "demo.duckdb"), settings, WallClock(), simulated_feed)

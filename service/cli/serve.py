@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tapshift.clock import WallClock
 from tapshift.service.cli.flags import CONFIG, database_of, flags_of, given
 from tapshift.service.cli.terminal import start_logging
 from tapshift.service.running import serve
@@ -19,4 +20,4 @@ def command(name: str) -> click.Command:
 def _run(config: Path | None, **flags: Any) -> None:
     settings = read_settings(config, **given(flags))
     start_logging()
-    serve(database_of(settings), settings)
+    serve(database_of(settings), settings, WallClock())
