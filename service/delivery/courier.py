@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 REMIND_EVERY = timedelta(minutes=1)
 REFUSALS_BEFORE_DROPPING = 10
 _REMIND_OF_ENDS_FOR = timedelta(minutes=5)
+_PAUSE_AFTER_FAULT = timedelta(seconds=30)
 _FIRST_PAUSE_SECONDS = 5
 _LONGEST_PAUSE_SECONDS = 120
 
@@ -38,6 +39,9 @@ class Courier:
         self._workspace = workspace
         self._target = target
         self._next_reminder = workspace.clock.now()
+        # These two keep a full disk, on which nothing can be marked, from causing a flood.
+        self._last_delivered: int | None = None
+        self._not_before = workspace.clock.now()
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._rounds: list[Future[None]] = []
@@ -78,18 +82,26 @@ class Courier:
                 queued = outbox.first_pending(reader, self.name)
             if queued is None:
                 self._remind()  # Only now, so that a reminder never overtakes a message.
-            if queued is None or queued.due_at > self._workspace.clock.now():
                 return
-            self._attempt(queued)
+            if max(queued.due_at, self._not_before) > self._workspace.clock.now():
+                return
+            try:
+                self._attempt(queued)
+            except Exception:
+                self._not_before = self._workspace.clock.now() + _PAUSE_AFTER_FAULT
+                raise
 
     def _attempt(self, queued: outbox.Queued) -> None:
+        workspace = self._workspace
         try:
-            self._target.send(compose(self._workspace, queued.id, queued.change, queued.incident))
+            if queued.position != self._last_delivered:
+                self._target.send(compose(workspace, queued.id, queued.change, queued.incident))
         except DeliveryError as error:
             self._note_failure(queued, error)
             return
-        with self._workspace.database.write() as transaction:
-            outbox.write_attempt(transaction, queued, "delivered", self._workspace.clock.now())
+        self._last_delivered = queued.position
+        with workspace.database.write() as transaction:
+            outbox.write_attempt(transaction, queued, "delivered", workspace.clock.now())
         log.info("told %s that %s was %s", self.name, queued.incident.id, queued.change)
 
     def _note_failure(self, queued: outbox.Queued, error: DeliveryError) -> None:

@@ -33,6 +33,7 @@ class DeliveryJob:
     def run(self) -> bool:
         now = self._workspace.clock.now()
         if now >= self._next_tidying:
+            self._next_tidying = now + _TIDY_EVERY  # First, so that a failure stops no sending.
             self._tidy(now)
         if not self._couriers:
             return False
@@ -73,4 +74,3 @@ class DeliveryJob:
             outbox.forget(transaction, now - KEEP_RECORDS_FOR)
         for target, messages in Counter(dropped).items():
             log.error("dropped %d messages that waited too long for %s", messages, target)
-        self._next_tidying = now + _TIDY_EVERY

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
 from prometheus_client.core import Metric
 from pydantic import BaseModel
@@ -53,13 +54,13 @@ def demand_metrics(reader: Reader) -> Iterator[Metric]:
     yield gauge("detector_window_seconds", "The length of that window.", demand.window_seconds)
     yield gauge("detector_grace_seconds", "The wait for late taps.", demand.grace_seconds, "mode")
     yield from _riders("network", {(): demand.network})
-    yield from _riders("mode", {(mode,): place for mode, place in demand.modes.items()}, "mode")
-    yield from _riders("line", {(line,): place for line, place in demand.lines.items()}, "line")
+    yield from _riders("mode", demand.modes, "mode")
+    yield from _riders("line", demand.lines, "line")
     stops = {(stop, place.name or stop): place for stop, place in demand.stops.items()}
     yield from _riders("stop", stops, "stop", "name")
 
 
-def _riders(kind: str, places: Mapping[tuple[str, ...], Place], *labels: str) -> Iterator[Metric]:
+def _riders(kind: str, places: Mapping[Any, Place], *labels: str) -> Iterator[Metric]:
     # Each kind of place has its own metric, so that a sum over one never counts a rider twice.
     for figure, meaning in _MEANINGS.items():
         series = {key: getattr(place, figure) for key, place in places.items()}

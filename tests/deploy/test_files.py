@@ -86,6 +86,16 @@ def test_the_image_is_built_from_every_package_and_runs_as_a_user():
     assert re.search(r"^USER [1-9]", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
 
 
+def test_the_health_check_of_the_image_tells_a_running_service_from_none(serve):
+    check = re.search(r"^ +CMD (.+)", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)[1]
+    service = serve(env={"TAPSHIFT_TOKEN": SECRETS["TAPSHIFT_TOKEN"]})
+    variables = {"TAPSHIFT_PORT": service.url.rpartition(":")[2]}
+    service.get("/healthz")
+    assert run(*json.loads(check), env=variables).returncode == 0
+    service.stop()
+    assert run(*json.loads(check), env=variables).returncode == 1
+
+
 def test_systemd_accepts_the_unit(tmp_path):
     unit = tmp_path / "tapshift.service"
     text = (DEPLOY / "systemd" / unit.name).read_text()

@@ -3,9 +3,10 @@ from itertools import pairwise
 
 import pytest
 
+from tapshift.errors import StoreError
 from tapshift.service.delivery import posting
 from tapshift.service.delivery.courier import REFUSALS_BEFORE_DROPPING
-from tapshift.service.delivery.webhook import WebhookTarget
+from tapshift.store import outbox
 from tests.support.alerting import Desk, ended, incident, later
 from tests.support.needs import eventually, free_port
 
@@ -136,16 +137,28 @@ def test_the_outbox_stays_bounded_yet_keeps_an_end_that_is_owed(desk, receiver):
     assert desk.deliveries("drop-2").is_empty()
 
 
-def test_a_fault_on_the_sending_thread_fails_the_job_and_loses_nothing(desk, receiver, monkeypatch):
+@pytest.mark.parametrize(("status", "attempts"), [(200, 1), (503, 2)])
+def test_a_full_disk_fails_the_job_but_floods_no_target(
+    desk, receiver, monkeypatch, status, attempts
+):
+    def refuse(*_):
+        raise StoreError("no space left on device")
+
+    receiver.status, failed_runs = status, 0
     desk.record(incident(desk.now))
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(WebhookTarget, "send", lambda *_: 1 / 0)
-        for _ in range(2):
-            desk.deliver()
-    desk.job.close()
-    desk.restart()
-    desk.deliver()
+    with monkeypatch.context() as patch:
+        patch.setattr(outbox, "write_attempt", refuse)
+        for _ in range(10):
+            try:
+                desk.deliver(seconds=5)
+            except StoreError:
+                failed_runs += 1
+                desk.job.wait()
+    assert (failed_runs, len(receiver.requests)) == (2, attempts)
+    receiver.status = 200
+    desk.deliver(minutes=1)
     assert receiver.changes == ["opened"]
+    assert desk.deliveries()["state"].item() == "delivered"
 
 
 @pytest.mark.parametrize("status", [200, 500])
