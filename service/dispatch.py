@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Union, cast, get_args, get_origin, get_type_hints
 
 from pydantic.fields import FieldInfo
 
@@ -28,8 +28,8 @@ def function_of(operation: Operation) -> Callable[[Workspace, Any], Report]:
 
 
 def options_of(operation: Operation) -> type[Section]:
-    options: type[Section] = get_type_hints(function_of(operation))["options"]
-    return options
+    _workspace, options, _report = get_type_hints(function_of(operation)).values()
+    return cast(type[Section], options)
 
 
 def perform(

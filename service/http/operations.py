@@ -22,10 +22,6 @@ def router(workspace: Workspace) -> APIRouter:
     routes = APIRouter()
     threads = anyio.CapacityLimiter(_ANSWERED_AT_ONCE)
     for operation in OPERATIONS:
-        try:  # TEMPORARY
-            options_of(operation)
-        except Exception:
-            continue
         if operation.access != "local":
             routes.add_api_route(
                 "/v1/" + operation.name.replace(" ", "/"),

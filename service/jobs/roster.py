@@ -1,26 +1,23 @@
 """Which jobs run where."""
 
-import pkgutil
-
 from tapshift.service.jobs import Job
+from tapshift.service.jobs.detection import DetectionJob
+from tapshift.service.jobs.watches import WatchJob
 from tapshift.service.workspace import Workspace
-
-
-def _make(workspace: Workspace, *names: str) -> list[Job]:
-    jobs = []
-    for name in names:
-        try:
-            jobs.append(pkgutil.resolve_name(f"tapshift.service.jobs.{name}")(workspace))
-        except ModuleNotFoundError:
-            continue
-    return jobs
 
 
 def incident_jobs(workspace: Workspace) -> list[Job]:
     """The jobs that incidents depend on, in the order that a replay runs them."""
-    return _make(workspace, "detection:DetectionJob", "watches:WatchJob")
+    return [DetectionJob(workspace), WatchJob(workspace)]
 
 
 def service_jobs(workspace: Workspace) -> list[Job]:
-    others = "delivery:DeliveryJob", "clusters:ClusterJob", "forecasts:ForecastJob"
-    return incident_jobs(workspace) + _make(workspace, *others, "upkeep:UpkeepJob")
+    # A replay imports this module too, and should not wait for these.
+    from tapshift.service.jobs.clusters import ClusterJob
+    from tapshift.service.jobs.delivery import DeliveryJob
+    from tapshift.service.jobs.demand import DemandJob
+    from tapshift.service.jobs.forecasts import ForecastJob
+    from tapshift.service.jobs.upkeep import UpkeepJob
+
+    others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob)
+    return [*incident_jobs(workspace), *(job(workspace) for job in others)]

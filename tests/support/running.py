@@ -45,11 +45,11 @@ class Outcome:
 class Service:
     """`tapshift ARGUMENTS` in a subprocess, once it has printed its address."""
 
-    def __init__(self, arguments, log_file, env=None):
+    def __init__(self, arguments, log_file, env=None, command=COMMAND):
         self.log_file = log_file
         with log_file.open("wb") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, *map(str, arguments)],
+                [*command, *map(str, arguments)],
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 env=os.environ | (env or {}),
