@@ -47,40 +47,41 @@ def aligned(values: Values, have: Sequence[str], want: Sequence[str], fill: floa
 
 @dataclass
 class PastCounts:
-    """Whole days at one interval, each kept until its revision changes."""
+    """Whole days at one interval. Each read takes over the unchanged days of the one before."""
 
     minutes: int
     pools: tuple[PlaceKind, ...]
-    _days: dict[date, tuple[int, Grid]] = field(default_factory=dict)
+    _kept: Grid | None = None
+    _revisions: dict[date, int] = field(default_factory=dict)
 
-    def read(self, history: History, days: pl.DataFrame, places: int) -> dict[date, Grid]:
-        """A grid for each row of `History.days` given. `places` says roughly how wide they are."""
-        revisions: dict[date, int] = dict(days.select("day", "revision").iter_rows())
-        stale = [day for day, new in revisions.items() if self._days.get(day, (None,))[0] != new]
-        days_a_read = max(1, _CELLS_A_READ // (places * DAY_MINUTES // self.minutes))
+    def read(self, history: History, days: pl.DataFrame, places: tuple[str, ...]) -> Grid:
+        """The days given, as rows of `History.days`. Any between them are missing."""
         calendar = history.calendar()
+        revisions: dict[date, int] = dict(days.select("day", "revision").iter_rows())
+        stale = [day for day, new in revisions.items() if self._revisions.get(day) != new]
+        parts = [self._kept] if self._kept else []
+        days_a_read = max(1, _CELLS_A_READ // (len(places) * DAY_MINUTES // self.minutes))
         while stale:
             batch = [day for day in stale if (day - stale[0]).days < days_a_read]
             span = calendar.start_of(batch[0]), calendar.end_of(batch[-1])
-            grid = read_grid(history, self.pools, self.minutes, *span)
-            for day in batch:
-                one = grid.between(calendar.start_of(day), calendar.end_of(day))
-                self._days[day] = revisions[day], one
+            parts.append(read_grid(history, self.pools, self.minutes, *span))
             stale = stale[len(batch) :]
-        return {day: self._days[day][1] for day in revisions}
 
-    def forget_before(self, first: date) -> None:
-        self._days = {day: kept for day, kept in self._days.items() if day >= first}
+        start, end = calendar.start_of(min(revisions)), calendar.end_of(max(revisions))
+        parts = [part for whole in parts if len((part := whole.between(start, end)).values)]
+        intervals = pl.concat(part.intervals for part in parts).unique("time").sort("time")
+        if intervals["day"].n_unique() <= (max(revisions) - min(revisions)).days:
+            intervals = calendar.intervals(start, end, self.minutes)  # No part spans some gap.
+        stops = tuple(sorted({stop for part in parts for stop in part.stops}))
+        values = np.empty((intervals.height, len(stops)), np.float32)
+        for part in parts:
+            row = intervals["time"].search_sorted(part.intervals["time"].head(1), "left")[0]
+            values[row : row + len(part.values)] = aligned(part.values, part.stops, stops)
+        missing = ~intervals["day"].is_in(days["day"].implode()).to_numpy()
+        values[missing] = np.nan
+        self._kept = Grid(intervals, stops, values, self.minutes, calendar)
+        self._revisions = revisions
 
-
-def joined(days: dict[date, Grid], places: tuple[str, ...]) -> Grid:
-    """Days, in order, as one grid in which those left out are missing."""
-    first = next(iter(days.values()))
-    calendar = first.calendar
-    span = calendar.start_of(min(days)), calendar.end_of(max(days))
-    intervals = calendar.intervals(*span, first.minutes)
-    values = np.full((intervals.height, len(places)), np.nan, np.float32)
-    rows = intervals["day"].search_sorted(pl.Series(list(days)), "left")
-    for row, grid in zip(rows, days.values(), strict=True):
-        values[row : row + len(grid.values)] = aligned(grid.values, grid.stops, places)
-    return Grid(intervals, places, values, first.minutes, calendar)
+        chosen = aligned(values, stops, places)
+        chosen[missing] = np.nan
+        return Grid(intervals, places, chosen, self.minutes, calendar)

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from weakref import WeakKeyDictionary
@@ -14,7 +13,7 @@ from tapshift.batch.forecasting.direct import history_days
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.periods import Period
 from tapshift.places import PlaceKind
-from tapshift.service.detection.counts import PastCounts, aligned, joined
+from tapshift.service.detection.counts import PastCounts, aligned
 from tapshift.service.detection.expectations import (
     DAYS_TO_LEARN,
     Expectation,
@@ -58,7 +57,7 @@ class Outlooks:
     """Safe to share between threads."""
 
     _lock: threading.Lock = field(default_factory=threading.Lock)
-    _made: dict[date, tuple[Hashable, Outlook | None]] = field(default_factory=dict)
+    _made: dict[date, tuple[object, Outlook | None]] = field(default_factory=dict)
     _expectations: Expectations | None = None
     _counts: PastCounts | None = None
 
@@ -90,12 +89,12 @@ class Outlooks:
         if not places:
             return None
         recorded, record_minutes = _record_days(known, day, minutes, len(places), calendar)
-        expectations, counts = self._stores(watchlist.pools, record_minutes, day)
+        expectations, counts = self._stores(watchlist.pools, record_minutes)
         expected = expectations.read(history, known, [*recorded["day"], day], lessons)
         recorded = recorded.filter(pl.col("day").is_in(list(expected)))
         if day not in expected or recorded.is_empty():
             return None
-        observed = joined(counts.read(history, recorded, len(places)), places)
+        observed = counts.read(history, recorded, places)
         start, end = calendar.start_of(day), calendar.end_of(day)
         untypical = lessons.known_for(start, end).untypical(observed, start)
         rows = observed.intervals["day"].is_in(recorded["day"].to_list()).to_numpy()
@@ -125,16 +124,13 @@ class Outlooks:
         )
 
     def _stores(
-        self, pools: tuple[PlaceKind, ...], minutes: int, day: date
+        self, pools: tuple[PlaceKind, ...], minutes: int
     ) -> tuple[Expectations, PastCounts]:
         counts, expectations = self._counts, self._expectations
         if not (counts and expectations and (counts.minutes, counts.pools) == (minutes, pools)):
             hourly = PastCounts(max(minutes, HOUR_MINUTES), pools)
             counts = self._counts = PastCounts(minutes, pools)
             expectations = self._expectations = Expectations(hourly)
-        longest = _DAILY_RECORD_DAYS if minutes == DAY_MINUTES else _RECORD_DAYS
-        for store in counts, expectations:
-            store.forget_before(day - timedelta(days=longest + 1))
         return expectations, counts
 
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
+from tapshift.calendar import HOUR_MINUTES
 from tapshift.stream.detection.outlook import Columns, Flags, Values
 
 DOWN, UP = -1, 1
@@ -42,7 +43,8 @@ SIGNS = np.array([DOWN, DOWN, UP])
 _STILL_OFF_RATIO = 0.7
 _RECOVERY_THRESHOLD = 6
 _FEWEST_RIDERS_AFFECTED = 15
-_BARELY = 0.02
+_NEGLIGIBLE_SHARE = 0.2
+_HALF_LIFE_MINUTES = 180
 
 _RATIOS = np.array([[alternative.ratio] for alternative in ALTERNATIVES])
 _THRESHOLDS = np.array([[alternative.threshold] for alternative in ALTERNATIVES])
@@ -111,13 +113,18 @@ class Evidence:
         arrays = (getattr(self, part.name) for part in fields(self))
         return type(self)(*(np.where(sources >= 0, array[..., sources], 0) for array in arrays))
 
+    def fade(self, minutes: int) -> None:
+        """Forget old signs of a fall or a rise, or a small bias of the forecast would add up to
+        one. Signs of a collapse stay, since a quiet stop takes long to show that it is empty."""
+        self.sums[1:] *= 0.5 ** (min(minutes, HOUR_MINUTES) / _HALF_LIFE_MINUTES)
+
     def accuse(self, reading: Reading, cap: Values, allowed: Flags, sensitivity: float) -> Flags:
         """Add an interval to each alternative that is `allowed`; return those now proved."""
         reference = np.stack([reading.low, reading.low, reading.high])
         spread = np.stack([reading.below, reading.below, reading.above])
         support = log_likelihood_ratio(reading.tested, reference, _RATIOS) / spread
         gain = np.minimum(support * sensitivity / _THRESHOLDS, cap)
-        fresh = self.sums < _BARELY  # An empty night is no part of the run that follows it.
+        fresh = self.sums < np.maximum(_NEGLIGIBLE_SHARE * gain, 0.01)  # It truly begins here.
         self.sums = np.maximum(self.sums + gain, 0) * allowed
         running = self.sums > 0
         self.since = np.where(fresh, reading.start, self.since) * running

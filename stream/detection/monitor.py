@@ -28,7 +28,8 @@ _SUSPECT = 0.3  # With this much evidence of a collapse, a place has no say in t
 
 # The longer a change has lasted, the longer it must be gone, so that one good hour ends nothing.
 _CALM_SHARE_OF_AGE = 1 / 6
-_SHORTEST_CALM = timedelta(minutes=25)
+_CALM_AFTER_COLLAPSE = timedelta(minutes=25)
+_SHORTEST_CALM = timedelta(minutes=40)
 _LONGEST_CALM = timedelta(hours=4)
 
 
@@ -129,6 +130,7 @@ class _Trial:
                 flag.ending = "planned"
         if self.standing:
             self._review()
+        self.evidence.fade(self.interval.outlook.minutes)
         proved = self.evidence.accuse(self.reading, cap, allowed, sensitivity)
         return [self._raise(column, proved[:, column]) for column in np.flatnonzero(proved.any(0))]
 
@@ -145,7 +147,8 @@ class _Trial:
 
     def _recovery_cap(self, flag: Flag) -> float:
         length = timedelta(minutes=self.interval.outlook.minutes)
-        calm = max((flag.until - flag.since) * _CALM_SHARE_OF_AGE, _SHORTEST_CALM)
+        shortest = _CALM_AFTER_COLLAPSE if flag.collapsed else max(_SHORTEST_CALM, 2 * length)
+        calm = max((flag.until - flag.since) * _CALM_SHARE_OF_AGE, shortest)
         return length / min(calm, max(_LONGEST_CALM, 2 * length))
 
     def _raise(self, column: int, proved: Flags) -> Flag:
