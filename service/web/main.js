@@ -1,0 +1,88 @@
+// The frame of the page: it shows the view that the address names, and keeps it fresh.
+
+import { addressOf, here } from "./lib/address.js";
+import { token } from "./lib/api.js";
+import { element, fill } from "./lib/dom.js";
+import { switchTheme } from "./lib/theme.js";
+import { icon } from "./parts/icons.js";
+import { signIn } from "./parts/sign-in.js";
+import { compareView } from "./views/compare/index.js";
+import { forecastView } from "./views/forecast/index.js";
+import { incidentView } from "./views/incident/index.js";
+import { incidentsView } from "./views/incidents.js";
+import { missingView } from "./views/missing.js";
+import { nowView } from "./views/now/index.js";
+
+const REFRESH_MILLISECONDS = 10_000;
+
+// `create()` returns `{ node, update(address, { quiet }) }`. Those that `refresh` follow the feed.
+const VIEWS = new Map([
+  ["now", { title: "Now", symbol: "pulse", create: nowView, refresh: true }],
+  ["incidents", { title: "Incidents", symbol: "bell", create: incidentsView, refresh: true }],
+  ["incident", { title: "Incident", within: "incidents", create: incidentView, refresh: true }],
+  ["compare", { title: "Compare", symbol: "compare", create: compareView }],
+  ["forecast", { title: "Forecast", symbol: "trend", create: forecastView, refresh: true }],
+]);
+const MISSING = { title: "Not found", create: missingView };
+
+const main = document.getElementById("view");
+let current = null; // Null while the token is being asked for.
+let updating = 0;
+
+function show() {
+  const address = here();
+  const kind = VIEWS.get(address.view) ?? MISSING;
+  if (current?.kind !== kind) {
+    const isFirst = current === null;
+    current = { kind, view: kind.create() };
+    document.title = `${kind.title} · Tapshift`;
+    drawMasthead(kind.within ?? address.view);
+    main.replaceChildren(current.view.node);
+    scrollTo(0, 0);
+    if (!isFirst) main.focus({ preventScroll: true });
+  }
+  update({ quiet: false });
+}
+
+async function update(manner) {
+  updating += 1;
+  await current.view.update(here(), manner).finally(() => (updating -= 1));
+}
+
+function refresh() {
+  if (current?.kind.refresh && !document.hidden && !updating) update({ quiet: true });
+}
+
+function askForToken() {
+  if (current === null) return;
+  const wasRefused = token.get() !== null;
+  token.forget();
+  current = null;
+  drawMasthead();
+  main.replaceChildren(signIn(wasRefused, show));
+  main.querySelector("input").focus();
+}
+
+function signOut() {
+  token.forget();
+  location.reload();
+}
+
+function drawMasthead(section) {
+  const link = ([name, { title, symbol }]) =>
+    symbol && element("a", { href: addressOf(name), "aria-current": name === section && "page" }, icon(symbol), title);
+  const themeLabel = "Switch between light and dark";
+  fill(document.getElementById("sections"), current && [...VIEWS].map(link));
+  fill(
+    document.getElementById("tools"),
+    token.get() && element("button.button.quiet", { onclick: signOut }, "Sign out"),
+    element("button.button.quiet", { onclick: switchTheme, title: themeLabel, "aria-label": themeLabel }, icon("moon")),
+  );
+}
+
+addEventListener("hashchange", () => current && show());
+addEventListener("needstoken", askForToken);
+document.addEventListener("visibilitychange", refresh);
+document.getElementById("skip").addEventListener("click", () => main.focus());
+setInterval(refresh, REFRESH_MILLISECONDS);
+show();

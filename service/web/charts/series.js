@@ -1,0 +1,93 @@
+// Riders over time, against what was expected or forecast.
+
+import { pluck } from "../lib/lists.js";
+import { colour } from "../lib/theme.js";
+import { DAY_MINUTES, wallTime } from "../lib/times.js";
+import { count } from "../lib/words.js";
+import { plain } from "./chart.js";
+
+const DAY_MILLISECONDS = DAY_MINUTES * 60_000;
+
+/**
+ * A figure of `rows` by their `time`. Each of `lines` is `{ field, label, tone, dotted? }`.
+ * `band` names the range from `lower` to `upper`, and `spans` shade `{ from, to, label }`.
+ */
+export function seriesFigure({ label, rows, lines, band, spans = [], minutes, height = 280, signed = false }) {
+  const x = rows.map((row) => wallTime(row.time));
+  const legend = lines.map((line) => [line.dotted ? "dots" : "line", line.tone, line.label]);
+  const plot = ({ width }) => ({
+    data: [...(band ? bandTraces(rows, band) : []), ...lines.toReversed().map((line) => lineTrace(x, rows, line))],
+    layout: {
+      hovermode: "x unified",
+      xaxis: timeAxis(minutes, width),
+      yaxis: { rangemode: "tozero", nticks: 6, zeroline: signed, zerolinecolor: colour("faint") },
+      shapes: spans.map(shade),
+    },
+  });
+  if (band) legend.push(["band", band.tone, band.label]);
+  legend.push(...spans.map((span) => ["band", span.tone, span.label]));
+  return { label, height, legend, plot };
+}
+
+export const OBSERVED = { field: "observed", label: "Observed", tone: "accent" };
+export const EXPECTED = { field: "expected", label: "Expected", tone: "soft", dotted: true };
+
+function timeAxis(minutes, width) {
+  return {
+    type: "date",
+    nticks: Math.max(Math.floor(width / 75), 3),
+    tickangle: 0,
+    hoverformat: minutes === DAY_MINUTES ? "%a %-d %b %Y" : "%a %-d %b, %H:%M",
+    tickformatstops: [
+      { dtickrange: [null, DAY_MILLISECONDS - 1], value: "%H:%M\n%a %-d %b" },
+      { dtickrange: [DAY_MILLISECONDS, 6 * DAY_MILLISECONDS], value: "%a %-d\n%b %Y" },
+      { dtickrange: [6 * DAY_MILLISECONDS, 27 * DAY_MILLISECONDS], value: "%-d %b\n%Y" },
+      { dtickrange: [27 * DAY_MILLISECONDS, null], value: "%b\n%Y" },
+    ],
+  };
+}
+
+function shade({ from, to, tone }) {
+  const extent = { x0: wallTime(from), x1: wallTime(to), yref: "paper", y0: 0, y1: 1 };
+  return { type: "rect", ...extent, layer: "below", fillcolor: colour(tone, 0.12), line: { width: 0 } };
+}
+
+function lineTrace(x, rows, { field, label, tone, dotted, thin }) {
+  const y = pluck(rows, field).map((value) => value ?? null);
+  // A value with no neighbour has no line to be seen by.
+  const isAlone = (index) => y[index] !== null && (y[index - 1] ?? y[index + 1] ?? null) === null;
+  const sizes = y.map((_, index) => (isAlone(index) ? 6 : 0));
+  return {
+    x,
+    y,
+    text: y.map(count),
+    mode: sizes.some(Boolean) ? "lines+markers" : "lines",
+    marker: { size: sizes, opacity: 1 },
+    line: { color: colour(tone), width: dotted || thin ? 1.5 : 2, dash: dotted ? "2px,3px" : "solid" },
+    hovertemplate: `${plain(label)} <b>%{text}</b><extra></extra>`,
+  };
+}
+
+function bandTraces(rows, { label, tone }) {
+  return unbrokenRuns(rows).flatMap((run) => {
+    const edge = { x: run.map((row) => wallTime(row.time)), mode: "lines", line: { width: 0 } };
+    const upper = {
+      y: pluck(run, "upper"),
+      fill: "tonexty",
+      fillcolor: colour(tone, 0.2),
+      text: run.map((row) => `${count(row.lower)} to ${count(row.upper)}`),
+      hovertemplate: `${label} %{text}<extra></extra>`,
+    };
+    return [{ ...edge, y: pluck(run, "lower"), hoverinfo: "skip" }, { ...edge, ...upper }];
+  });
+}
+
+/** Plotly would fill across a gap in a band. */
+function unbrokenRuns(rows) {
+  const runs = [[]];
+  for (const row of rows) {
+    if (Number.isFinite(row.upper)) runs.at(-1).push(row);
+    else runs.push([]);
+  }
+  return runs.filter((run) => run.length);
+}

@@ -1,0 +1,65 @@
+// The service's HTTP API. Addresses are relative, so that a proxy may serve the page under a path.
+
+import { queryOf } from "./address.js";
+
+const TOKEN_KEY = "tapshift-token";
+
+export const UNREACHABLE = 0;
+export const NEEDS_TOKEN = 401;
+export const NOT_FOUND = 404;
+export const NOT_ENOUGH_DATA = 409;
+
+export class Refusal extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN_KEY),
+  set: (value) => sessionStorage.setItem(TOKEN_KEY, value),
+  forget: () => sessionStorage.removeItem(TOKEN_KEY),
+};
+
+export const get = async (operation, options) => (await send("GET", operation, options)).json();
+export const post = async (operation, options) => (await send("POST", operation, options)).json();
+
+const recent = new Map();
+const KEPT_MILLISECONDS = 60_000;
+
+/** Like `get`, for answers that several cards share or that seldom change. */
+export function getShared(operation, options = {}) {
+  const key = `${operation}?${queryOf(options)}`;
+  if (!recent.has(key)) {
+    const answer = get(operation, options);
+    const forget = () => recent.delete(key);
+    answer.then(() => setTimeout(forget, KEPT_MILLISECONDS), forget);
+    recent.set(key, answer);
+  }
+  return recent.get(key);
+}
+
+/** A plain link could not carry the token. */
+export async function saveCsv(operation, options) {
+  const response = await send("GET", operation, { ...options, format: "csv" });
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = `tapshift-${operation.replace("/", "-")}.csv`;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), KEPT_MILLISECONDS);
+}
+
+async function send(method, operation, options = {}) {
+  const headers = token.get() ? { Authorization: `Bearer ${asBytes(token.get())}` } : {};
+  const response = await fetch(`v1/${operation}?${queryOf(options)}`, { method, headers }).catch(() => {
+    throw new Refusal(UNREACHABLE, "Tapshift is not answering. It may be restarting, or the connection is down.");
+  });
+  if (response.ok) return response;
+  if (response.status === NEEDS_TOKEN) dispatchEvent(new Event("needstoken"));
+  const { error } = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, error ?? `the service answered with status ${response.status}`);
+}
+
+// A header holds bytes, and the service compares the token's UTF-8.
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));

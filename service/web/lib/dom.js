@@ -1,0 +1,36 @@
+// Building elements. Strings only ever become text nodes, so no name can turn into markup.
+
+/** `element("a.button", { href, onclick }, "Text")`. Attributes and children may be left out. */
+export function element(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag || "div");
+  node.classList.add(...classes.filter(Boolean));
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (isPresent(value)) node.setAttribute(name, value === true ? "" : value);
+  }
+  node.append(...present(rest));
+  return node;
+}
+
+/** Replace a node's children. Those that stay are not touched, and focus returns to its twin. */
+export function fill(parent, ...children) {
+  const focused = parent.contains(document.activeElement) && identity(document.activeElement);
+  const wanted = present(children);
+  for (const child of [...parent.childNodes]) if (!wanted.includes(child)) child.remove();
+  wanted.forEach((child, index) => {
+    const there = parent.childNodes[index];
+    if (!there) parent.append(child);
+    else if (there !== child) there.before(child);
+  });
+  if (focused && !parent.contains(document.activeElement)) {
+    const controls = [...parent.querySelectorAll("a, button, input, select")];
+    controls.find((control) => identity(control) === focused)?.focus({ preventScroll: true });
+  }
+}
+
+const isPresent = (value) => value !== null && value !== undefined && value !== false;
+const present = (children) => children.flat(Infinity).filter(isPresent);
+const identity = (control) =>
+  control.getAttribute("name") ?? control.getAttribute("href") ?? control.textContent;

@@ -1,0 +1,41 @@
+// Times arrive in the network's zone. They are shown as written, whatever the browser's zone is.
+
+import { counted } from "./words.js";
+
+const DAY_MILLISECONDS = 86_400_000;
+export const DAY_MINUTES = 1440;
+
+const midnight = (time) => new Date(`${time.slice(0, 10)}T00:00Z`);
+
+function dateStyle(parts) {
+  const style = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", day: "numeric", ...parts });
+  return (time) => style.format(midnight(time)).replace(",", "");
+}
+
+export const longDay = dateStyle({ weekday: "long", month: "long", year: "numeric" });
+export const shortDay = dateStyle({ weekday: "short", month: "short" });
+export const date = dateStyle({ month: "short", year: "numeric" });
+export const clock = (time) => time.slice(11, 16);
+export const moment = (time) => `${date(time)}, ${clock(time)}`;
+
+/** A time without its offset, for a chart's axis. */
+export const wallTime = (time) => time.slice(0, 19);
+
+export const addDays = (day, days) =>
+  new Date(midnight(day).getTime() + days * DAY_MILLISECONDS).toISOString().slice(0, 10);
+export const daysBetween = (first, last) => (midnight(last) - midnight(first)) / DAY_MILLISECONDS;
+export const secondsBetween = (start, end) => (new Date(end) - new Date(start)) / 1000;
+
+export function duration(seconds) {
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 60) return `${Math.max(Math.round(seconds), 0)} s`;
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes >= 2 * DAY_MINUTES) return counted(Math.round(minutes / DAY_MINUTES), "day");
+  return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
+}
+
+export const ago = (time) => `${duration(secondsBetween(time, Date.now()))} ago`;
+
+/** "hour", as in "entries per hour". */
+export const intervalName = (minutes) =>
+  ({ 60: "hour", [DAY_MINUTES]: "day" })[minutes] ?? counted(minutes, "minute");

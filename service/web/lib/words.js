@@ -1,0 +1,28 @@
+// Numbers and phrases, as people read them.
+
+const LOCALE = "en-GB";
+const ABSENT = "–";
+const whole = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 0 });
+const rough = new Intl.NumberFormat(LOCALE, { maximumSignificantDigits: 3 });
+const tenths = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 1 });
+
+const orAbsent = (spell) => (value) => (Number.isFinite(value) ? spell(value).replace("-", "−") : ABSENT);
+
+/** Riders: whole, but for the fractions that quiet stops average. */
+export const count = orAbsent((value) => (Math.abs(value) < 10 ? tenths : whole).format(value));
+export const decimal = orAbsent((value) => (Math.abs(value) < 100 ? rough : whole).format(value));
+export const percent = orAbsent((share) => `${count(share * 100)}%`);
+export const signedPercent = orAbsent((share) => {
+  const size = percent(Math.abs(share));
+  return size === "0%" ? size : `${share > 0 ? "+" : "-"}${size}`;
+});
+export const pValue = orAbsent((p) => (p < 0.001 ? "< 0.001" : p.toFixed(3)));
+
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => capitalised(text) + (/[.?]$/.test(text) ? "" : ".");
+
+export function shortened(text, length) {
+  const letters = [...text];
+  return letters.length > length ? `${letters.slice(0, length - 1).join("").trimEnd()}…` : text;
+}

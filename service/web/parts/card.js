@@ -1,0 +1,38 @@
+// A titled panel that says what it shows.
+
+import { saveCsv } from "../lib/api.js";
+import { element, fill } from "../lib/dom.js";
+import { sentence } from "../lib/words.js";
+import { icon } from "./icons.js";
+import { toast } from "./states.js";
+
+/** Make it once; `show({ title, about, actions }, ...content)` fills it and returns its element. */
+export function card() {
+  const [header, body] = [element("header"), element(".card-body")];
+  const node = element("section.card", header, body);
+  return {
+    show({ title, about, actions }, ...content) {
+      fill(header, element("div", element("h2", title), about && element("p", about)), actions);
+      fill(body, content);
+      return node;
+    },
+  };
+}
+
+/** Cards side by side. Make it once, so that a refresh leaves them where they are. */
+export function columns(proportions = "") {
+  const node = element(`.columns.${proportions}`);
+  return {
+    show(...cards) {
+      const given = cards.filter(Boolean);
+      fill(node, given);
+      return given.length > 1 ? node : given[0];
+    },
+  };
+}
+
+export function csvButton(operation, options, subject) {
+  const onclick = () => saveCsv(operation, options).catch((error) => toast(sentence(error.message)));
+  const attributes = { onclick, name: `csv-${operation}`, "aria-label": `Download ${subject} as CSV` };
+  return element("button.button.quiet", attributes, icon("download"), "CSV");
+}

@@ -1,0 +1,43 @@
+// Incidents in a list, and the words for their kinds and states.
+
+import { element } from "../lib/dom.js";
+import { duration, moment, secondsBetween } from "../lib/times.js";
+import { capitalised } from "../lib/words.js";
+import { icon } from "./icons.js";
+import { badge } from "./marks.js";
+
+export const KINDS = {
+  drop: "Drop in riders",
+  surge: "Surge in riders",
+  network: "Network-wide change",
+  feed: "Data feed problem",
+  shift: "Lasting shift",
+};
+const SEVERITIES = { critical: ["bad", "octagon"], major: ["warn", "triangle"], minor: ["", "info"] };
+
+export const urgency = ({ severity }) => -Object.keys(SEVERITIES).indexOf(severity);
+export const severityBadge = ({ severity }) => badge(capitalised(severity), ...SEVERITIES[severity]);
+
+export function stateBadge(incident) {
+  if (incident.resolved_at) return badge(incident.accepted ? "Accepted" : "Resolved", "good", "check");
+  return incident.acknowledged_at ? badge("Acknowledged", "", "check") : badge("Open");
+}
+
+export const lasted = (incident) =>
+  duration(secondsBetween(incident.since, incident.resolved_at ?? incident.updated_at));
+
+export const incidentList = (incidents) => element("ul.incidents", incidents.map(item));
+
+function item(incident) {
+  const length = `${lasted(incident)}${incident.resolved_at ? "" : " so far"}`;
+  const facts = `${KINDS[incident.kind]} · from ${moment(incident.since)} · ${length}`;
+  const link = element(
+    "a",
+    { href: `#/incident/${encodeURIComponent(incident.id)}` },
+    severityBadge(incident),
+    element("div", element("strong", incident.summary), element("span.soft.small", facts)),
+    stateBadge(incident),
+    icon("forward"),
+  );
+  return element("li", link);
+}

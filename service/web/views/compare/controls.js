@@ -1,0 +1,105 @@
+// Choosing the two periods, the days, the hours and the kind of place.
+
+import { choose } from "../../lib/address.js";
+import { element, fill } from "../../lib/dom.js";
+import { distinct, pluck } from "../../lib/lists.js";
+import { capitalised } from "../../lib/words.js";
+import { dropDown, select } from "../../parts/fields.js";
+import { ends } from "./periods.js";
+
+const TYPING_MILLISECONDS = 600;
+const MOST_STOPS_IN_AN_ADDRESS = 200;
+const DAY_TYPES = [
+  ["midweek", "Tuesday to Thursday"],
+  ["weekday", "Monday to Friday"],
+  ["weekend", "Weekends"],
+  ["saturday", "Saturdays"],
+  ["sunday", "Sundays"],
+  ["holiday", "Public holidays"],
+  ["all", "Every day"],
+];
+const PLACES = ["stop", "route", "line", "zone", "mode"].map((kind) => [kind, capitalised(kind)]);
+const MEASURES = [["entries", "Entries"], ["exits", "Exits"], ["both", "Both"]];
+
+export function controls() {
+  const [baseline, current] = [periodField("baseline", "Baseline"), periodField("current", "Current")];
+  const [periodRow, filterRow] = [element(".fields"), element(".fields")];
+  const node = element("section.card", { "aria-label": "What to compare" }, periodRow, filterRow);
+
+  function show(options, { offered, stops, isDaily, hasExits }) {
+    const modes = distinct(pluck(stops, "mode").filter(Boolean)).map((mode) => [mode, capitalised(mode)]);
+    const lines = options.by === "stop" ? lineOptions(stops) : [];
+    fill(periodRow, baseline.show(options.baseline), current.show(options.current), suggestionField(offered, options));
+    fill(
+      filterRow,
+      dropDown("Days", "day_type", DAY_TYPES, options.day_type, choose),
+      (!isDaily || options.hours !== "") && hoursField(options.hours),
+      dropDown("Compare each", "by", PLACES, options.by, (chosen) => choose({ ...chosen, only: "" })),
+      (lines.length > 1 || options.only !== "") &&
+        dropDown("Only", "only", [["", "The whole network"], ...lines], options.only, choose),
+      (modes.length > 1 || options.mode !== "") &&
+        dropDown("Mode", "mode", [["", "All modes"], ...modes], options.mode, choose),
+      (hasExits || options.measure !== "entries") && dropDown("Count", "measure", MEASURES, options.measure, choose),
+    );
+    return node;
+  }
+
+  return { show };
+}
+
+/** Kept between updates, so that the caret stays where the reader is typing. */
+function periodField(name, label) {
+  let timer;
+  function onchange() {
+    clearTimeout(timer);
+    timer = setTimeout(apply, TYPING_MILLISECONDS);
+  }
+  function apply() {
+    const isWhole = inputs.every((input) => input.isConnected && input.validity.valid);
+    if (isWhole) choose({ [name]: pluck(inputs, "value").join("..") });
+  }
+  // `min` keeps a half-typed year from being asked for.
+  const inputs = ["first", "last"].map((end) =>
+    element("input", { type: "date", required: true, min: "1970-01-01", "aria-label": `${label}, ${end} day`, onchange }),
+  );
+  const legend = element("legend", element(`span.swatch.${name}`), `${label} period`);
+  const node = element("fieldset.field", legend, element(".dates", inputs[0], element("span.soft", "to"), inputs[1]));
+  return {
+    show(period) {
+      ends(period).forEach((day, index) => {
+        if (inputs[index].value !== day) inputs[index].value = /^\d{4}-\d\d-\d\d$/.test(day) ? day : "";
+      });
+      return node;
+    },
+  };
+}
+
+function suggestionField(offered, { baseline, current }) {
+  const chosen = offered.findIndex(({ choices }) => choices.baseline === baseline && choices.current === current);
+  const options = offered.map(({ label }, index) => [String(index), label]);
+  if (chosen < 0) options.unshift(["-1", "Your own dates"]);
+  const apply = ({ suggestion }) => choose(offered[suggestion]?.choices);
+  const field = dropDown("Quick choice", "suggestion", options, String(chosen), apply);
+  field.classList.add("long");
+  return field;
+}
+
+function hoursField(hours) {
+  const [start, end] = hours ? hours.split("-") : ["", ""];
+  const hour = (number) => String(number).padStart(2, "0");
+  const from = (first) => Array.from({ length: 24 }, (_, index) => [hour(first + index), `${hour(first + index)}:00`]);
+  const startAt = ({ hours: first }) => choose({ hours: first && `${first}-${end > first ? end : hour(Math.min(+first + 3, 24))}` });
+  const endAt = ({ until }) => choose({ hours: `${start}-${until}` });
+  const starts = select("hours", [["", "All day"], ...from(0)], start, startAt, "From the hour");
+  const stops = hours && select("until", from(1).filter(([value]) => value !== start), end, endAt, "Up to the hour");
+  const pair = element(".dates", starts, hours !== "" && [element("span.soft", "to"), stops]);
+  return element("fieldset.field", element("legend", "Hours"), pair);
+}
+
+function lineOptions(stops) {
+  const memberships = stops.flatMap(({ stop, lines }) => (lines ?? []).map((line) => ({ line, stop })));
+  return [...Map.groupBy(memberships, ({ line }) => line)]
+    .filter(([, members]) => members.length <= MOST_STOPS_IN_AN_ADDRESS)
+    .sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }))
+    .map(([line, members]) => [pluck(members, "stop").join(","), `Line ${line}`]);
+}

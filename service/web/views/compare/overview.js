@@ -1,0 +1,175 @@
+// The comparison at a glance: totals, the map, the spread by line and each mode's share.
+
+import { chart, namedRows, plain } from "../../charts/chart.js";
+import { isLocated } from "../../charts/geometry.js";
+import { stopMap } from "../../charts/map.js";
+import { seriesFigure } from "../../charts/series.js";
+import { go } from "../../lib/address.js";
+import { pluck } from "../../lib/lists.js";
+import { colour } from "../../lib/theme.js";
+import { addDays, DAY_MINUTES, daysBetween } from "../../lib/times.js";
+import { capitalised, count, counted, percent, pValue, shortened, signedPercent } from "../../lib/words.js";
+import { card, columns, csvButton } from "../../parts/card.js";
+import { figures } from "../../parts/marks.js";
+import { numbers, table } from "../../parts/table.js";
+import { ends, spelled } from "./periods.js";
+import { BASELINE, beforeAndAfter, changeOf, CURRENT, PERIODS, placeColumn } from "./shared.js";
+
+const MOST_LINES = 12;
+const MOST_NAMED = 6;
+const MAP_PIXELS = 480;
+const CONTEXT_DAYS = 56;
+
+export function overviewPart() {
+  const [row, mapCard, linesCard, daysCard, modesCard, placesCard] = [columns("wide-first"), card(), card(), card(), card(), card()];
+  const [lines, days, modes, places] = [chart(), chart(), table(), table()];
+  const map = stopMap((stop) => go("forecast", { stop }));
+
+  function show(compared, options, stored) {
+    const busiest = compared.lines.slice(0, MOST_LINES);
+    const which = compared.lines.length > MOST_LINES ? `the ${MOST_LINES} busiest lines` : "each line";
+    return [
+      headline(compared),
+      row.show(
+        compared.places.some(isLocated) &&
+          mapCard.show(
+            { title: "Where demand changed", about: "Each ring is a stop's baseline riders, and its disc the current ones." },
+            map.show(mapOf(compared.places)),
+          ),
+        busiest.length > 0 &&
+          linesCard.show(
+            { title: "Spread by line", about: `Riders a day on ${which}. A box holds half of the days.` },
+            lines.show(linesFigure(busiest)),
+          ),
+      ),
+      daysCard.show(
+        {
+          title: "The periods in context",
+          about: "Entries on every day, across the whole network.",
+          actions: csvButton("counts", { by: "network", every: "day" }, "the daily totals"),
+        },
+        days.show(daysFigure(stored.totals, options)),
+      ),
+      placesCard.show(
+        {
+          title: `Every ${compared.by}`,
+          about: "Mean riders a day, most changed first. Grey changes could be chance.",
+          actions: csvButton("compare", options, "the comparison"),
+        },
+        places.show(placeColumns(compared.by), compared.places),
+      ),
+      compared.modes.length > 1 && modesCard.show({ title: "Each mode's share of riders" }, modes.show(MODE_COLUMNS, compared.modes)),
+    ];
+  }
+
+  return { operation: "compare", show };
+}
+
+const interval = ({ change_lower: lower, change_upper: upper }) =>
+  lower === null ? "" : `${signedPercent(lower)} to ${signedPercent(upper)}`;
+
+function headline({ total, places, by, baseline_days, current_days }) {
+  const moved = (sign) => count(places.filter((place) => place.significant && sign * place.difference > 0).length);
+  const over = (days) => `${counted(days.length, "day")}, ${spelled(days)}`;
+  return figures(
+    ["Baseline riders a day", count(total.baseline_mean), over(baseline_days)],
+    ["Current riders a day", count(total.current_mean), over(current_days)],
+    ["Change", changeOf(total), interval(total) && `likely ${interval(total)}`],
+    [`${capitalised(by)}s that clearly changed`, `${moved(-1)} fell, ${moved(1)} rose`, `of ${count(places.length)}`],
+  );
+}
+
+const placeColumns = (by) => [
+  placeColumn(by),
+  numbers("Baseline", "baseline_mean"),
+  numbers("Current", "current_mean"),
+  numbers("Change", "change", (_, place) => changeOf(place)),
+  numbers("95% interval", "change_lower", (_, place) => interval(place), { detail: true }),
+  numbers("Adjusted p", "adjusted_p_value", pValue, { detail: true }),
+];
+
+const MODE_COLUMNS = [
+  { title: "Mode", field: "mode", cell: (row) => capitalised(row.mode) },
+  numbers("Baseline", "baseline_share", percent),
+  numbers("Current", "current_share", percent),
+  numbers("Difference", "difference", (share) => signedPercent(share).replace("%", " points")),
+  numbers("Adjusted p", "adjusted_p_value", pValue, { detail: true }),
+];
+
+function mapOf(places) {
+  const layer = (symbol, tone, label, field, belongs) => ({
+    stops: places.filter(belongs),
+    riders: (place) => place[field] ?? 0,
+    tip: (place) => [beforeAndAfter(place)],
+    least: 2,
+    symbol,
+    tone,
+    label,
+  });
+  const disc = (tone, label, belongs) => layer("circle", tone, label, "current_mean", belongs);
+  return {
+    label: "A map of each stop's riders in both periods. The table below lists them.",
+    stops: places,
+    height: MAP_PIXELS,
+    named: places.filter((place) => place.significant).slice(0, MOST_NAMED),
+    layers: [
+      disc("edge", "No clear change", (place) => !place.significant),
+      disc("down", "Fell", (place) => place.significant && place.difference < 0),
+      disc("up-mild", "Rose", (place) => place.significant && place.difference > 0),
+      layer("circle-open", "soft", "Baseline", "baseline_mean", () => true),
+    ],
+  };
+}
+
+function linesFigure(lines) {
+  const boxes = ({ period, label, tone }) => ({
+    type: "box",
+    orientation: "h",
+    name: plain(label),
+    x: lines.flatMap((line) => line[period]),
+    y: lines.flatMap((line, row) => line[period].map(() => row + (period === "baseline" ? -0.17 : 0.17))),
+    width: 0.28,
+    line: { color: colour(tone), width: 1.3 },
+    fillcolor: colour(tone, period === "baseline" ? 0.1 : 0.45),
+    marker: { size: 3 },
+    hoverinfo: "skip",
+  });
+  const tips = {
+    x: pluck(lines, "current_mean"),
+    y: lines.map((_, row) => row),
+    text: lines.map((line) => `<b>${plain(line.line)}</b><br>${plain(beforeAndAfter(line))}`),
+    mode: "markers",
+    marker: { opacity: 0 },
+    hoverinfo: "text",
+  };
+  const names = lines.map((line) => `${shortened(line.line, 14)}  ${signedPercent(line.change)}`);
+  return {
+    label: "Box plots of each line's daily riders in both periods",
+    height: Math.min(MAP_PIXELS, 80 + 70 * lines.length),
+    legend: [["square", BASELINE.tone, "Baseline (above)"], ["square", CURRENT.tone, "Current (below)"]],
+    plot: () => ({
+      data: [...PERIODS.map(boxes), tips],
+      layout: { hovermode: "y", yaxis: namedRows(names), xaxis: { showgrid: true, rangemode: "tozero", nticks: 6 } },
+    }),
+  };
+}
+
+function daysFigure(totals, options) {
+  const spans = PERIODS.map(({ period, label, tone }) => {
+    const [from, last] = ends(options[period]);
+    return { from, to: `${last}T12:00`, label, tone };
+  });
+  const entries = new Map(totals.map((row) => [row.time.slice(0, 10), row.entries]));
+  const [stored, chosen] = [[...entries.keys()], [...ends(options.baseline), ...ends(options.current)].sort()];
+  const first = [stored[0], addDays(chosen[0], -CONTEXT_DAYS)].sort().at(-1);
+  const last = [stored.at(-1), addDays(chosen.at(-1), CONTEXT_DAYS)].sort()[0];
+  const times = Array.from({ length: daysBetween(first, last) + 1 }, (_, offset) => addDays(first, offset));
+  return seriesFigure({
+    label: "Daily entries, with both periods shaded",
+    rows: times.map((time) => ({ time, entries: entries.get(time) })),
+    lines: [{ field: "entries", label: "Entries", tone: "soft", thin: true }],
+    minutes: DAY_MINUTES,
+    height: 170,
+    spans,
+  });
+}

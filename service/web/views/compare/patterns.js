@@ -1,0 +1,126 @@
+// Orders of demand that held in one period and broke in the other.
+
+import { chart, namedAxis, plain } from "../../charts/chart.js";
+import { addressOf } from "../../lib/address.js";
+import { element, fill } from "../../lib/dom.js";
+import { indexBy } from "../../lib/lists.js";
+import { colour } from "../../lib/theme.js";
+import { shortDay } from "../../lib/times.js";
+import { count, counted, decimal, pValue, shortened } from "../../lib/words.js";
+import { card, csvButton } from "../../parts/card.js";
+import { change } from "../../parts/marks.js";
+import { state } from "../../parts/states.js";
+import { numbers, table } from "../../parts/table.js";
+import { choicesOfWatch } from "./periods.js";
+import { PERIODS, placeColumn } from "./shared.js";
+
+const PAGE = 4;
+
+export function patternsPart() {
+  const [patternsCard, moversCard, watchesCard, movers] = [card(), card(), card(), table()];
+  const [gallery, charts] = [element(".gallery"), []];
+  let [limit, shown] = [PAGE, null];
+
+  function patternGallery(found, options) {
+    const places = indexBy(found.places, "stop");
+    const drawn = found.patterns.slice(0, limit).map((pattern, index) => {
+      charts[index] ??= chart();
+      return charts[index].show(figure(pattern, places, found));
+    });
+    function onclick() {
+      limit += PAGE;
+      patternGallery(found, options);
+    }
+    fill(gallery, drawn);
+    const left = found.patterns.length - drawn.length;
+    const heading = {
+      title: counted(found.patterns.length, "pattern"),
+      about:
+        `A pattern is an order of ${found.by}s, from quietest to busiest, that held in one period and not in the other. ` +
+        "Each line is one day. The lines of the pattern's own period are strong and climb; the others are pale.",
+      actions: csvButton("patterns", options, "the patterns"),
+    };
+    const more = element("button.button.more", { name: "more", onclick }, `Show more (${count(left)} left)`);
+    return patternsCard.show(heading, gallery, left > 0 && more);
+  }
+
+  function show(found, options, { watches }) {
+    if (found !== shown) [limit, shown] = [PAGE, found];
+    const about = `${found.summary} “Against the rest” is the change beyond a typical ${found.by}'s.`;
+    return [
+      found.movers.length
+        ? moversCard.show({ title: "Which changed rank", about }, movers.show(moverColumns(found.by), found.movers))
+        : element(".card", nothingFound(found)),
+      found.patterns.length > 0 && patternGallery(found, options),
+      watches.length > 0 &&
+        watchesCard.show(
+          { title: "Watches", about: "The service repeats these searches every day, and opens an incident for a lasting shift." },
+          watches.map(watchLine),
+        ),
+    ];
+  }
+
+  return { operation: "patterns", show };
+}
+
+const nothingFound = ({ conclusive, summary, by }) =>
+  conclusive
+    ? state({ title: `The order of the ${by}s held`, text: summary, symbol: "check", tone: "good" })
+    : state({ title: "Too little data to tell", text: `${summary} Try longer periods.`, symbol: "clock" });
+
+const moverColumns = (by) => [
+  placeColumn(by),
+  numbers("Baseline", "baseline_riders"),
+  numbers("Current", "current_riders"),
+  numbers("Against the rest", "relative_change", (share) => change(share)),
+  numbers("Swapped with", "swaps", (swaps) => counted(swaps, by), { detail: true }),
+  numbers("Adjusted p", "p_value", pValue, { detail: true }),
+];
+
+function watchLine(watch) {
+  const name = watch.current_days.length
+    ? element("a", { href: addressOf("compare/patterns", choicesOfWatch(watch)) }, watch.name)
+    : element("strong", watch.name);
+  return element("p", name, ": ", watch.summary.replaceAll("`", ""));
+}
+
+function figure(pattern, places, found) {
+  const order = pattern.order.map((stop) => places.get(stop));
+  const held = ({ period }) => `${pattern[`${period}_support`]} of ${counted(found[`${period}_days`].length, `${period} day`)}`;
+  const caption = element(
+    "figcaption",
+    element("h3", `${pattern.period === "baseline" ? "Old" : "New"} order: ${order.map((place) => place.name).join(" < ")}`),
+    element("p.soft.small", `Held on ${PERIODS.map(held).join(" and ")}. Lift ${decimal(pattern.lift)}, p ${pValue(pattern.p_value)}.`),
+  );
+  const isOwn = ({ period }) => period === pattern.period;
+  const toneOf = (period) => (period.period === "current" ? "accent" : "ink");
+  // One trace a period, with a gap after each day, stays quick for a year of days.
+  function trace(period) {
+    const days = found[`${period.period}_days`];
+    const along = (value) => days.flatMap((day, index) => [...order.map((place, x) => value(place, x, day, index)), null]);
+    const riders = (place, index) => place[period.period][index];
+    const color = colour(toneOf(period), isOwn(period) ? 0.75 : 0.18);
+    return {
+      x: along((_place, x) => x),
+      y: along((place, _x, _day, index) => riders(place, index)),
+      text: along((place, _x, day, index) => `<b>${plain(place.name)}</b><br>${shortDay(day)}: ${count(riders(place, index))}`),
+      mode: "lines",
+      line: { color, width: isOwn(period) ? 1.5 : 1.2 },
+      hoverinfo: "text",
+    };
+  }
+  const key = (period) => [isOwn(period) ? "line" : "line.pale", toneOf(period), `${period.label} days`];
+  return {
+    label: pattern.sentence,
+    caption,
+    height: 250,
+    legend: PERIODS.map(key),
+    plot: ({ width }) => ({
+      data: PERIODS.toSorted((a, b) => isOwn(a) - isOwn(b)).map(trace),
+      layout: {
+        xaxis: { ...namedAxis(order.map((place) => shortened(place.name, width < 400 ? 12 : 16))), showgrid: true },
+        yaxis: { title: "Riders a day", rangemode: "tozero", nticks: 5 },
+      },
+    }),
+  };
+}

@@ -1,0 +1,34 @@
+// What the Salamanca figures have in common.
+
+import { date } from "../../lib/times.js";
+import { capitalised } from "../../lib/words.js";
+
+const GROUP_COLOURS = 6;
+const METHODS = {
+  arima: "Seasonal ARIMA",
+  "holt-winters": "Holt-Winters",
+  knn: "Nearest neighbours",
+  arnn: "Neural network",
+  svr: "Support vectors",
+  tbats: "TBATS",
+  "bates-granger": "Bates-Granger",
+  "least-squares": "Least squares",
+  auto: "Tapshift's default",
+  paper: "The paper's method",
+};
+
+/** What the service last worked out. Working it out afresh takes minutes. */
+export const STORED = { stored: true };
+
+export const groupTone = (cluster) => `group-${(cluster + GROUP_COLOURS - 1) % GROUP_COLOURS}`;
+export const methodName = (method) => METHODS[method] ?? capitalised(method);
+export const scope = ({ from, to }) => `${date(from)} to ${date(to)}`;
+
+/** Rows of the hours of service, with an empty row at each night or missing day to break the line. */
+export function withBreaks(rows, minutes) {
+  const longest = 1.5 * minutes * 60_000;
+  return rows.flatMap((row, index) => {
+    const next = rows[index + 1];
+    return next && new Date(next.time) - new Date(row.time) > longest ? [row, { time: row.time }] : [row];
+  });
+}

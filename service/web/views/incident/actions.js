@@ -1,0 +1,47 @@
+// Acknowledging an incident, and accepting it as the new normal.
+
+import { post } from "../../lib/api.js";
+import { element } from "../../lib/dom.js";
+import { sentence } from "../../lib/words.js";
+import { icon } from "../../parts/icons.js";
+import { toast } from "../../parts/states.js";
+
+export function incidentActions(incident, onChange) {
+  if (incident.resolved_at) return null;
+
+  async function perform(operation, confirmation) {
+    await post(operation, { id: incident.id }).then(
+      () => toast(confirmation),
+      (error) => toast(sentence(error.message)),
+    );
+    onChange();
+  }
+
+  const acknowledge = () => perform("alerts/ack", "Acknowledged. It stays open until riders are back to normal.");
+  const accept = () => confirmAcceptance(() => perform("alerts/accept", "Accepted as the new normal."));
+  return element(
+    ".row",
+    !incident.acknowledged_at &&
+      element("button.button.primary", { onclick: acknowledge }, icon("check"), "Acknowledge"),
+    element("button.button", { onclick: accept }, "Accept as the new normal"),
+  );
+}
+
+function confirmAcceptance(onConfirmed) {
+  function onclose() {
+    dialog.remove();
+    if (dialog.returnValue === "accept") onConfirmed();
+  }
+  const buttons = element(
+    ".row",
+    element("button.button", { autofocus: true }, "Cancel"),
+    element("button.button.primary", { value: "accept" }, "Accept"),
+  );
+  const consequence =
+    "The incident ends, and the present level becomes what Tapshift expects from now on. " +
+    "This cannot be undone. For a passing disruption, acknowledge it instead.";
+  const title = "Accept as the new normal?";
+  const form = element("form.stack", { method: "dialog" }, element("h2", title), element("p.soft", consequence), buttons);
+  const dialog = element("dialog", { onclose, "aria-label": title }, form);
+  document.body.appendChild(dialog).showModal();
+}

@@ -1,0 +1,50 @@
+// Observed against expected riders around an incident: in all, and stop by stop.
+
+import { chart } from "../../charts/chart.js";
+import { EXPECTED, OBSERVED, seriesFigure } from "../../charts/series.js";
+import { element, fill } from "../../lib/dom.js";
+import { indexBy, relativeChange } from "../../lib/lists.js";
+import { intervalName } from "../../lib/times.js";
+import { card, csvButton } from "../../parts/card.js";
+import { change } from "../../parts/marks.js";
+import { state } from "../../parts/states.js";
+
+const MOST_CHARTS = 6;
+
+export function evidenceCards() {
+  const [totalCard, totalChart, stopsCard] = [card(), chart(), card()];
+  const [gallery, stopCharts] = [element(".gallery.dense"), Array.from({ length: MOST_CHARTS }, () => chart())];
+
+  function total(incident, evidence) {
+    const where = incident.stops.length && incident.kind !== "network" ? "at the affected stops" : "in all";
+    const heading = {
+      title: "Observed against expected",
+      about: `Entries per ${intervalName(evidence.minutes)} ${where}.`,
+      actions: csvButton("alerts/evidence", { id: incident.id }, "the evidence"),
+    };
+    if (!evidence.series.length) return totalCard.show(heading, state({ title: "No counts are left for that time" }));
+    return totalCard.show(heading, totalChart.show({ ...figure(evidence, evidence.series, heading.about), height: 340 }));
+  }
+
+  function byStop(incident, evidence) {
+    if (evidence.stops.length < 2) return null;
+    const affected = indexBy(incident.stops, "stop");
+    const charts = evidence.stops.slice(0, MOST_CHARTS).map(({ stop, name, series }, index) => {
+      const { observed, expected } = affected.get(stop) ?? {};
+      const caption = element("figcaption.row", element("h3", name), change(relativeChange(observed, expected)));
+      const drawn = figure(evidence, series, `Observed and expected entries at ${name}`);
+      return stopCharts[index].show({ ...drawn, caption, legend: null, height: 170 });
+    });
+    fill(gallery, charts);
+    const which = incident.stops.length > charts.length ? ` The first ${charts.length} stops are drawn.` : "";
+    return stopsCard.show({ title: "Stop by stop", about: `Solid is observed, and dotted is expected.${which}` }, gallery);
+  }
+
+  return { total, byStop };
+}
+
+function figure({ minutes, since, resolved_at }, rows, label) {
+  const to = resolved_at ?? rows.at(-1)?.time ?? since;
+  const spans = [{ from: since, to, label: "Incident", tone: "down-mild" }];
+  return seriesFigure({ label, rows, minutes, spans, lines: [OBSERVED, EXPECTED] });
+}

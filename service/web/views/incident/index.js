@@ -1,0 +1,114 @@
+// One incident: what happened, the evidence, and what can be done about it.
+
+import { isLocated } from "../../charts/geometry.js";
+import { stopMap } from "../../charts/map.js";
+import { go } from "../../lib/address.js";
+import { get, getShared } from "../../lib/api.js";
+import { element, fill } from "../../lib/dom.js";
+import { indexBy, relativeChange } from "../../lib/lists.js";
+import { clock, date, moment } from "../../lib/times.js";
+import { count } from "../../lib/words.js";
+import { card, columns, csvButton } from "../../parts/card.js";
+import { icon } from "../../parts/icons.js";
+import { KINDS, lasted, severityBadge, stateBadge } from "../../parts/incidents.js";
+import { change, figures, heading, stopLink } from "../../parts/marks.js";
+import { slot } from "../../parts/slot.js";
+import { failure, notice } from "../../parts/states.js";
+import { numbers, table } from "../../parts/table.js";
+import { incidentActions } from "./actions.js";
+import { evidenceCards } from "./evidence.js";
+import { recordCards } from "./record.js";
+
+const MOST_NAMED = 12;
+
+export function incidentView() {
+  const [results, evidence, record] = [slot(), evidenceCards(), recordCards()];
+  const [top, row, mapCard, stopsCard, stopsTable] = [element(".stack"), columns("wide-first"), card(), card(), table()];
+  const map = stopMap((stop) => go("forecast", { stop }));
+
+  function update(address, manner) {
+    const id = decodeURIComponent(address.part);
+    const again = () => update(address, { quiet: true });
+    const ask = () =>
+      Promise.all([
+        get("alerts/show", { id }),
+        get("alerts/evidence", { id }).catch((error) => error), // The rest is worth showing without it.
+        getShared("stops"),
+      ]);
+    return results.load(ask, (answers) => draw(...answers, again), manner);
+  }
+
+  function draw(incident, series, stops, again) {
+    const failed = series instanceof Error;
+    const known = indexBy(stops, "stop");
+    const affected = incident.stops.map((stop) => ({
+      ...known.get(stop.stop),
+      ...stop,
+      change: relativeChange(stop.observed, stop.expected),
+    }));
+    fill(
+      top,
+      element(".row", severityBadge(incident), stateBadge(incident), element("span.soft.small", incident.id)),
+      heading(KINDS[incident.kind], element("span.lead", incident.summary), incidentActions(incident, again)),
+      incident.resolution && notice(incident.resolution),
+      headline(incident),
+    );
+    return [
+      top,
+      row.show(
+        failed ? element(".card", failure(series, again)) : evidence.total(incident, series),
+        affected.some(isLocated) && mapCard.show({ title: "Where" }, map.show(mapOf(affected, stops))),
+      ),
+      !failed && evidence.byStop(incident, series),
+      affected.length > 0 &&
+        stopsCard.show(
+          { title: "Affected stops", actions: csvButton("alerts/show", { id: incident.id }, "the affected stops") },
+          stopsTable.show(stopColumns(known), affected),
+        ),
+      record.show(incident),
+    ];
+  }
+
+  const back = element("a.back", { href: "#/incidents" }, icon("back"), "All incidents");
+  return { node: element(".stack", back, results.node), update };
+}
+
+function headline(incident) {
+  const isShift = incident.kind === "shift";
+  const { observed, expected, since, resolved_at } = incident;
+  const unit = isShift ? "a day" : "since it began";
+  return figures(
+    ["Riders affected", count(incident.riders_affected), unit],
+    ["Against expected", change(relativeChange(observed, expected)), `${count(observed)} of ${count(expected)} ${unit}`],
+    ["Began", isShift ? date(since) : clock(since), `opened ${moment(incident.opened_at)}`],
+    [resolved_at ? "Lasted" : "So far", lasted(incident), resolved_at ? `ended ${moment(resolved_at)}` : "still going"],
+  );
+}
+
+const stopColumns = (known) => [
+  { title: "Stop", field: "name", cell: (row) => (known.has(row.stop) ? stopLink(row) : row.name) },
+  { title: "Detected", field: "detected_at", cell: (row) => moment(row.detected_at), detail: true },
+  numbers("Observed", "observed"),
+  numbers("Expected", "expected"),
+  numbers("Change", "change", (share) => change(share)),
+];
+
+function mapOf(affected, stops) {
+  const tip = (stop) => [`${count(stop.observed)} riders, ${count(stop.expected)} expected`];
+  const layer = (direction, label) => ({
+    stops: affected.filter((stop) => stop.direction === direction),
+    symbol: `triangle-${direction}`,
+    tone: direction,
+    least: affected.length > MOST_NAMED ? 9 : 13,
+    label,
+    tip,
+  });
+  const others = { stops, symbol: "circle", tone: "faint", label: "Other stops", tip: () => [] };
+  return {
+    label: "A map of the affected stops. The table below lists them.",
+    stops,
+    layers: [others, layer("down", "Fewer riders"), layer("up", "More riders")],
+    named: affected.slice(0, MOST_NAMED),
+    height: 360,
+  };
+}

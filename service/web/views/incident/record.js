@@ -1,0 +1,51 @@
+// What has happened to an incident, and who was told.
+
+import { element } from "../../lib/dom.js";
+import { moment } from "../../lib/times.js";
+import { capitalised, counted } from "../../lib/words.js";
+import { card, columns } from "../../parts/card.js";
+import { badge } from "../../parts/marks.js";
+import { state } from "../../parts/states.js";
+import { table } from "../../parts/table.js";
+
+const DELIVERY_STATES = {
+  delivered: ["Delivered", "good", "check"],
+  pending: ["Waiting", "warn", "clock"],
+  held: ["Held", "", "clock"],
+  dropped: ["Not sent", "bad", "octagon"],
+};
+const DELIVERY_COLUMNS = [
+  { title: "To", field: "target" },
+  { title: "Message", field: "change", cell: (row) => capitalised(row.change) },
+  { title: "Queued", field: "queued_at", cell: (row) => moment(row.queued_at), detail: true },
+  { title: "State", field: "state", cell: outcome },
+];
+const NOBODY_TOLD = {
+  title: "Nobody was notified",
+  symbol: "bell",
+  text: "Messages go out for incidents under way, once `--webhook`, `--alertmanager` or `--notify` is set.",
+};
+
+export function recordCards() {
+  const [row, history, deliveries, messages] = [columns(), card(), card(), table()];
+  return {
+    show: (incident) =>
+      row.show(
+        history.show({ title: "History" }, element("ol.timeline", incident.history.map(event))),
+        deliveries.show(
+          { title: "Deliveries", about: "Messages about this incident to other systems and people." },
+          incident.deliveries.length ? messages.show(DELIVERY_COLUMNS, incident.deliveries) : state(NOBODY_TOLD),
+        ),
+      ),
+  };
+}
+
+function event({ time, change, summary }) {
+  const title = element("p", element("strong", capitalised(change)), element("span.soft", ` · ${moment(time)}`));
+  return element("li", title, change !== "acknowledged" && element("p.soft.small", summary));
+}
+
+function outcome({ state: name, error, attempts }) {
+  const cause = error && name !== "delivered" && `${counted(attempts, "attempt")}: ${error}`;
+  return [badge(...DELIVERY_STATES[name]), cause && element("p.soft.small", cause)];
+}

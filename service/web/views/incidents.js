@@ -1,0 +1,52 @@
+// Every incident, newest first.
+
+import { addressWith, choose } from "../lib/address.js";
+import { get } from "../lib/api.js";
+import { element, fill } from "../lib/dom.js";
+import { count, counted } from "../lib/words.js";
+import { card, csvButton } from "../parts/card.js";
+import { dropDown } from "../parts/fields.js";
+import { incidentList, KINDS } from "../parts/incidents.js";
+import { heading } from "../parts/marks.js";
+import { slot } from "../parts/slot.js";
+import { state } from "../parts/states.js";
+
+const PAGE = 50;
+const STATES = [["", "Open and ended"], ["true", "Open only"]];
+
+export function incidentsView() {
+  const [filters, results, panel] = [element(".fields"), slot(), card()];
+  const about = "Times when riders departed from what was expected, or the data stopped arriving.";
+
+  function update({ choices: { open = "", kind = "", limit } }, manner) {
+    if (!manner.quiet) {
+      fill(
+        filters,
+        dropDown("State", "open", STATES, open, choose),
+        dropDown("Kind", "kind", [["", "Every kind"], ...Object.entries(KINDS)], kind, choose),
+      );
+    }
+    const draw = (incidents) => listCard(panel, incidents.toReversed(), { open, kind }, Number(limit) || PAGE);
+    return results.load(() => get("alerts", { open, kind }), draw, manner);
+  }
+
+  return { node: element(".stack", heading("Incidents", about, filters), results.node), update };
+}
+
+function listCard(panel, incidents, options, limit) {
+  if (!incidents.length) {
+    const title = options.open || options.kind ? "No incidents match" : "No incidents so far";
+    const text = "One opens when a stop, the network or the feed breaks from its normal pattern.";
+    return element(".card", state({ title, text, symbol: "check", tone: "good" }));
+  }
+  const stillOpen = incidents.filter((incident) => !incident.resolved_at).length;
+  const more = { href: addressWith({ limit: limit + PAGE }), name: "more" };
+  return panel.show(
+    {
+      title: `${counted(incidents.length, "incident")}, ${count(stillOpen)} open`,
+      actions: csvButton("alerts", options, "the incidents"),
+    },
+    incidentList(incidents.slice(0, limit)),
+    incidents.length > limit && element("a.button.quiet.more", more, "Show older ones"),
+  );
+}
