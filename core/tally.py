@@ -14,6 +14,10 @@ IS_COUNTED = pl.col("outcome").is_null()
 IS_REJECTED = pl.col("outcome").is_not_null() & ~pl.col("outcome").is_in([REPEATED, IGNORED])
 
 
+def counted_among(records: pl.DataFrame) -> pl.DataFrame:
+    return records.filter(IS_COUNTED) if records["outcome"].count() else records
+
+
 @dataclass(frozen=True)
 class Tally:
     """Numbers of records: received = counted + repeated + ignored + rejected.
@@ -32,8 +36,9 @@ class Tally:
     @classmethod
     def of(cls, records: pl.DataFrame) -> Self:
         """The tally of normalised records."""
-        others = dict(records["outcome"].drop_nulls().value_counts().iter_rows())
-        counted = records.select("time", "stop").filter(records["outcome"].is_null())
+        outcomes = records["outcome"].drop_nulls()
+        others = dict(outcomes.value_counts(sort=True).iter_rows()) if len(outcomes) else {}
+        counted = counted_among(records[["time", "stop", "outcome"]])
         return cls(
             counted=counted.height,
             repeated=others.pop(REPEATED, 0),

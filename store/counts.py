@@ -6,6 +6,7 @@ from datetime import date, datetime
 import polars as pl
 
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
 
 FINE_MINUTES = 5
@@ -14,7 +15,6 @@ MEASURES = ("entries", "exits")
 NEXT_REVISION = "(SELECT coalesce(max(revision), 0) + 1 FROM days)"
 
 _TABLES = ("fine_counts", "hourly_counts", "daily_counts")
-_KEY = ("day", "time", *PLACES, "minutes", "tapped")
 _ON_DAYS = "day BETWEEN $first AND $last AND day IN (SELECT unnest($days))"
 
 
@@ -24,13 +24,15 @@ def append_counts(
     """Add rows, with the columns of the tables of counts, to whatever is stored."""
     if rows.is_empty():
         return
-    for (minutes, _), alike in rows.group_by("minutes", "tapped"):
+    uniform = rows["minutes"].n_unique() == rows["tapped"].n_unique() == 1
+    for alike in [rows] if uniform else rows.partition_by("minutes", "tapped"):
+        minutes = alike["minutes"][0]
         if minutes < HOUR_MINUTES:
-            transaction.insert("fine_counts", alike)
+            append(transaction, "fine_counts", alike)
         if minutes == DAY_MINUTES:
-            transaction.insert("daily_counts", alike)
+            append(transaction, "daily_counts", alike)
         else:
-            transaction.insert("hourly_counts", _by_hour(alike, calendar))
+            append(transaction, "hourly_counts", _by_hour(alike, calendar))
         _mark_days(transaction, alike, ids_since)
 
 
@@ -88,7 +90,14 @@ def read_places(reader: Reader, kind: str) -> pl.Series:
 
 
 def add_places(transaction: Transaction, kind: str, places: pl.Series) -> None:
-    transaction.insert("places", places.to_frame("place").with_columns(kind=pl.lit(kind)))
+    append(transaction, "places", places.to_frame("place"), kind=kind)
+
+
+def for_each_time(rows: pl.DataFrame, value: pl.Expr) -> pl.Series:
+    """A function of the column `time`, worked out once for each distinct time."""
+    distinct = rows["time"].unique().sort()
+    values = distinct.to_frame().select(value).to_series()
+    return values[distinct.search_sorted(rows["time"])]
 
 
 def _on(days: Sequence[date]) -> dict[str, object]:
@@ -98,13 +107,12 @@ def _on(days: Sequence[date]) -> dict[str, object]:
 def _by_hour(rows: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     if rows["minutes"][0] == HOUR_MINUTES:
         return rows
-    times = rows.select(pl.col("time").unique())
-    hours = times.select(calendar.floor(pl.col("time"), HOUR_MINUTES)).to_series()
-    varying = [name for name in _KEY if rows[name].null_count() < rows.height]
+    hour = for_each_time(rows, calendar.floor(pl.col("time"), HOUR_MINUTES))
+    places = [kind for kind in PLACES if rows[kind].count()]
     return (
-        rows.with_columns(pl.col("time").replace_strict(times["time"], hours))
-        .group_by(varying)
-        .agg(pl.col(MEASURES).sum())
+        rows.with_columns(time=hour)
+        .group_by("time", *places)
+        .agg(pl.col("day", "minutes", "tapped").first(), pl.col(MEASURES).sum())
         .sort("time")
     )
 
@@ -115,6 +123,19 @@ def _mark_days(transaction: Transaction, rows: pl.DataFrame, ids_since: date | N
     changed = rows.group_by("day").agg(
         riders=pl.col("entries").sum() + pl.col("exits").sum(), newest=pl.col("time").max()
     )
+    if tapped and changed.height == 1:
+        # Nearly every live batch ends here, at a fifth of the cost of the statement below.
+        updated = transaction.value(
+            f"""
+            UPDATE days SET minutes = lcm(minutes, $4), riders = riders + $2, appends = appends + 1,
+                newest = greatest(newest, $3), ids_since = least(ids_since, $5),
+                revision = {NEXT_REVISION}
+            WHERE day = $1
+            """,
+            [*changed.row(0), minutes, ids_since],
+        )
+        if updated:
+            return
     transaction.run(
         f"""
         INSERT INTO days

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
 
 Hashes = NDArray[np.uint64]
@@ -14,12 +15,7 @@ _ROWS_AT_ONCE = 2**22
 
 
 def write_ids(transaction: Transaction, hashes: Hashes, arrived: date) -> None:
-    if len(hashes):
-        transaction.run(
-            "INSERT INTO seen_ids SELECT hash, ? FROM new_ids",
-            [arrived],
-            new_ids=pl.DataFrame({"hash": hashes}),
-        )
+    append(transaction, "seen_ids", pl.DataFrame({"hash": hashes}), arrived=arrived)
 
 
 def read_ids(reader: Reader) -> Hashes:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
+from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -14,17 +15,10 @@ def add_lateness(transaction: Transaction, taps: pl.DataFrame, arrived: datetime
     seconds = pl.col("seconds").clip(0, _DAY)
     step = pl.when(seconds <= 2 * _MINUTE).then(10).when(seconds <= _HOUR).then(_MINUTE)
     step = step.otherwise(_HOUR)
-    buckets = taps.group_by(
-        "mode",
-        stop=pl.when(pl.col("mode").is_null()).then("stop"),
-        seconds=(seconds + step - 1) // step * step,
-    ).len("taps")
-    if buckets["stop"].null_count() == buckets.height:
-        transaction.run(
-            "INSERT INTO lateness SELECT ?, mode, seconds, taps FROM buckets",
-            [arrived],
-            buckets=buckets,
-        )
+    places = ["mode", "stop"] if taps["mode"].has_nulls() else ["mode"]
+    buckets = taps.group_by(*places, seconds=(seconds + step - 1) // step * step).len("taps")
+    if "stop" not in places:
+        append(transaction, "lateness", buckets, arrived=arrived)
         return
     transaction.run(
         """

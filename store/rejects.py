@@ -4,6 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
+from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
 
 _AT_POSITION = """
@@ -20,12 +21,8 @@ def add_rejects(
     file: str | None = None,
 ) -> None:
     """Keep rows of `partition`, `offset` and `outcome`."""
-    if not rejects.is_empty():
-        transaction.run(
-            'INSERT INTO rejects SELECT ?, ?, "partition", "offset", outcome, ? FROM new_rejects',
-            [source, file, arrived],
-            new_rejects=rejects.select("partition", "offset", "outcome"),
-        )
+    rows = rejects.select("partition", "offset", reason="outcome")
+    append(transaction, "rejects", rows, source=source, file=file, arrived=arrived)
 
 
 def read_rejects(

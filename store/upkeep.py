@@ -15,8 +15,8 @@ def drop_fine_counts(transaction: Transaction, before: date) -> None:
     """Leave the days before a date with their hourly sums alone."""
     transaction.run("DELETE FROM fine_counts WHERE day < ?", [before])
     transaction.run(
-        f"UPDATE hourly_counts SET minutes = {HOUR_MINUTES} WHERE day < ? AND minutes < {HOUR_MINUTES}",
-        [before],
+        "UPDATE hourly_counts SET minutes = $2 WHERE day < $1 AND minutes < $2",
+        [before, HOUR_MINUTES],
     )
     transaction.run(
         f"""

@@ -13,14 +13,14 @@ import polars as pl
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.settings.intake import AcceptanceSettings
 from tapshift.store import counts as stored
-from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
+from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES, for_each_time
 from tapshift.store.database import Database, Transaction
 from tapshift.store.ids import forget_ids, has_ids_from, read_ids, write_ids
 from tapshift.store.network import read_calendar
 from tapshift.store.stops import read_stations
 from tapshift.stream.ids import HashSet
 from tapshift.stream.overlap import comparable, shares_riders
-from tapshift.tally import IS_COUNTED, REPEATED
+from tapshift.tally import IS_COUNTED, REPEATED, counted_among
 
 MAX_MODES = 100
 OVERLAPS_COUNTS = "overlaps loaded counts"
@@ -29,6 +29,8 @@ TOO_MANY = "too many distinct"
 
 _FINE_MICROS = FINE_MINUTES * 60 * 10**6
 _SUMS_HELD = 2_000_000
+_WORTH_SUMMING = 1.2
+_SAMPLED = 100_000
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Memory:
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     ids: HashSet | None = None
-    places: dict[str, pl.Series] = field(default_factory=dict)
+    places: dict[str, frozenset[str]] = field(default_factory=dict)
 
 
 _MEMORIES: WeakKeyDictionary[Database, Memory] = WeakKeyDictionary()
@@ -98,7 +100,7 @@ class Fold:
     def add(self, taps: pl.DataFrame) -> pl.DataFrame:
         """Count the taps that have no outcome yet, and return all with their final outcomes."""
         taps = self._drop_repeats(self.admit_places(self._refuse_overlaps(taps)))
-        counted = taps.filter(IS_COUNTED) if taps["outcome"].count() else taps
+        counted = counted_among(taps)
         # Offsets are whole quarter hours, so five minutes of UTC are five local minutes too.
         slots = pl.col("time").dt.epoch("us") // _FINE_MICROS
         self._sums.append(_summed(counted.select(*PLACES, *MEASURES, time=slots)))
@@ -111,7 +113,7 @@ class Fold:
         parts, self._sums = self._sums, []
         if not parts:
             return
-        sums = _summed(pl.concat(parts)) if len(parts) > 1 else parts[0]
+        sums = _summed(pl.concat(parts)) if _interleaved(parts) else pl.concat(parts)
         sums = sums.sort("time").with_columns(
             (pl.col("time") * _FINE_MICROS).cast(INSTANT),
             minutes=pl.lit(FINE_MINUTES, pl.Int16),
@@ -124,22 +126,38 @@ class Fold:
 
     def admit_places(self, records: pl.DataFrame) -> pl.DataFrame:
         """Note the new stops, routes and modes, and reject the records of those past the limit."""
+        counted = counted_among(records)
         for kind, limit in self._limits.items():
-            named = records[kind].filter(records["outcome"].is_null()).drop_nulls()
+            named = counted[kind].drop_nulls().unique()
             if named.is_empty():
                 continue
             if kind not in self.places:
-                self.places[kind] = stored.read_places(self.transaction, kind)
+                self.places[kind] = frozenset(stored.read_places(self.transaction, kind))
             known = self.places[kind]
-            new = named.filter(~named.is_in(known.implode())).unique(maintain_order=True)
+            if known.issuperset(named.to_list()):
+                continue
+            new = [
+                place
+                for place in counted[kind].drop_nulls().unique(maintain_order=True)
+                if place not in known
+            ]
             room = max(limit - len(known), 0)
-            if len(new[:room]):
-                stored.add_places(self.transaction, kind, new[:room])
-                self.places[kind] = pl.concat([known, new[:room]], rechunk=True)
+            if new[:room]:
+                stored.add_places(self.transaction, kind, pl.Series(new[:room]))
+                self.places[kind] = known.union(new[:room])
             if len(new) > room:
-                excess = records[kind].is_in(new[room:].implode())
+                excess = records[kind].is_in(new[room:])
                 records = _decide(records, excess, f"{TOO_MANY} {kind}s (over {limit:,})")
         return records
+
+    def seems_stored(self, taps: pl.DataFrame) -> bool:
+        """Whether most of a sample of taps fall on stops and intervals that had riders before."""
+        claims = with_days(as_claims(taps.head(_SAMPLED)), self.calendar)
+        day = claims["day"].mode()[0]
+        with self._database.read() as reader:
+            held = stored.read_counts(reader, [day])
+        found = shares_riders(claims.filter(day=day), held, self.calendar)
+        return not self.replacing and found.sum() > len(found) / 2
 
     def _refuse_overlaps(self, taps: pl.DataFrame) -> pl.DataFrame:
         since = taps.select(pl.col("time").filter(IS_COUNTED).min()).item()
@@ -162,7 +180,7 @@ class Fold:
         return taps
 
     def _drop_repeats(self, taps: pl.DataFrame) -> pl.DataFrame:
-        ids = taps["id"].set(taps["outcome"].is_not_null(), None)
+        ids = taps.select(pl.when(IS_COUNTED).then("id")).to_series()
         if not ids.count():
             return taps
         hashes = np.sort(ids.drop_nulls().to_numpy())
@@ -200,12 +218,13 @@ def as_claims(taps: pl.DataFrame, minutes: int = FINE_MINUTES) -> pl.DataFrame:
 
 
 def with_days(rows: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
-    """Add the service day of each `time`, working it out once for each distinct one."""
-    days = rows.select(pl.col("time").unique()).with_columns(
-        day=calendar.service_days(pl.col("time"))
-    )
-    day = pl.col("time").replace_strict(days["time"], days["day"], return_dtype=pl.Date)
-    return rows.with_columns(day=day)
+    return rows.with_columns(day=for_each_time(rows, calendar.service_days(pl.col("time"))))
+
+
+def _interleaved(parts: list[pl.DataFrame]) -> bool:
+    """Whether summing again would merge many rows. Taps in order of time leave few to merge."""
+    times = pl.concat(part["time"].unique() for part in parts)
+    return len(times) > times.n_unique() * _WORTH_SUMMING
 
 
 def _summed(rows: pl.DataFrame) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from tapshift.stream.batch import Batch
 from tapshift.stream.fold import Fold, folding
 from tapshift.stream.mapping import streamed_fields
 from tapshift.stream.normaliser import Normaliser
-from tapshift.tally import IS_COUNTED, IS_REJECTED, Tally
+from tapshift.tally import IS_REJECTED, Tally, counted_among
 
 Checkpoint = Callable[[Transaction], None]
 
@@ -68,4 +68,4 @@ def _keep_account(fold: Fold, batch: Batch, taps: pl.DataFrame) -> None:
         late = taps.select(
             "stop", "mode", "outcome", seconds=(arrivals - pl.col("time")).dt.total_seconds()
         )
-        add_lateness(fold.transaction, late.filter(IS_COUNTED), fold.now)
+        add_lateness(fold.transaction, counted_among(late), fold.now)

@@ -4,7 +4,7 @@ Only the fields named here are read, so a card's identifier goes no further.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 
@@ -32,6 +32,14 @@ Fields = Mapping[str, pl.Series]
 _Checks = list[tuple[str | pl.Series, pl.Series]]
 
 _NOTHING = ["", "NULL", "null", "\\N", "NaN", "N/A", "#N/A"]
+_GARBLED = r"[\x00-\x08\x0e-\x1f\ufffd]"
+_NEEDS_CARE = "|".join(
+    [
+        r"^[\s']|\s$",
+        _GARBLED,
+        *(f"^{re.escape(word)}$" for word in (*_NOTHING, UNLOCATED, UNASSIGNED)),
+    ]
+)
 _ENTRIES = ("entry", "enter", "transfer entrance")
 _EXITS = ("exit", "transfer exit")
 # The other actions of TIDES, and the everyday words for them.
@@ -66,7 +74,7 @@ class Normaliser:
         return _judged(records.drop("leaves", "dated"), checks)
 
     def counts(self, batch: Batch, fields: Fields) -> pl.DataFrame:
-        """As `taps`, with `end` and `dated` for `id`. A measure that a row does not give is null."""
+        """As `taps`, with `end` and `dated` for `id`. A measure that is not given is null."""
         checks: _Checks = []
         records = self._shared(batch, fields, checks)
         measures = dict.fromkeys(MEASURES, pl.lit(None, pl.Int64))
@@ -135,24 +143,28 @@ class Normaliser:
         for action in text.unique():
             spellings.setdefault(meanings.get(_plain_action(action), other), []).append(action)
         spellings.pop("entry", None)
-        leaves = text.is_in(spellings.pop("exit", []))
-        checks += [(outcome, text.is_in(actions)) for outcome, actions in spellings.items()]
+        leaves = _among(text, spellings.pop("exit", []))
+        checks += [(outcome, _among(text, actions)) for outcome, actions in spellings.items()]
         return leaves
 
     def _place(self, values: pl.Series, kind: str, checks: _Checks) -> pl.Series:
         text = as_text(values)
         distinct = text.drop_nulls().unique()
+        # One test settles the usual case, in which every name is fine as it is.
+        limit = self.limits.max_field_length
+        if (
+            not distinct.str.contains(_NEEDS_CARE).any()
+            and (distinct.str.len_bytes() <= limit).all()
+        ):
+            return text
         found: _Checks = []
         clean = self._text(distinct, kind, found)
-        # These are how `counts` prints a place that is not known.
+        # Undo how `counts` prints a place that is not known, or that looks like a formula.
         clean = clean.set(clean == (UNLOCATED if kind == "stop" else UNASSIGNED), None)
-        found.append((f"garbled {kind}", clean.str.contains(r"[\x00-\x08\x0e-\x1f\ufffd]")))
-        checks += [
-            (reason, text.is_in(distinct.filter(applies).implode()))
-            for reason, applies in found
-            if applies.any()
-        ]
-        return text if clean.equals(distinct) else text.replace(distinct, clean)
+        clean = clean.str.replace(r"^'([=+@-])", "${1}")
+        found.append((f"garbled {kind}", clean.str.contains(_GARBLED)))
+        checks += [(reason, text.is_in(distinct.filter(rows).implode())) for reason, rows in found]
+        return text.replace(distinct, clean)
 
     def _text(self, values: pl.Series, field: str, checks: _Checks) -> pl.Series:
         text = as_text(values).str.strip_chars()
@@ -191,6 +203,15 @@ def as_text(values: pl.Series) -> pl.Series:
         except pl.exceptions.ComputeError:  # A UUID in its sixteen bytes, say.
             return values.bin.encode("hex")
     return values.cast(pl.String)
+
+
+def _among(text: pl.Series, few: Sequence[str]) -> pl.Series:
+    """For so few values, comparing is quicker than hashing."""
+    if len(few) > len(_NOTHING):
+        return text.is_in(few)
+    return pl.select(
+        pl.any_horizontal(pl.repeat(False, len(text)), *(text == one for one in few))
+    ).to_series()
 
 
 def _plain_action(action: str) -> str:

@@ -6,7 +6,7 @@ from math import lcm
 import polars as pl
 
 from tapshift.calendar import Calendar
-from tapshift.store.counts import MEASURES
+from tapshift.store.counts import MEASURES, for_each_time
 
 
 def overlaps(
@@ -21,8 +21,11 @@ def overlaps(
     for (own_minutes,), own in numbered.group_by("minutes"):
         for (other_minutes,), other in others.select("time", "minutes", *on).group_by("minutes"):
             start = calendar.floor(pl.col("time"), lcm(own_minutes, other_minutes))
-            shared = _with_times(own, start).join(
-                _with_times(other, start), on=["time", *on], how="semi", nulls_equal=True
+            shared = own.with_columns(time=for_each_time(own, start)).join(
+                other.with_columns(time=for_each_time(other, start)),
+                on=["time", *on],
+                how="semi",
+                nulls_equal=True,
             )
             found.scatter(shared["row"], True)
     return found
@@ -56,8 +59,3 @@ def without(rows: pl.DataFrame, superseded: Mapping[str, pl.Series]) -> pl.DataF
     cleared = rows.with_columns(pl.col(name) * ~lost for name, lost in superseded.items())
     touched = pl.any_horizontal(*superseded.values())
     return cleared.filter(~touched | (pl.sum_horizontal(MEASURES) > 0))
-
-
-def _with_times(rows: pl.DataFrame, time: pl.Expr) -> pl.DataFrame:
-    distinct = rows.select(pl.col("time").unique()).with_columns(new=time)
-    return rows.with_columns(pl.col("time").replace_strict(distinct["time"], distinct["new"]))

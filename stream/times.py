@@ -29,7 +29,8 @@ _DAY_AND_MONTH = r"^\s*(?:[A-Za-z]+,? )?(\d\d?)[-/.](\d\d?)[-/.]\d\d"
 _TIME = r"""(?xi)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?
     (?: (?<year_first>\d{4}) [-/.年]? (?<month_second>\d\d?) [-/.月]? (?<day_last>\d\d?) 日?
       | (?: (?<first>\d\d?) [-/.] (?<second>\d\d?) [-/.]
-          | (?<day_before>\d\d?) (?:st|nd|rd|th|\.)? [-/\s]? (?<name_after>[a-z]{3})[a-z]*\.?,? [-/\s]?
+          | (?<day_before>\d\d?) (?:st|nd|rd|th|\.)? [-/\s]?
+            (?<name_after>[a-z]{3})[a-z]*\.?,? [-/\s]?
           | (?<name_before>[a-z]{3})[a-z]*\.?\s (?<day_after>\d\d?) (?:st|nd|rd|th)?,?\s
         ) (?<year_last>\d{4}|\d\d) )
     (?: (?:T|_|,?\s+) (?<hour>\d\d?)

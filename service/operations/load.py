@@ -15,7 +15,8 @@ from tapshift.settings.mapping import MappingSettings
 from tapshift.settings.network import NetworkSettings
 from tapshift.stops import Stops
 from tapshift.store.counts import read_places
-from tapshift.store.network import read_calendar, remember_network
+from tapshift.store.database import Reader
+from tapshift.store.network import read_calendar, read_stops, remember_network
 from tapshift.store.stops import write_stops
 from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
 from tapshift.stream.files.loader import FileResult, Loader
@@ -80,23 +81,17 @@ def load(workspace: Workspace, options: LoadOptions) -> Report:
             workspace.executor if workspace.settings.dask else None,
             workspace.progress,
         ).load(files)
-        counted_stops = read_places(fold.transaction, "stop")
+        undescribed = _undescribed(fold.transaction) if stops else []
     notes = [f"{result.file.path.name}: {note}" for result in results for note in _notes(result)]
     if fold.calendar.timezone == "UTC" and not options.timezone and files:
         notes.append(
             "No time zone was given, so hours and days are those of UTC. For a network "
             "elsewhere, load a new database with `--timezone`."
         )
-    if (
-        stops
-        and (
-            unknown := counted_stops.filter(
-                ~counted_stops.is_in(workspace.history.stops().frame["stop"].implode())
-            )
-        ).len()
-    ):
+    if undescribed:
         notes.append(
-            f"{len(unknown):,} stops with counts are not among the stops described, such as {unknown.sort()[0]!r}."
+            f"{len(undescribed):,} stops have counts but no description, such as "
+            f"{undescribed[0]!r}: check that both files spell the ids alike."
         )
     return _report(results, stops, notes)
 
@@ -104,23 +99,21 @@ def load(workspace: Workspace, options: LoadOptions) -> Report:
 def _expanded(patterns: tuple[Path, ...]) -> list[Path]:
     """Patterns are expanded here too, for quoted ones and for shells that do not."""
     paths = []
-    for pattern in patterns:
-        found = (
-            [pattern]
-            if pattern.exists()
-            else sorted(map(Path, glob.glob(str(pattern), recursive=True)))
-        )
-        files = [path for path in found if path.is_file()]
+    for pattern in map(Path.absolute, patterns):
         if pattern.is_dir():
             raise InputError(f"{pattern} is a folder: name its files, as in '{pattern}/*.csv'")
-        if pattern.exists() and not files:
-            raise InputError(
-                f"{pattern} is not a plain file, which can be read twice: save it as one"
-            )
-        if not files:
+        if pattern.exists() and not pattern.is_file():
+            raise InputError(f"{pattern} is a pipe or a device: save it to a file first")
+        matches = glob.iglob(str(pattern), recursive=True)  # noqa: PTH207 (it may be absolute)
+        found = [pattern] if pattern.exists() else sorted(filter(Path.is_file, map(Path, matches)))
+        if not found:
             raise InputError(f"there is no such file: {pattern}")
-        paths += files
+        paths += found
     return list(dict.fromkeys(paths))
+
+
+def _undescribed(reader: Reader) -> list[str]:
+    return sorted(set(read_places(reader, "stop")) - set(read_stops(reader).frame["stop"]))
 
 
 def _notes(result: FileResult) -> list[str]:

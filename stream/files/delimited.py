@@ -69,18 +69,17 @@ class DelimitedTable:
                 has_header=False,
                 separator=self.separator,
                 schema=dict.fromkeys([*self.columns, _SURPLUS], pl.String),
-                encoding="utf8-lossy",
                 truncate_ragged_lines=True,
                 missing_columns="insert",
                 extra_columns="ignore",
                 raise_if_empty=False,
             )
             .select(*columns, _SURPLUS)
-            .collect()
+            .collect(engine="in-memory")
         )
 
     def _requoted(self, block: bytes, line: int) -> bytes:
-        """Spreadsheets and Python accept a quote that does not open its field; polars does not."""
+        """Spreadsheets and Python accept stray quotes and stray bytes, which polars does not."""
         source, target = io.StringIO(block.decode(errors="replace"), newline=""), io.StringIO()
         rows = csv.reader(source, delimiter=self.separator, skipinitialspace=True)
         writer = csv.writer(target, delimiter=self.separator)

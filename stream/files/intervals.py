@@ -100,8 +100,8 @@ def _refuse_longer_intervals(gaps: pl.Series, step: int, starts_a_day: int) -> N
     hours = step == HOUR_MINUTES and gaps.n_unique() == 1 and starts_a_day * gaps[0] == DAY_MINUTES
     if weeks or (hours and starts_a_day > 1):
         raise InputError(
-            f"its times are {gaps.sort()[0] // HOUR_MINUTES} hours or more apart, and counts must be "
-            f"for {KNOWN_INTERVALS}: if they are, give that with `--interval`"
+            f"its times are {gaps.sort()[0] // HOUR_MINUTES} hours or more apart, and counts must "
+            f"be for {KNOWN_INTERVALS}: if they are, give that with `--interval`"
         )
 
 

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import polars as pl
 
-from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
+from tapshift.calendar import HOUR_MINUTES
 from tapshift.errors import InputError, LimitError
 from tapshift.execution import Progress, no_progress
-from tapshift.store.counts import MEASURES, PLACES, read_days
+from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES, read_days
 from tapshift.store.files import LoadedFile, find_file, write_file
 from tapshift.store.rejects import add_rejects, drop_file_rejects
 from tapshift.store.tallies import add_tally
@@ -36,6 +36,10 @@ T = TypeVar("T")
 _Parts = Iterable[tuple[pl.DataFrame, float]]
 
 _FILES_AHEAD = 8
+_MAY_BE_A_COPY = (
+    "Its stops and times already held taps, and its rows have no ids, so they were added. "
+    "If they are the same taps, load it again with `--replace`."
+)
 _REMEDIES = {
     UNKNOWN_ACTION: "name the actions with `--entry` and `--exit`",
     NO_TIME_OF_DAY: "name the columns with `--column date=NAME --column time=NAME`, or, if the "
@@ -129,7 +133,11 @@ class Loader:
         for records, _ in parts:
             taps = self.fold.add(records)
             self._keep_account(result, taps)
-            all_ids &= not (taps["id"].is_null() & taps["outcome"].is_null()).any()
+            without_id = taps["id"].is_null() & taps["outcome"].is_null()
+            if all_ids and without_id.any():
+                all_ids = False
+                if self.fold.seems_stored(taps.filter(without_id)):
+                    result.notes.append(_MAY_BE_A_COPY)
         self._judge(result)
         loaded = LoadedFile(
             digest,
@@ -174,12 +182,8 @@ class Loader:
             result.notes.append(f"It replaced {replacer.replaced:,} stored counts.")
         if replacer.beside_taps:
             result.notes.append("Its times also hold taps at other stops, and those still count.")
-        if result.minutes == DAY_MINUTES and (
-            shared := counts.height - counts.n_unique(["day", *PLACES])
-        ):
-            result.notes.append(
-                f"{shared:,} rows share a stop and a day with another, and were added to it."
-            )
+        if result.minutes and result.minutes > FINE_MINUTES and (shared := _shared_rows(counts)):
+            result.notes.append(f"{shared:,} rows were added to another of the same stop and time.")
 
     def _keep_account(self, result: FileResult, records: pl.DataFrame) -> None:
         tally = Tally.of(records)
@@ -220,6 +224,11 @@ class Loader:
             result.notes.append("It has a header and no rows.")
         elif tally.ignored == tally.received:
             result.notes.append("Every row was ignored: check `--entry` and `--exit`.")
+
+
+def _shared_rows(counts: pl.DataFrame) -> int:
+    key = pl.struct("time", *PLACES, pl.col("entries").is_null()).hash()
+    return counts.height - int(counts.select(key.n_unique()).item())
 
 
 def _one_ahead(items: Iterator[T]) -> Iterator[T]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import polars as pl
+import polars.selectors as cs
 
 from tapshift.stream.batch import Batch
 
@@ -30,14 +31,12 @@ def numbered_part(
 ) -> Part:
     """Number the rows from `first`, and leave out the blank ones."""
     offsets = pl.int_range(first, first + rows.height, eager=True)
-    filled = pl.repeat(False, rows.height, eager=True)
-    for column in rows:
-        if filled.all():
-            break
-        text = column.dtype == pl.String
-        filled |= (
-            column.str.contains(r"[^\s\x1a]").fill_null(False) if text else column.is_not_null()
-        )
+    # Quick to check: text that sorts after a space does not start with one.
+    leading = rows.to_series()
+    if not leading.has_nulls() and (leading.dtype != pl.String or (leading >= "!").all()):
+        return Part(Batch(SOURCE, rows, offsets, problems=problems), share)
+    text = cs.string().str.contains(r"[^\s\x1a]").fill_null(False)
+    filled = rows.select(pl.any_horizontal(text, (~cs.string()).is_not_null())).to_series()
     if not filled.all():
         rows, offsets = rows.filter(filled), offsets.filter(filled)
         problems = None if problems is None else problems.filter(filled)

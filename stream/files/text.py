@@ -18,7 +18,7 @@ from tapshift.errors import InputError, LimitError
 ZIP_MARK = b"PK\x03\x04"
 UNREADABLE_FILE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
-_FIRST_BLOCK_BYTES, _BLOCK_BYTES = 2**18, 2**25
+_FIRST_BLOCK_BYTES, _BLOCK_BYTES = 2**18, 2**24
 _MAX_LINE_BYTES = 2**28
 _MAX_WORKBOOK_BYTES = 2**30
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
