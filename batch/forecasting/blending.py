@@ -11,7 +11,8 @@ _LEAST_GAIN = 0.1
 
 def blend(own: Floats, rival: Floats, weight: Floats) -> Floats:
     """Where the rival has no forecast, the stop's own stands."""
-    return own + weight * np.nan_to_num(rival - own)
+    mixed: Floats = own + weight * np.nan_to_num(rival - own)
+    return mixed
 
 
 def blend_weights(truth: Floats, own: Floats, rival: Floats) -> tuple[Floats, float]:

@@ -15,7 +15,8 @@ _HALF_LIFE = 14.0
 
 
 def unit_of(mean: Floats) -> Floats:
-    return np.sqrt(ordinary_variance(mean) + 0.1)
+    unit: Floats = np.sqrt(ordinary_variance(mean) + 0.1)
+    return unit
 
 
 def clues_for(

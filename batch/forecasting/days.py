@@ -67,8 +67,8 @@ class DayTable:
         if exclude is not None:
             kept = seen & ~exclude[: len(seen)]
             seen = np.where(kept.any(axis=0), kept, seen)  # Odd counts are better than none.
-        rows = seen.any(axis=1)
-        cells = Cells.of(history.intervals.filter(rows), history.minutes, history.calendar)
+        rows = np.flatnonzero(seen.any(axis=1))
+        cells = Cells.of(history.intervals[rows], history.minutes, history.calendar)
         shape = (len(cells.days), DAY_MINUTES // history.minutes, len(history.stops))
         riders, known = np.zeros(shape, np.float32), np.zeros(shape, np.bool_)
         known[cells.day, cells.slot] = seen[rows]
@@ -121,7 +121,9 @@ def _days_in_use(riders: Floats, seen: Mask) -> Mask:
     totals = riders.sum(axis=1)
     shares = totals / (totals.sum(axis=1, keepdims=True) + TINY)
     busy = np.sort(shares, axis=0)[-1 - len(shares) // 10]
-    idle = (shares <= _IDLE_SHARE * np.where(busy > 0, busy, shares.max(axis=0))) & seen.any(axis=1)
+    idle: Mask = (shares <= _IDLE_SHARE * np.where(busy > 0, busy, shares.max(axis=0))) & seen.any(
+        axis=1
+    )
     usual = np.where(idle, 0, totals).sum(axis=0) / ((~idle).sum(axis=0) + 1)
     usual[usual < _IDLE_RIDERS] = 0
     out_of_use = np.logical_and.accumulate(idle, axis=0)

@@ -107,7 +107,7 @@ def answer(question: Question, record: list[Hindcast], *, boost: bool) -> Foreca
     constant, value = _constant_stops(question.table)
     for riders in (mean, median, lower, upper):
         riders[:, constant] = value
-    methods = _methods(question.table, constant)
+    methods = _methods(question.table, constant, mean)
     return Forecast(question.intervals, question.history.stops, mean, median, lower, upper, methods)
 
 
@@ -119,11 +119,12 @@ def _constant_stops(table: DayTable) -> tuple[Mask, Floats]:
     return constant, highest[constant]
 
 
-def _methods(table: DayTable, constant: Mask) -> tuple[str, ...]:
+def _methods(table: DayTable, constant: Mask, mean: Floats) -> tuple[str, ...]:
     days_with_riders = table.riders.any(axis=1).sum(axis=0)
+    just_closed = ~table.riders[-2:].any(axis=(0, 1)) & ~mean.any(axis=0) & mean.any()
     labels = {
         "constant": constant & (days_with_riders > 0),
-        "closed": ~table.in_use[-1] | (days_with_riders == 0),
+        "closed": ~table.in_use[-1] | just_closed | (days_with_riders == 0),
         "short history": table.in_use.sum(axis=0) < FULL_WEEK,
         "rarely used": days_with_riders < len(table.days) / FULL_WEEK,
     }

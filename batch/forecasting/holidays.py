@@ -17,6 +17,8 @@ _USUAL_REST = {"feast": 1.1, "holiday": 0.8, "eve": 0.5, "holiday week": 0.3, "b
 _FEASTS = ("christmas day", "new year's day", "thanksgiving day")
 _SATURDAY = 5
 
+MAKE_UP_DAY = "make-up day"  # A weekend day that is worked in exchange for a day off.
+
 
 @dataclass(frozen=True)
 class Occasion:
@@ -34,6 +36,8 @@ def occasion_of(ordinal: int, calendar: Calendar) -> Occasion | None:
     day = date.fromordinal(ordinal)
     if name := calendar.holiday(day):
         return Occasion("feast" if name.lower().startswith(_FEASTS) else "holiday", name)
+    if calendar.country and day in _make_up_days(calendar.country, day.year):
+        return Occasion(MAKE_UP_DAY, MAKE_UP_DAY)
     if day.month == 12 and day.day >= 24 and calendar.holiday(day.replace(day=25)):
         return Occasion("eve" if day.day in (24, 31) else "holiday week", f"{day.day} December")
     monday = day - timedelta(days=day.weekday())
@@ -48,6 +52,13 @@ def occasion_of(ordinal: int, calendar: Calendar) -> Occasion | None:
     if day.weekday() < _SATURDAY and all(off):
         return Occasion("bridge", f"next to {names[0] or names[1]}")
     return None
+
+
+@lru_cache(maxsize=64)
+def _make_up_days(country: str, year: int) -> set[date]:
+    import holidays  # Slow to import.
+
+    return holidays.country_holidays(country.upper().partition("-")[0], years=year).weekend_workdays
 
 
 def expected_rest(occasion: Occasion, shown: list[tuple[Occasion, float]]) -> float:

@@ -9,18 +9,20 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from tapshift.batch.forecasting.arrays import Days, Reals
+from tapshift.batch.forecasting.arrays import Days, Indices, Reals
 from tapshift.batch.forecasting.curves import ratio
 from tapshift.batch.forecasting.days import DayTable, weekdays_of
-from tapshift.batch.forecasting.holidays import Occasion, expected_rest, occasion_of
+from tapshift.batch.forecasting.holidays import MAKE_UP_DAY, Occasion, expected_rest, occasion_of
 from tapshift.batch.forecasting.smoothing import smooth
-from tapshift.batch.forecasting.week import UsualWeek
+from tapshift.batch.forecasting.week import WORKING, UsualWeek
 from tapshift.calendar import Calendar
 
 _RECENT_DAYS = 42
-_LEVEL_LIMIT = 0.12  # How far, in logs, one day may pull the level from the median of five.
+_LONGEST_LEAD = 7
+_SETTLING_DAYS = 9
+_LEVEL_LIMIT = 0.15  # How far, in logs, one working day may pull from the present level.
+_OTHER_REGIME = 0.25  # A day this far from it counts half, and one further off next to nothing.
 _SHAPE_LIMIT = 0.2
 _SHAPE_RIDERS = 100.0  # A slot's departure is half believed when it has this many riders.
 _OTHER_GROUP_LEVEL = 0.1  # What a day says about the level of days of another group,
@@ -63,7 +65,7 @@ class NetworkModel:
             shown if ordinary.any() else [],
             table.days[recent],
             expected[recent],
-            _without_lone_jumps(np.log(levels[recent])),
+            np.log(levels[recent]),
             np.nan_to_num(np.log(shapes[recent])).clip(-_SHAPE_LIMIT, _SHAPE_LIMIT),
             week.normality[recent],
         )
@@ -74,45 +76,49 @@ class NetworkModel:
         occasion = occasion_of(day, self.calendar)
         if occasion is None:
             return curve
+        if occasion.kind == MAKE_UP_DAY:
+            working: Reals = self.week.usual[self.week.groups == WORKING].mean(axis=0)
+            return working
         rest = expected_rest(occasion, self.rests)
         return curve + min(rest, 1) * (self.week.quietest * min(2 - rest, 1) - curve)
 
     def forecast(self, day: int) -> Reals:
-        earlier = self.days < day
-        if not earlier.any():
+        """The day's riders by slot, from the days before it."""
+        count = int((self.days < day).sum())
+        if not count:
             return self.usual(day)
-        days, expected, normality = (
-            self.days[earlier],
-            self.expected[earlier],
-            self.normality[earlier],
-        )
+        days, lead = self.days[:count], min(day - int(self.days[count - 1]), _LONGEST_LEAD)
         groups = self.week.groups[weekdays_of(np.append(days, day))]
-        alike = groups[:, None] == groups[:-1]
-        lead = min(day - int(days[-1]), 7)
-        level = smooth(
-            days,
-            self.levels[earlier, None],
-            np.where(alike, 1, _OTHER_GROUP_LEVEL) * np.maximum(normality, _ODD_DAY),
-            expected.sum(axis=1, keepdims=True),
-            lead,
-        )
-        trust = np.where(alike, 1, _OTHER_GROUP_SHAPE) * normality
-        shape = smooth(days, self.shapes[earlier], trust, expected, lead)
-        riders: Reals = self.usual(day) * np.exp(level + shape)
+        trust = np.where(groups[:, None] == groups[:-1], 1, _OTHER_GROUP_SHAPE)
+        trust = trust * self.normality[:count]
+        shape = smooth(days, self.shapes[:count], trust, self.expected[:count], lead)
+        riders: Reals = self.usual(day) * np.exp(self._level(groups, lead) + shape)
         return riders
+
+    def _level(self, groups: Indices, lead: int) -> float:
+        """`groups` are those of the days to use, then of the day to forecast."""
+        count = len(groups) - 1
+        levels, working = self.levels[:count], groups[:-1] == WORKING
+        present = _present_level(levels[working]) if working.any() else 0.0
+        near = 1 / (1 + ((levels - present) / _OTHER_REGIME) ** 4)
+        limit = np.where(working, _LEVEL_LIMIT, 2 * _LEVEL_LIMIT)
+        departures = (levels - present).clip(-limit, limit)[:, None]
+        trust = np.where(groups[:, None] == groups[:-1], 1, _OTHER_GROUP_LEVEL)
+        trust = trust * np.maximum(self.normality[:count], _ODD_DAY) * near
+        importance = (self.expected[:count].sum(axis=1) * near)[:, None]
+        return present + float(smooth(self.days[:count], departures, trust, importance, lead)[0])
+
+
+def _present_level(levels: Reals) -> float:
+    """The median of the last two levels and the settled one: two days in a row make a change.
+
+    >>> _present_level(np.array([0, 0, 0, 0, -1.0])), _present_level(np.array([0, 0, 0, -1, -1.0]))
+    (0.0, -1.0)
+    """
+    return float(np.median([*levels[-2:], np.median(levels[-_SETTLING_DAYS:])]))
 
 
 def _rest_shown(week: UsualWeek, curve: Reals, usual: Reals) -> float:
     """Up to 1, the part of the way to the quietest day; past 1, the share lost beyond that."""
     size, quietest = float(ratio(curve, usual)), week.quietest.sum() / usual.sum()
     return float(max(1 - size, 0) / (1 - quietest) if size > quietest else 2 - size / quietest)
-
-
-def _without_lone_jumps(levels: Reals) -> Reals:
-    """Hold each level near the median of its last five, unless the day before went as far."""
-    if not len(levels):
-        return levels
-    windows = sliding_window_view(np.pad(levels, (4, 0), constant_values=np.median(levels[:5])), 5)
-    centre, before = np.median(windows, axis=1), windows[:, -2]
-    low, high = np.minimum(centre, before), np.maximum(centre, before)
-    return levels.clip(low - _LEVEL_LIMIT, high + _LEVEL_LIMIT)

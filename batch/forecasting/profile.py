@@ -53,8 +53,9 @@ def _profile(
     estimates = estimate(table, weights)
     past = len(weights.days) - len(cells.days)
     seen = table.seen[-past:] & np.isfinite(table.network[-past:, :, None])
-    opened = np.logical_or.accumulate(table.in_use)[-past:, None]
-    latest = Latest(table.riders[-past:] * seen, estimates.from_weekday[:past] * (seen & opened))
+    # A closure says what is to come only while it lasts.
+    over = ~table.in_use[-past:, None] & table.in_use[-1]
+    latest = Latest(table.riders[-past:] * seen, estimates.from_weekday[:past] * (seen & ~over))
     working = model.week.groups[weekdays_of(weights.days)] == WORKING
     # Two working days settle a new level; a weekend alone does not.
     jump = latest.jump(2 if working[:past][-2:].all() else 3)
@@ -101,4 +102,5 @@ def _day_doubt(table: DayTable, model: NetworkModel, days: Days) -> Floats:
     groups = model.week.groups
     unseen = ~np.isin(groups[weekdays_of(days)], groups[weekdays_of(model.days)])
     special = np.array([occasion_of(day, table.calendar) is not None for day in days.tolist()])
-    return np.maximum(unseen * _UNSEEN_DAY_DOUBT, special * _OCCASION_DOUBT).astype(np.float32)
+    doubt: Floats = np.maximum(unseen * _UNSEEN_DAY_DOUBT, special * _OCCASION_DOUBT)
+    return doubt

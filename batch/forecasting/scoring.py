@@ -1,5 +1,7 @@
 """How served forecasts did: sums for each day, and running figures over the latest days."""
 
+from typing import Any
+
 import polars as pl
 
 from tapshift.batch.forecasting.intervals import BUSY_RIDERS
@@ -31,7 +33,7 @@ def running_ratio(parts: pl.Series, wholes: pl.Series) -> float | None:
     """
     from river import stats, utils  # Slow to import.
 
-    ratio = utils.Rolling(stats.Mean, window_size=RUNNING_DAYS)
+    ratio: Any = utils.Rolling(stats.Mean, window_size=RUNNING_DAYS)
     for part, whole in zip(parts, wholes, strict=True):
         if whole:
             ratio.update(part / whole, w=whole)

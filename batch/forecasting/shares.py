@@ -22,7 +22,9 @@ LATEST_DAYS = 8
 _NEAR = 0.06  # Days whose curves are this far apart count a quarter.
 _OWN_SAY = 0.06  # A day's weight in judging its own counts, which decides if it has no like.
 _OUTLIER = 3.0  # Standard deviations, past which a count's weight falls with their square.
-_ALL_DAYS_HALF_LIFE, _LIKE_DAYS_HALF_LIFE, _WEEKDAY_HALF_LIFE = 21.0, 7.0, 35.0
+_ALL_DAYS_HALF_LIFE, _LIKE_DAYS_HALF_LIFE, _WEEKDAY_HALF_LIFE = 21.0, 7.0, 28.0
+_OTHER_WEEKDAY = 0.2  # What one weekday's record says about another's.
+_MOST_STRENGTH = 3
 
 
 def ordinary_variance(expected: Floats) -> Floats:
@@ -46,7 +48,9 @@ class DayWeights:
         curves = np.vstack([past, *(model.usual(day) for day in ahead.tolist())])
         likeness = 1 / (1 + (distance(curves[:, None], past) / _NEAR) ** 2) ** 2
         np.fill_diagonal(likeness, 0)
-        normality = model.week.normality**0.25 + 1e-3
+        # When the level changes by much, so does who travels.
+        same_regime = np.exp(-3 * abs(np.log(model.week.trend)))
+        normality = (model.week.normality**0.25 + 1e-3) * same_regime + TINY
         closeness = 0.5 ** (abs(table.days[:, None] - table.days) / _ALL_DAYS_HALF_LIFE)
         peers = (likeness[: len(past)] + _OWN_SAY * np.eye(len(past))) * normality * closeness
         network = np.vstack([table.network[first:], *map(model.forecast, ahead.tolist())])
@@ -91,8 +95,30 @@ def estimate(table: DayTable, weights: DayWeights) -> Estimates:
     seen, exposed = sums(same_weekday * np.sqrt(weights.likeness), _WEEKDAY_HALF_LIFE)
     expected = exposed * share
     size = credible(whole_day(seen), whole_day(expected), whole_day(like_days) + 100)
-    weekday = like_days * size * credible(seen, expected * size, 5 * like_days + 30)
-    return Estimates(network * broad, like_days, weekday)
+    effect = size * credible(seen, expected * size, 5 * like_days + 30)
+    if table.riders.shape[1] > 1:  # Daily counts are too few to tell.
+        effect **= _weekday_strength(table, weights, like_days, effect)[:, None, None]
+    return Estimates(network * broad, like_days, like_days * effect)
+
+
+def _weekday_strength(table: DayTable, weights: DayWeights, base: Floats, effect: Floats) -> Floats:
+    """The power of each day's weekday effect that the latest days bear out, by ridge regression.
+
+    Fridays differ much in some cities and Wednesdays hardly anywhere. A day's effect never comes
+    from its own counts, so these are honest trials.
+    """
+    past = min(LATEST_DAYS, len(table.days))
+    deviation = np.sqrt(ordinary_variance(base[:past]) + 1)
+    importance = deviation * (table.seen[-past:] & table.in_use[-past:, None])
+    happened = ((table.riders[-past:] - base[:past]) / deviation).clip(-3, 3)
+    claimed = (base[:past] * (effect[:past] - 1) / deviation).clip(-3, 3)
+    weekdays = weekdays_of(weights.days)
+    bearing = np.where(weekdays[:, None] == weekdays[:past], 1, _OTHER_WEEKDAY)
+    bearing = (bearing * weights.normality[-past:] ** 4).astype(np.float32)
+    borne_out, squares = (
+        bearing @ (importance * claimed * other).sum(axis=(1, 2)) for other in (happened, claimed)
+    )
+    return credible(borne_out, squares, 0.05 * importance.sum() / past + 1).clip(0, _MOST_STRENGTH)
 
 
 def _evidence(table: DayTable, weights: DayWeights) -> tuple[Floats, Floats]:
@@ -112,4 +138,5 @@ def _broad_share(seen: Floats, exposed: Floats) -> Floats:
     share = whole_day(seen) / (whole_day(exposed) + TINY)
     around = with_neighbours(seen, 0.7), with_neighbours(exposed * share, 0.7)
     share = share * credible(*around, 20)
-    return share * credible(seen, exposed * share, 20)
+    broad: Floats = share * credible(seen, exposed * share, 20)
+    return broad

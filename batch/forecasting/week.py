@@ -31,6 +31,7 @@ class UsualWeek:
     groups: Indices  # For each weekday.
     usual: Reals  # Weekdays by slots.
     curves: Reals  # The days learned from, by slots, brought to the latest level.
+    trend: Reals  # For each of those days, its level over the latest.
     normality: Reals  # For each of those days, from 0 to 1.
 
     @classmethod
@@ -44,7 +45,7 @@ class UsualWeek:
         medians = {one: median(curves[ordinary & (group == one)]) for one in set(group)}
         normality = _normality(curves, np.array([medians[one] for one in group]), weekdays)
         weights = normality * np.where(ordinary, 1, 1e-3)
-        return cls(groups, _usual_curves(days, curves, weights, groups), curves, normality)
+        return cls(groups, _usual_curves(days, curves, weights, groups), curves, trend, normality)
 
     @property
     def quietest(self) -> Reals:
@@ -72,7 +73,8 @@ def _trend(known: Days, levels: Reals, days: Days) -> Reals:
     if len(known) < 3:
         return np.ones(len(days))
     running = np.sort(sliding_window_view(np.pad(levels, 2, "reflect"), 5), axis=1)[:, 2]
-    return np.interp(days, known, running / running[-1])
+    trend: Reals = np.interp(days, known, running / running[-1])
+    return trend
 
 
 def _normality(curves: Reals, medians: Reals, weekdays: Indices) -> Reals:
