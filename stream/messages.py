@@ -5,8 +5,11 @@ neighbours, and an empty one would shift the rows against their positions.
 """
 
 import codecs
+import operator
+import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, reduce
 from typing import Any
 
 import duckdb
@@ -28,6 +31,8 @@ TOO_DEEP = f"nested over {MAX_NESTING} deep"
 
 # A schema registry's serialiser puts a zero byte and a four-byte schema id before the JSON.
 _REGISTRY_MARK, _REGISTRY_HEADER_BYTES = b"\x00", 5
+_ESCAPED_LETTER = r"\\u00[3-7]"
+_ARRAY_THEN_OBJECT = re.compile(rb"\s*+\[[^\n]*\]\r?\n\s*+\{")  # NDJSON, its first line astray.
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _DECIMAL = r"-?[0-9]+(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)"
 # A quote after any other character can only close a string, so a colon after it ends a key.
@@ -42,23 +47,26 @@ def read_fields(payloads: pl.Series, names: Sequence[str]) -> pl.DataFrame:
     >>> read_fields(pl.Series([b'{"at": {"stop": 1.10}}', b'{"at": {']), ["at.stop"]).rows()
     [('1.10', None), (None, 'not valid JSON')]
     """
-    names = list(dict.fromkeys(names))
     messages = _without_headers(payloads)
-    fields = _extract(messages, names)
-    has_decimal = pl.any_horizontal(False, pl.exclude(FAULT).str.contains(f"^{_DECIMAL}$"))
-    rows = fields.with_row_index("_row").filter(fields.select(has_decimal).to_series())["_row"]
+    wanted = _worth_looking_for(list(dict.fromkeys(names)), messages)
+    fields = _extract(messages, wanted)
+    is_decimal = (fields[name].str.contains(f"^{_DECIMAL}$") for name in wanted)
+    rows = reduce(operator.or_, is_decimal, pl.Series([False])).arg_true()
     if len(rows):
         # The parser turns 1.10 into 1.1, and 4E2 into 400.0. In quotes they pass unchanged.
         quoted = messages[rows].cast(pl.String).str.replace_all(_DECIMAL_VALUE, '${1}"${2}"')
-        spelt = _extract(quoted.cast(pl.Binary), names)
-        fields = fields.with_columns(fields[name].scatter(rows, spelt[name]) for name in names)
+        spelt = _extract(quoted.cast(pl.Binary), wanted)
+        fields = fields.with_columns(fields[name].scatter(rows, spelt[name]) for name in wanted)
     too_deep = _too_deep(messages, fields[FAULT].is_null())
     if len(too_deep):
         fields = fields.with_columns(
-            *(fields[name].scatter(too_deep, None) for name in names),
+            *(fields[name].scatter(too_deep, None) for name in wanted),
             fields[FAULT].scatter(too_deep, TOO_DEEP),
         )
-    return fields
+    nothing = fields[FAULT].clear(fields.height)
+    return pl.DataFrame(
+        {name: fields.get_column(name, default=nothing) for name in (*names, FAULT)}
+    )
 
 
 def field_names(payloads: pl.Series, sample: int = 1000) -> list[str]:
@@ -94,7 +102,7 @@ def split_body(data: bytes) -> pl.DataFrame:
             return _numbered(list(map(bytes, msgspec.json.decode(data, type=list[msgspec.Raw]))))
         return _numbered([bytes(msgspec.json.decode(data, type=msgspec.Raw))])
     except msgspec.DecodeError as error:
-        if is_array:
+        if is_array and not _ARRAY_THEN_OBJECT.match(data):
             raise InputError(f"the array is not valid JSON: {error}") from None
     except RecursionError:
         if is_array:
@@ -114,6 +122,18 @@ def _without_headers(payloads: pl.Series) -> pl.Series:
         if marked.any():
             payloads = payloads.bin.slice(size).zip_with(marked, payloads)
     return payloads
+
+
+def _worth_looking_for(names: list[str], messages: pl.Series) -> list[str]:
+    """Leave out names that no message can have: one scan costs less than a look-up for each."""
+    first = (messages[0] if len(messages) else None) or b""
+    plain = [name for name in names if name.isascii() and name.isidentifier()]
+    absent = [name for name in plain if f'"{name}"'.encode() not in first]
+    signs = [*(f'"{name}"' for name in absent), _ESCAPED_LETTER]
+    with suppress(pl.exceptions.ComputeError):  # Some message is not UTF-8.
+        if not messages.cast(pl.String).str.contains("|".join(signs)).any():
+            return [name for name in names if name not in absent]
+    return names
 
 
 def _extract(messages: pl.Series, names: Sequence[str]) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """The consumer, on kafka-python."""
 
+import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
@@ -8,7 +9,14 @@ from typing import Any
 import polars as pl
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaError, NoError, UnknownTopicOrPartitionError, for_code
+from kafka.errors import (
+    KafkaError,
+    KafkaTimeoutError,
+    NoError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
+from kafka.net.compat import KafkaNetClient
 
 from tapshift.settings.kafka import KafkaSettings
 from tapshift.stream.kafka.consumer import (
@@ -26,12 +34,37 @@ _RECORDS_A_POLL = 2000
 _CLOSE_MILLISECONDS = 2000
 
 
+class _LastFailure(logging.Filter):
+    """A refused password or certificate is raised as a mere timeout. Only the log says why."""
+
+    cause: str | None = None
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        details = record.args if isinstance(record.args, tuple) else ()
+        for detail in details:
+            if isinstance(detail, KafkaError) and not isinstance(detail, KafkaTimeoutError):
+                self.cause = str(detail)
+        return False
+
+
+_last_failure = _LastFailure()
+_connection_log = logging.getLogger("kafka.net.manager")
+_connection_log.setLevel(logging.WARNING)
+_connection_log.addFilter(_last_failure)
+
+
 class PythonConsumer:
     def __init__(self, settings: KafkaSettings) -> None:
-        shared = _connection_options(settings)
         with _broker_errors(), ExitStack() as opened:
+
+            def network(**options: Any) -> KafkaNetClient:
+                # A client that fails to connect would leave its thread and sockets open for good.
+                client = KafkaNetClient(**options)
+                opened.callback(client.close)
+                return client
+
+            shared = _connection_options(settings) | {"kafka_client": network}
             self._admin = KafkaAdminClient(**shared)
-            opened.callback(self._admin.close)
             self._consumer = KafkaConsumer(
                 **shared,
                 group_id=settings.kafka_group,
@@ -115,7 +148,8 @@ def _connection_options(settings: KafkaSettings) -> dict[str, Any]:
 
 @contextmanager
 def _broker_errors() -> Iterator[None]:
+    _last_failure.cause = None
     try:
         yield
     except (KafkaError, OSError) as error:
-        raise BrokerError(str(error)) from error
+        raise BrokerError(_last_failure.cause or str(error)) from error

@@ -1,5 +1,6 @@
 """The thread that keeps reading Kafka, whatever fails."""
 
+import gc
 import logging
 import threading
 from contextlib import closing
@@ -13,6 +14,8 @@ log = logging.getLogger(__name__)
 # The clients log every failed attempt. What matters of that is reported here, once.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
+# More than a poll creates, so that its short-lived records never set the garbage collector off.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _RETRY_SECONDS = 1
 _STOP_SECONDS = 5  # Longer means a silent broker. Leaving early is safe, as after a crash.
 
@@ -20,7 +23,7 @@ _STOP_SECONDS = 5  # Longer means a silent broker. Leaving early is safe, as aft
 class KafkaSource:
     """Has one remedy for every failure: connect anew, and read from the database's offsets."""
 
-    def __init__(self, intake: Intake, *_: object) -> None:
+    def __init__(self, intake: Intake) -> None:
         self._intake, self._settings = intake, intake.settings
         check_settings(self._settings)
         self._brokers = ",".join(self._settings.kafka)
@@ -29,6 +32,7 @@ class KafkaSource:
         self._thread = threading.Thread(target=self._run, name="kafka", daemon=True)
 
     def start(self) -> None:
+        gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
         self._thread.start()
 
     def stop(self) -> None:

@@ -2,7 +2,21 @@ import pytest
 
 from tapshift.clock import WallClock
 from tapshift.stream.intake import Intake
+from tapshift.stream.kafka import confluent_client, consumer, python_client, session, source
 from tests.support.topics import Reading
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(consumer, "_BATCH_SECONDS", 0.1)
+    monkeypatch.setattr(session, "_IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(source, "_RETRY_SECONDS", 0.1)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    for module in (confluent_client, python_client):
+        monkeypatch.setattr(module, "TIMEOUT_SECONDS", 2)
 
 
 @pytest.fixture(params=["kafka-python", "confluent-kafka"])

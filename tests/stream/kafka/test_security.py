@@ -1,13 +1,14 @@
+import gc
 from contextlib import closing
 
+import psutil
 import pytest
 
 from tapshift.errors import InputError
 from tapshift.settings.kafka import KafkaSettings
-from tapshift.stream.kafka import confluent_client, python_client
 from tapshift.stream.kafka.consumer import BrokerError, check_settings, connect, gather
 from tests.support.broker import PASSWORD, USER
-from tests.support.needs import eventually
+from tests.support.needs import eventually, free_port
 from tests.support.topics import send, taps
 
 pytestmark = pytest.mark.xdist_group("kafka")
@@ -52,9 +53,7 @@ def test_secured_listeners_are_read(broker, topic, client, protocol, mechanism):
         ({"kafka_ca_file": None}, "(?i)certificate"),
     ],
 )
-def test_a_refusal_names_its_cause_and_no_secret(broker, client, change, cause, monkeypatch):
-    for module in (confluent_client, python_client):
-        monkeypatch.setattr(module, "TIMEOUT_SECONDS", 2)
+def test_a_refusal_names_its_cause_and_no_secret(broker, client, change, cause, impatient):
     with (
         pytest.raises(BrokerError, match=cause) as refusal,
         closing(connect(secured(broker, client, "SASL_SSL", **change))) as consumer,
@@ -62,6 +61,16 @@ def test_a_refusal_names_its_cause_and_no_secret(broker, client, change, cause, 
         consumer.survey(["taps"])
     assert PASSWORD not in str(refusal.value)
     assert "not the password" not in str(refusal.value)
+
+
+def test_a_failed_connection_leaves_nothing_open(client, impatient):
+    settings = KafkaSettings(kafka=f"127.0.0.1:{free_port()}", kafka_client=client)
+    gc.collect()
+    before = psutil.Process().num_fds()
+    with pytest.raises(BrokerError), closing(connect(settings)) as consumer:
+        consumer.survey(["taps"])
+    gc.collect()
+    assert psutil.Process().num_fds() <= before
 
 
 def test_a_password_travels_under_tls_unless_told_otherwise():
