@@ -49,7 +49,7 @@ class RetryOptions(Section):
     """Only those rejected for this reason, as `status` spells it."""
 
 
-def status(workspace: Workspace, _options: StatusOptions) -> Report:
+def status(workspace: Workspace, options: StatusOptions) -> Report:
     with workspace.database.read() as reader:
         tallies, arrivals = read_tallies(reader), last_arrivals(reader)
         bookmarks, gaps = read_bookmarks(reader), read_gaps(reader)

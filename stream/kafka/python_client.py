@@ -152,4 +152,7 @@ def _broker_errors() -> Iterator[None]:
     try:
         yield
     except (KafkaError, OSError) as error:
-        raise BrokerError(_last_failure.cause or str(error)) from error
+        cause = _last_failure.cause or str(error)
+        if cause.endswith("socket disconnected"):  # The broker's own words are lost with it.
+            cause += " (brokers also hang up when authentication fails, or they expect TLS)"
+        raise BrokerError(cause) from error

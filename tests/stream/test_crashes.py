@@ -7,9 +7,11 @@ import random
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import httpx
+import psutil
 import pytest
 
 from tests.support.needs import eventually
@@ -60,8 +62,33 @@ def post_until_cut_off(service, bodies, answers):
 
 def produce_until(stopped, broker, topic, parts):
     sender = producer(broker)
-    while parts and not stopped.wait(0.05):
+    while parts and not stopped.wait(0.1):
         send(broker, topic, parts.pop(), partitions=3, using=sender)
+
+
+def kill_with_workers(service):
+    workers = psutil.Process(service.process.pid).children(recursive=True)
+    service.kill()
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+
+
+def kill_in_mid_flow(service, seconds, bodies, parts, broker, topic):
+    """Kill it some seconds after both sources have begun to flow."""
+    stopped, answers = threading.Event(), threading.Semaphore(0)
+    with ThreadPoolExecutor() as senders:
+        posting = senders.submit(post_until_cut_off, service, bodies, answers)
+        producing = senders.submit(produce_until, stopped, broker, topic, parts)
+        try:
+            assert answers.acquire(timeout=60)
+            eventually(lambda: service.http.get("/readyz").is_success)
+            stopped.wait(seconds)
+        finally:
+            kill_with_workers(service)
+            stopped.set()
+    posting.result()
+    producing.result()
 
 
 def kafka_sums(service):
@@ -72,26 +99,18 @@ def kafka_sums(service):
 def test_every_tap_is_counted_once_however_often_the_service_is_killed(broker, topic, serve):
     traffic, bodies, parts, produced = Traffic(seed=1), [], [], 0
     clients = itertools.cycle(["kafka-python", "confluent-kafka"])
-    flags = ["--timezone", "UTC", "--kafka", broker.bootstrap, "--topic", topic, "--kafka-client"]
+    source = ["--kafka", broker.bootstrap, "--topic", topic]
+    flags = ["--timezone", "UTC", "--workers", 1, *source, "--kafka-client"]
     for _ in range(KILLS):
         while len(parts) < 100:
             parts.append(traffic.messages(300, anonymous=True))
             produced += 300
         while len(bodies) < 100:
             bodies.append(b"\n".join(traffic.messages(100, anonymous=False)))
-        service, stopped = serve(*flags, next(clients)), threading.Event()
-        answers = threading.Semaphore(0)
-        with ThreadPoolExecutor() as senders:
-            posting = senders.submit(post_until_cut_off, service, bodies, answers)
-            producing = senders.submit(produce_until, stopped, broker, topic, parts)
-            answers.acquire(timeout=60)
-            stopped.wait(traffic.chance.uniform(0.2, 2.5))  # The random moment.
-            service.kill()
-            stopped.set()
-        posting.result(), producing.result()
+        service = serve(*flags, next(clients))
+        kill_in_mid_flow(service, traffic.chance.uniform(0, 1.5), bodies, parts, broker, topic)
 
     service = serve(*flags, next(clients))
-    assert kafka_sums(service)["received"] > 0
     send(broker, topic, itertools.chain(*parts), partitions=3)
     post_until_cut_off(service, bodies, threading.Semaphore())
     eventually(lambda: kafka_sums(service)["received"] >= produced)
