@@ -58,7 +58,8 @@ def _serve_until_broken(
 ) -> None:
     database, settings = workspace.database, workspace.settings
     with ExitStack() as parts:
-        workspace = replace(workspace, executor=parts.enter_context(workers(settings)))
+        # The spare worker answers questions while the jobs are fitting.
+        workspace = replace(workspace, executor=parts.enter_context(workers(settings, spare=1)))
         intake = Intake(database, settings, workspace.clock)
         scheduler = Scheduler(service_jobs(workspace), workspace.clock)
         if feed:

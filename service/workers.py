@@ -1,10 +1,12 @@
 """Where heavy work runs: local processes, or a Dask cluster."""
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from tapshift.errors import InputError
 from tapshift.settings.server import WorkerSettings
@@ -22,36 +24,58 @@ class LocalWorkers(Executor):
 
     def __init__(self, count: int) -> None:
         self._count = count
-        self._pool: Executor | None = None
+        self._lock = threading.Lock()
+        self._pool: Any = None
         self._closed = False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        from loky import get_reusable_executor
-
-        if self._closed:
-            raise RuntimeError("the workers have been stopped")
-        pool: Executor = get_reusable_executor(
-            self._count, timeout=_IDLE_SECONDS, initializer=_give_way, env=_ONE_THREAD
-        )
-        self._pool = pool
-        return pool.submit(fn, *args, **kwargs)
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the workers have been stopped")
+            future: Future[T]
+            try:
+                future = (self._pool or self._start()).submit(fn, *args, **kwargs)
+            except BrokenExecutor:
+                future = self._start().submit(fn, *args, **kwargs)
+            return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._closed = True
+        with self._lock:
+            self._closed = True
         if self._pool:
-            self._pool.shutdown(wait, kill_workers=True)  # type: ignore[call-arg]
+            self._pool.shutdown(wait, kill_workers=True)
+
+    def _start(self) -> Any:
+        # Not loky's reusable executor, which keeps a pool for each thread.
+        from loky import ProcessPoolExecutor
+
+        self._pool = ProcessPoolExecutor(
+            self._count,
+            timeout=_IDLE_SECONDS,
+            initializer=_prepare_worker,
+            initargs=(os.getpid(),),
+            env=_ONE_THREAD,
+        )
+        return self._pool
 
 
-def _give_way() -> None:
-    """Let the process that counts taps have the cores first."""
+def _prepare_worker(parent: int) -> None:
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(10)  # The process that counts taps has the cores first.
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+
+
+def _leave_with(parent: int) -> None:
+    """A parent that is killed cannot tell its workers to stop."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 @contextmanager
-def workers(settings: WorkerSettings) -> Iterator[Executor]:
+def workers(settings: WorkerSettings, spare: int = 0) -> Iterator[Executor]:
     if settings.dask is None:
-        with LocalWorkers(settings.workers or min(max(os.cpu_count() or 2, 2), 4)) as pool:
+        with LocalWorkers(settings.workers or min(max(os.cpu_count() or 2, 2), 4) + spare) as pool:
             yield pool
         return
     try:

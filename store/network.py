@@ -28,7 +28,7 @@ def remember_network(transaction: Transaction, given: NetworkSettings) -> None:
     fields = set(NetworkSettings.model_fields)
     wanted = replace(stored, **given.model_dump(include=fields, exclude_none=True))
     if wanted.country:
-        public_holidays(wanted.country, 2000)  # Refuses a country that it does not know.
+        public_holidays(wanted.country, 2020)  # Refuses a country that it does not know.
     recut = (wanted.timezone, wanted.day_starts_at) != (stored.timezone, stored.day_starts_at)
     if recut and transaction.value("SELECT count(*) FROM days"):
         raise InputError(
