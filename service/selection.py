@@ -21,7 +21,7 @@ from tapshift.settings.section import Section
 from tapshift.settings.watches import PatternRules, Selection
 from tapshift.stops import Stops
 
-DAY_GRACE = timedelta(minutes=30)  # For a day's last taps to arrive.
+DAY_GRACE = timedelta(minutes=1)  # Taps that come later still amend the day.
 _CUT_SHORT_BY = timedelta(hours=3)
 _RIDERS = {
     "entries": pl.col("entries"),

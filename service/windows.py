@@ -17,9 +17,9 @@ from tapshift.grid import days_with_data
 from tapshift.service.selection import DAY_GRACE, Demand, whole_days
 from tapshift.service.workspace import Workspace
 from tapshift.settings.watches import Watch
-from tapshift.store.incidents import read_incidents
 from tapshift.store.offsets import caught_up_at
 from tapshift.store.plans import Plan, read_plans
+from tapshift.store.watches import read_feed_outages
 
 # A plan excuses a line, zone or mode if it takes in this share of the stops there.
 _PLANNED_SHARE = 0.1
@@ -54,9 +54,9 @@ def read_inputs(workspace: Workspace) -> Inputs:
             over = pl.col("day") < calendar.day_of(read_to) if read_to else pl.lit(False)
             days = days.filter(over | (pl.col("day") < newest))
     with workspace.database.read() as reader:
-        feeds = [incident for incident in read_incidents(reader) if incident.kind == "feed"]
+        outages = read_feed_outages(reader)
     spans = [(plan.start, plan.end) for plan in plans if not plan.stops]
-    spans += [(feed.since, feed.resolved_at or workspace.clock.now()) for feed in feeds]
+    spans += [(since, until or workspace.clock.now()) for since, until in outages]
     revisions = dict(days.select("day", "revision").iter_rows())
     return Inputs(
         calendar,

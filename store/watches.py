@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 
 import polars as pl
@@ -22,6 +22,15 @@ class Searched:
     baseline_days: Sequence[date]
     current_days: Sequence[date]
     notes: Sequence[str]
+
+
+def read_feed_outages(reader: Reader) -> list[tuple[datetime, datetime | None]]:
+    """When each `feed` incident began, and when it ended if it has."""
+    outages = reader.frame(
+        """SELECT (document ->> 'since')::TIMESTAMPTZ AS since, resolved_at
+           FROM incidents WHERE kind = 'feed'"""
+    )
+    return outages.rows()
 
 
 def read_states(reader: Reader) -> dict[str, str]:

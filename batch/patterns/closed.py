@@ -16,7 +16,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from tapshift.batch.demand import Floats
-from tapshift.batch.patterns.daysets import as_integers
 from tapshift.batch.patterns.relations import Relations
 from tapshift.errors import LimitError
 
@@ -34,21 +33,13 @@ Order = tuple[int, ...]
 _Step = tuple[int, int, int, int]
 
 
-def _days_below(values: Floats) -> list[list[int]]:
-    """At `[a][b]`, the days on which a is below b, as the bits of an integer."""
-    count = values.shape[1]
-    if count > MOST_PLACES:
-        raise LimitError(
-            f"the exhaustive search takes at most {MOST_PLACES} places, not {count:,}: "
-            + _HOW_TO_NARROW
-        )
-    lower, upper = np.divmod(np.arange(count * count), count)
-    sets = as_integers(Relations.strict(values).below(lower, upper))
-    return [sets[place * count : (place + 1) * count] for place in range(count)]
-
-
 def closed_orders(values: Floats, min_days: int) -> list[tuple[Order, int]]:
     """Each closed order of two or more columns, with the bits of the days on which it holds."""
+    if values.shape[1] > MOST_PLACES:
+        raise LimitError(
+            f"the exhaustive search takes at most {MOST_PLACES} places, not {values.shape[1]:,}: "
+            + _HOW_TO_NARROW
+        )
     return list(_Walk(values, min_days).orders())
 
 
@@ -64,7 +55,9 @@ class _Walk:
         self._split_on: defaultdict[int, int] = defaultdict(int)  # Days -> links split on them.
         self._splittable: dict[int, int] = {}
         self._steps_left = _MOST_STEPS
-        below = [[*row, 0, self._every_day] for row in _days_below(values)]
+        below = [
+            [*row, 0, self._every_day] for row in Relations.strict(values).among(np.arange(places))
+        ]
         self._link([*below, [self._every_day] * places + [0, 0]])
 
     def _link(self, below: list[list[int]]) -> None:

@@ -34,4 +34,7 @@ def size(sets: DaySets) -> Sizes:
 
 def as_integers(sets: DaySets) -> list[int]:
     """Each set as one integer, whose bit `d` is day `d`."""
-    return [int.from_bytes(words.tobytes(), "little") for words in sets.T]
+    if len(sets) == 1:
+        return list(sets[0].tolist())
+    packed, step = sets.T.tobytes(), sets.itemsize * len(sets)
+    return [int.from_bytes(packed[at : at + step], "little") for at in range(0, len(packed), step)]

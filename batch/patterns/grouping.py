@@ -1,57 +1,57 @@
 """Growing a set of places around a mover, so that a few orders explain many swaps."""
 
-from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from operator import and_
 
-import numpy as np
-
-from tapshift.batch.patterns.daysets import DaySets, size
-from tapshift.batch.patterns.relations import Places, Relations
 from tapshift.batch.patterns.split import Split
 
 LARGEST_SET = 6
 
 
-@dataclass(frozen=True)
-class Grouping:
-    relations: Relations  # Strict ones: an order holds where demand rises at all.
-    split: Split
+class Group:
+    """Place 0, and in turn each other with which the set keeps one order in each period.
 
-    def grow(self, mover: int, partners: Places) -> list[int]:
-        """The mover, and in turn each partner with which the set keeps one order in each period."""
-        members, (first, second) = [mover], self.split.needed
-        baseline = self.split.baseline
-        # For each partner, the days on which the set would be in order with that partner in it.
-        days = ~np.zeros((len(baseline), len(partners)), np.uint32)
-        while len(members) < LARGEST_SET:
-            days &= self._days_in_usual_order(members[-1], partners)
-            fits = np.flatnonzero(
-                (size(days & baseline) >= first) & (size(days & ~baseline) >= second)
-            )
-            if not fits.size:
+    `below[a][b]` has a bit for each day on which a is below b.
+
+    >>> below = [[0, 0b0011, 0b0101], [0b1100, 0, 0b0101], [0b1010, 0b1010, 0]]
+    >>> Group(below, Split(2, 2, min_support=1)).orders()
+    [([0, 1], 2, 0), ([1, 0], 0, 2)]
+    """
+
+    def __init__(self, below: list[list[int]], split: Split) -> None:
+        self._below = below
+        baseline = (1 << split.baseline_days) - 1
+        self._periods = baseline, ((1 << split.current_days) - 1) << split.baseline_days
+        self.members = [0]
+        in_order = list(self._periods)
+        for place in range(1, len(below)):
+            left = [self._still_in_order(place, days) for days in in_order]
+            if all(
+                days.bit_count() >= least for days, least in zip(left, split.needed, strict=True)
+            ):
+                self.members.append(place)
+                in_order = left
+            if len(self.members) == LARGEST_SET:
                 break
-            members.append(int(partners[fits[0]]))
-            partners, days = partners[fits[1:]], days[:, fits[1:]] & days[:, fits[:1]]
-        return members
+        self._in_order = in_order
 
-    def orders(self, members: list[int]) -> list[tuple[list[int], int, int]]:
+    def orders(self) -> list[tuple[list[int], int, int]]:
         """The set's order in each period, with the baseline and current days on which it holds."""
-        places, baseline = np.array(members), self.split.baseline
-        lower, upper = np.repeat(places, len(places)), np.tile(places, len(places))
-        below = self.relations.below(lower, upper).reshape(-1, len(places), len(places))
         orders = []
-        for period, needed in zip((baseline, ~baseline), self.split.needed, strict=True):
-            order = np.argsort((size(below & period[:, None]) >= needed).sum(axis=0))
-            holds = np.bitwise_and.reduce(below[:, order[:-1], order[1:]], axis=1, keepdims=True)
-            supports = size(holds & baseline).item(), size(holds & ~baseline).item()
-            orders.append((places[order].tolist(), *supports))
+        for days in self._in_order:
+            lower = {
+                b: sum(bool(self._below[a][b] & days) for a in self.members) for b in self.members
+            }
+            order = sorted(lower, key=lower.__getitem__)
+            holds = reduce(and_, (self._below[a][b] for a, b in pairwise(order)))
+            before, after = ((holds & period).bit_count() for period in self._periods)
+            orders.append((order, before, after))
         return orders
 
-    def _days_in_usual_order(self, place: int, others: Places) -> DaySets:
-        """The days on which each pair stands as it mostly does in that day's period."""
-        same = np.full(len(others), place)
-        below, above = self.relations.below(same, others), self.relations.below(others, same)
-        first, second = (
-            np.where(size(below & period) > size(above & period), below, above) & period
-            for period in (self.split.baseline, ~self.split.baseline)
-        )
-        return np.asarray(first | second)
+    def _still_in_order(self, place: int, days: int) -> int:
+        """Those of the days on which the place stands to every member as it mostly does."""
+        for member in self.members:
+            under, over = days & self._below[place][member], days & self._below[member][place]
+            days = max(under, over, key=int.bit_count)
+        return days

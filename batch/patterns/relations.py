@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapshift.batch.demand import Floats
-from tapshift.batch.patterns.daysets import WORD_DAYS, DaySets, pack, padded
+from tapshift.batch.patterns.daysets import WORD_DAYS, DaySets, as_integers, pack, padded
 
 Places = NDArray[np.intp]
 Ranks = NDArray[np.signedinteger]
@@ -65,6 +65,12 @@ class Relations:
             part = slice(start, start + step)
             sets[:, part] = pack(self.ranks.take(upper[part], 0) >= self.bars.take(lower[part], 0))
         return sets
+
+    def among(self, places: Places) -> list[list[int]]:
+        """At `[i][j]`, the days on which the i-th place is below the j-th, as an integer's bits."""
+        count = len(places)
+        sets = as_integers(self.below(places.repeat(count), np.tile(places, count)))
+        return [sets[row : row + count] for row in range(0, len(sets), count)]
 
     def reach(self, days: int) -> tuple[Ranks, Ranks]:
         """(low, high), such that a is below b on that many days only if `high[b] >= low[a]`.

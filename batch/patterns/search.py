@@ -19,7 +19,7 @@ from tapshift.batch.patterns.findings import (
     Findings,
     discriminative,
 )
-from tapshift.batch.patterns.grouping import Grouping
+from tapshift.batch.patterns.grouping import Group
 from tapshift.batch.patterns.permutations import DEALS, adjust, best_possible_p
 from tapshift.batch.patterns.relations import Relations
 from tapshift.batch.patterns.sentences import Narrator, counted
@@ -33,7 +33,7 @@ DEFAULT_RULES = PatternRules()
 SIGNIFICANCE = 0.05
 MOST_PLACES = 50_000
 _SPREAD_FROM_COMPARISONS = 10**9  # Below this, starting workers costs more than they save.
-_PARTNERS_TRIED = 128
+_PARTNERS_TRIED = 32
 _EXPLAINED_SCHEMA = pl.Schema(
     {**ORDERS_SCHEMA, "p_value": pl.Float64(), "mover": pl.String(), "crossing": pl.String()}
 )
@@ -109,7 +109,7 @@ def _explain(
 ) -> pl.DataFrame:
     """Both periods' orders of a set of places around each mover that no earlier set holds."""
     table = narrator.table
-    grouping = Grouping(Relations.strict(table.values), scan.split)
+    strict = Relations.strict(table.values)
     unexplained = np.zeros(len(table.places), bool)
     unexplained[movers] = True
     rows = []
@@ -121,12 +121,14 @@ def _explain(
         partners, p = partners[p <= max_p], p[p <= max_p]
         # Taking other movers first keeps the list short.
         tried = np.lexsort((partners, p, ~unexplained[partners]))[:_PARTNERS_TRIED]
-        members = grouping.grow(mover, partners[tried])
-        unexplained[members] = False
-        weakest = p[tried][np.isin(partners[tried], members)].max()
-        about = weakest, table.places[mover], narrator.crossing(mover, members[1:])
-        for period, (order, *supports) in zip(PERIODS, grouping.orders(members), strict=True):
-            rows.append((period, [table.places[place] for place in order], *supports, *about))
+        places = np.append(mover, partners[tried])
+        group = Group(strict.among(places), scan.split)
+        unexplained[places[group.members]] = False
+        taken = tried[np.array(group.members[1:]) - 1]
+        about = p[taken].max(), table.places[mover], narrator.crossing(mover, partners[taken])
+        for period, (order, *supports) in zip(PERIODS, group.orders(), strict=True):
+            ids = [table.places[place] for place in places[order]]
+            rows.append((period, ids, *supports, *about))
     return pl.DataFrame(rows, _EXPLAINED_SCHEMA, orient="row")
 
 

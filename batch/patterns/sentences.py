@@ -1,6 +1,6 @@
 """Movers and patterns in words, with names and riders a day."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import expm1
 
 import numpy as np
@@ -49,7 +49,7 @@ class Narrator:
             f"at the typical place, and {verb} {counted(swaps, 'other')}."
         )
 
-    def crossing(self, mover: int, others: Sequence[int]) -> str:
+    def crossing(self, mover: int, others: Iterable[int]) -> str:
         """A mover's change, and those of the others that it passed, with their riders now."""
         before, after = self._before, self._after
         sign = 1 if self.table.departure[mover] > 0 else -1

@@ -7,7 +7,6 @@ down to the lower number of its pair.
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 import polars as pl
@@ -46,7 +45,7 @@ class SwapScan:
     ) -> tuple[pl.DataFrame, Floats]:
         """Each `place` with significant `swaps` and their best `p_value`; each deal's least p."""
         tasks = _TASKS if spread else 1
-        tallies, leasts = zip(*executor.map(self._scan, range(tasks), repeat(tasks)), strict=True)
+        tallies, leasts = zip(*executor.map(self._scan, range(tasks), [tasks] * tasks), strict=True)
         tally, least = pl.concat(tallies), np.minimum.reduce(leasts)
         movers = (
             tally.with_columns(p_value=adjust(tally["p"].to_numpy(), least))
