@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from tapshift.errors import NotFoundError
-from tapshift.incidents import Change, Incident, IncidentKind, Severity
+from tapshift.incidents import Change, Incident
 from tapshift.store.database import Reader, Transaction
 
 
@@ -65,19 +65,3 @@ def read_events(reader: Reader, incident_id: str) -> pl.DataFrame:
         "SELECT time, change, summary FROM incident_events WHERE incident = ? ORDER BY rowid",
         [incident_id],
     )
-
-
-def count_opened(reader: Reader) -> dict[IncidentKind, int]:
-    """Every incident so far, by kind."""
-    return dict(reader.rows("SELECT kind, count(*) FROM incidents GROUP BY kind"))
-
-
-def sum_open(reader: Reader) -> dict[tuple[IncidentKind, Severity], tuple[int, int, float]]:
-    """By kind and severity: the open incidents, those not acknowledged, and the riders affected."""
-    rows = reader.rows(
-        """
-        SELECT kind, severity, count(*), count(*) FILTER (NOT acknowledged), sum(riders_affected)
-        FROM incidents WHERE resolved_at IS NULL GROUP BY ALL
-        """
-    )
-    return {(kind, severity): tuple(sums) for kind, severity, *sums in rows}

@@ -197,23 +197,6 @@ def read_deliveries(reader: Reader, incident_id: str) -> pl.DataFrame:
     )
 
 
-def read_totals(reader: Reader) -> dict[tuple[str, Outcome], int]:
-    rows = reader.rows("SELECT target, outcome, total FROM delivery_totals")
-    return {(target, outcome): total for target, outcome, total in rows}
-
-
-def read_backlog(reader: Reader, now: datetime) -> dict[str, tuple[int, float]]:
-    """For each target with pending messages: their number, and the oldest's age in seconds."""
-    rows = reader.rows(
-        """
-        SELECT target, count(*), ? - epoch(min(queued_at)) FROM outbox
-        WHERE state = 'pending' GROUP BY target
-        """,
-        [now.timestamp()],
-    )
-    return {target: (messages, seconds) for target, messages, seconds in rows}
-
-
 def tally(transaction: Transaction, target: str, outcome: Outcome) -> None:
     transaction.run(
         "INSERT INTO delivery_totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1",

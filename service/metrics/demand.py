@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from tapshift.service.metrics.families import gauge, seconds_since_epoch
 from tapshift.store.database import Reader, Transaction
 from tapshift.store.facts import read_fact, write_fact
+from tapshift.store.readings import Readings
 
 _FACT = "demand"
 _MEANINGS = {
@@ -43,8 +44,8 @@ def write_demand(transaction: Transaction, demand: Demand) -> None:
     write_fact(transaction, _FACT, demand.model_dump(mode="json"))
 
 
-def demand_metrics(reader: Reader) -> Iterator[Metric]:
-    demand = read_demand(reader)
+def demand_metrics(readings: Readings) -> Iterator[Metric]:
+    demand = Demand.model_validate(readings.facts.get(_FACT, {}))
     yield gauge("detector_learning", "1 while there is too little to judge by.", demand.learning)
     yield gauge(
         "detector_judged_timestamp_seconds",

@@ -20,6 +20,7 @@ from tapshift.service.metrics.jobs import job_metrics
 from tapshift.service.metrics.storage import storage_metrics
 from tapshift.service.scheduler import JobRecord
 from tapshift.service.workspace import Workspace
+from tapshift.store.readings import take_readings
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
@@ -38,14 +39,15 @@ class Metrics:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        database, topics = self._workspace.database, self._workspace.settings.topic
+        workspace, topics = self._workspace, self._workspace.settings.topic
+        with workspace.database.read() as reader:
+            readings = take_readings(reader, topics)
         yield gauge("build_info", "Tapshift's version.", {self._version: 1}, "version")
         yield from job_metrics(self._jobs)
-        yield from storage_metrics(database)
-        with database.read() as reader:
-            yield from intake_metrics(reader, topics)
-            yield from kafka_metrics(reader, topics)
-            yield from demand_metrics(reader)
-            yield from forecast_metrics(reader)
-            yield from incident_metrics(reader)
-            yield from delivery_metrics(self._workspace, reader)
+        yield from storage_metrics(workspace.database)
+        yield from intake_metrics(readings, topics)
+        yield from kafka_metrics(readings, topics)
+        yield from demand_metrics(readings)
+        yield from forecast_metrics(readings)
+        yield from incident_metrics(readings)
+        yield from delivery_metrics(readings, workspace)

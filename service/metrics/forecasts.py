@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from prometheus_client.core import Metric
 
 from tapshift.service.metrics.families import gauge, seconds_since_epoch
-from tapshift.store.database import Reader
-from tapshift.store.forecasts import read_accuracy, read_issue
+from tapshift.store.forecasts import Accuracy, Issue
+from tapshift.store.readings import Readings
 
 
-def forecast_metrics(reader: Reader) -> Iterator[Metric]:
-    issue, scores = read_issue(reader), read_accuracy(reader)
+def forecast_metrics(readings: Readings) -> Iterator[Metric]:
+    issue = readings.facts.get("forecast_issue")
+    scores = [Accuracy(**score) for score in readings.facts.get("forecast_accuracy", ())]
     unscored: dict[int, float | None] = {1: None}
     yield gauge(
         "forecast_error_ratio",
@@ -27,5 +28,5 @@ def forecast_metrics(reader: Reader) -> Iterator[Metric]:
     yield gauge(
         "forecast_made_timestamp_seconds",
         "When the served forecast was made; 0 if there is none.",
-        seconds_since_epoch(issue.made_at if issue else None),
+        seconds_since_epoch(Issue(**issue).made_at if issue else None),
     )

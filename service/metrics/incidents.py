@@ -9,34 +9,32 @@ from prometheus_client.core import Metric
 from tapshift.incidents import IncidentKind, Severity
 from tapshift.service.metrics.families import counter, gauge
 from tapshift.service.workspace import Workspace
-from tapshift.store.database import Reader
-from tapshift.store.incidents import count_opened, sum_open
-from tapshift.store.outbox import Outcome, read_backlog, read_totals
+from tapshift.store.outbox import Outcome
+from tapshift.store.readings import Readings
+
+_GAUGES = {
+    "open": ("incidents_open", "Incidents that have not ended."),
+    "unacknowledged": ("incidents_unacknowledged", "Open incidents that nobody has acknowledged."),
+    "riders": ("incident_affected_riders", "Riders affected by the open incidents."),
+}
 
 
-def incident_metrics(reader: Reader) -> Iterator[Metric]:
-    opened, sums = count_opened(reader), sum_open(reader)
-    yield counter(
-        "incidents_opened_total",
-        "Incidents opened.",
-        {kind: opened.get(kind, 0) for kind in get_args(IncidentKind)},
-        "kind",
-    )
-    meanings = {
-        "incidents_open": "Incidents that have not ended.",
-        "incidents_unacknowledged": "Open incidents that nobody has acknowledged.",
-        "incident_affected_riders": "Riders affected by the open incidents.",
-    }
-    classes = list(product(get_args(IncidentKind), get_args(Severity)))
-    for column, (name, meaning) in enumerate(meanings.items()):
-        series = {key: sums[key][column] if key in sums else 0 for key in classes}
+def incident_metrics(readings: Readings) -> Iterator[Metric]:
+    kinds, rows = get_args(IncidentKind), readings.incidents
+    opened = {kind: sum(row["opened"] for row in rows if row["kind"] == kind) for kind in kinds}
+    yield counter("incidents_opened_total", "Incidents opened.", opened, "kind")
+    zeros = dict.fromkeys(product(kinds, get_args(Severity)), 0)
+    for column, (name, meaning) in _GAUGES.items():
+        series = zeros | {(row["kind"], row["severity"]): row[column] for row in rows}
         yield gauge(name, meaning, series, "kind", "severity")
 
 
-def delivery_metrics(workspace: Workspace, reader: Reader) -> Iterator[Metric]:
+def delivery_metrics(readings: Readings, workspace: Workspace) -> Iterator[Metric]:
     targets = [destination.name for destination in workspace.settings.destinations()]
-    totals = read_totals(reader)
-    backlog = dict.fromkeys(targets, (0, 0.0)) | read_backlog(reader, workspace.clock.now())
+    totals = {(row["target"], row["outcome"]): row["total"] for row in readings.deliveries}
+    waiting = {row["target"]: row["messages"] for row in readings.backlog}
+    now = workspace.clock.now().timestamp()
+    ages = {row["target"]: now - row["oldest"] for row in readings.backlog}
     yield gauge("delivery_targets", "Delivery targets in the settings.", len(targets))
     yield counter(
         "deliveries_total",
@@ -48,12 +46,12 @@ def delivery_metrics(workspace: Workspace, reader: Reader) -> Iterator[Metric]:
     yield gauge(
         "outbox_messages",
         "Messages waiting for a target.",
-        {target: backlog[target][0] for target in targets},
+        {target: waiting.get(target, 0) for target in targets},
         "target",
     )
     yield gauge(
         "outbox_oldest_age_seconds",
         "How long the oldest waiting message has waited.",
-        {target: backlog[target][1] for target in targets},
+        {target: ages.get(target, 0) for target in targets},
         "target",
     )

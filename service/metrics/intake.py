@@ -6,29 +6,26 @@ from itertools import product
 
 from prometheus_client.core import Metric
 
-from tapshift.service.metrics.families import counter, gauge, seconds_since_epoch
-from tapshift.store.database import Reader
-from tapshift.store.offsets import caught_up_at, read_bookmarks, read_gaps
-from tapshift.store.totals import read_intake_totals
+from tapshift.service.metrics.families import counter, gauge
+from tapshift.store.readings import Readings
 
 _OUTCOMES = ("counted", "repeated", "ignored", "rejected")
 
 
-def intake_metrics(reader: Reader, topics: Sequence[str]) -> Iterator[Metric]:
-    totals = read_intake_totals(reader)
+def intake_metrics(readings: Readings, topics: Sequence[str]) -> Iterator[Metric]:
     expected = {"file", "http", *(f"kafka:{topic}" for topic in topics)}
-    sources = sorted(expected | {total.source for total in totals})
+    sources = sorted(expected | {total["source"] for total in readings.intake})
     records = dict.fromkeys(product(sources, _OUTCOMES), 0)
     unlocated, arrivals, newest = (dict.fromkeys(sources, 0.0) for _ in range(3))
     reasons: Counter[str] = Counter()
-    for total in totals:
-        source, rejected = total.source, total.outcome not in _OUTCOMES
-        records[source, "rejected" if rejected else total.outcome] += total.records
-        unlocated[source] += total.unlocated
-        arrivals[source] = max(arrivals[source], total.last_arrival)
-        newest[source] = max(newest[source], total.newest_tap)
+    for total in readings.intake:
+        source, rejected = total["source"], total["outcome"] not in _OUTCOMES
+        records[source, "rejected" if rejected else total["outcome"]] += total["records"]
+        unlocated[source] += total["unlocated"]
+        arrivals[source] = max(arrivals[source], total["last_arrival"])
+        newest[source] = max(newest[source], total["newest_tap"])
         if rejected:
-            reasons[total.outcome] += total.records
+            reasons[total["outcome"]] += total["records"]
     yield counter("ingest_records_total", "Records received.", records, "source", "outcome")
     yield counter("ingest_rejects_total", "Records rejected, by reason.", reasons, "reason")
     yield counter("ingest_unlocated_total", "Counted records with no stop.", unlocated, "source")
@@ -46,23 +43,22 @@ def intake_metrics(reader: Reader, topics: Sequence[str]) -> Iterator[Metric]:
     )
 
 
-def kafka_metrics(reader: Reader, topics: Sequence[str]) -> Iterator[Metric]:
-    bookmarks = read_bookmarks(reader, topics) if topics else []
-    gaps = read_gaps(reader) if topics else []
+def kafka_metrics(readings: Readings, topics: Sequence[str]) -> Iterator[Metric]:
+    partitions, gaps = readings.partitions, readings.gaps
     yield gauge("kafka_topics", "Kafka topics in the settings.", len(topics))
     yield gauge(
         "kafka_lag_messages",
         "Messages not yet counted, when the brokers last answered.",
-        sum(bookmark.lag for bookmark in bookmarks),
+        sum(partition["lag"] for partition in partitions),
     )
     yield gauge(
         "kafka_caught_up_timestamp_seconds",
         "When all that the topics held had last been counted; 0 if never.",
-        seconds_since_epoch(caught_up_at(reader, topics) if topics else None),
+        min((partition["caught_up"] for partition in partitions), default=0),
     )
     yield counter("kafka_gaps_total", "Times that a stored offset was not in the log.", len(gaps))
     yield counter(
         "kafka_missed_messages_total",
         "Messages that left the log before they were read.",
-        sum(gap.missed for gap in gaps),
+        sum(gap["missed"] for gap in gaps),
     )

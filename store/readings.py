@@ -1,0 +1,62 @@
+"""All that the metrics show, in one statement.
+
+Each statement lets go of Python's interpreter lock several times, and beside a busy consumer it
+takes milliseconds to get it back. A dozen small queries would make a scrape slow.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tapshift.store.database import Reader
+
+Rows = list[dict[str, Any]]
+
+_QUERIES = {
+    # Without the negative rows that a retry adds, since a counter must never fall.
+    "intake": """
+        SELECT source, outcome, sum(records) AS records, sum(unlocated) AS unlocated,
+               epoch(max(arrived)) AS last_arrival, coalesce(epoch(max(newest)), 0) AS newest_tap
+        FROM tallies WHERE records > 0 GROUP BY source, outcome""",
+    "partitions": """
+        SELECT greatest(end_offset - next_offset, 0) AS lag,
+               coalesce(epoch(caught_up_at), 0) AS caught_up
+        FROM kafka_offsets WHERE list_contains($topics::VARCHAR[], topic)""",
+    "gaps": "SELECT missed FROM kafka_gaps",
+    "incidents": """
+        SELECT kind, severity, count(*) AS opened, count(*) FILTER (resolved_at IS NULL) AS open,
+               count(*) FILTER (resolved_at IS NULL AND NOT acknowledged) AS unacknowledged,
+               coalesce(sum(riders_affected) FILTER (resolved_at IS NULL), 0) AS riders
+        FROM incidents GROUP BY kind, severity""",
+    "deliveries": "SELECT target, outcome, total FROM delivery_totals",
+    "backlog": """
+        SELECT target, count(*) AS messages, epoch(min(queued_at)) AS oldest
+        FROM outbox WHERE state = 'pending' GROUP BY target""",
+    "facts": """
+        SELECT name, value FROM facts
+        WHERE name IN ('demand', 'forecast_issue', 'forecast_accuracy')""",
+}
+_STATEMENT = "SELECT " + ", ".join(
+    f"(SELECT coalesce(list(found), []) FROM ({query}) AS found)" for query in _QUERIES.values()
+)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The rows of each query above, with times in seconds since the epoch, and facts by name."""
+
+    intake: Rows
+    partitions: Rows
+    gaps: Rows
+    incidents: Rows
+    deliveries: Rows
+    backlog: Rows
+    facts: dict[str, Any]
+
+
+def take_readings(reader: Reader, topics: Sequence[str]) -> Readings:
+    (answers,) = reader.rows(_STATEMENT, {"topics": list(topics)})
+    found = dict(zip(_QUERIES, answers, strict=True))
+    facts = {fact["name"]: json.loads(fact["value"]) for fact in found.pop("facts")}
+    return Readings(**found, facts=facts)
