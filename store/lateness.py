@@ -13,8 +13,8 @@ _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 def add_lateness(transaction: Transaction, taps: pl.DataFrame, arrived: datetime) -> None:
     """Count rows of `stop`, `mode` and `seconds`. A tap without a mode takes its stop's."""
     seconds = pl.col("seconds").clip(0, _DAY)
-    step = pl.when(seconds <= 2 * _MINUTE).then(10).when(seconds <= _HOUR).then(_MINUTE)
-    step = step.otherwise(_HOUR)
+    coarse = pl.when(seconds <= _HOUR).then(_MINUTE).otherwise(_HOUR)
+    step = pl.when(seconds <= 2 * _MINUTE).then(10).otherwise(coarse)
     places = ["mode", "stop"] if taps["mode"].has_nulls() else ["mode"]
     buckets = taps.group_by(*places, seconds=(seconds + step - 1) // step * step).len("taps")
     if "stop" not in places:

@@ -1,6 +1,7 @@
 """Which of a source's names fills each field."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import polars as pl
@@ -50,6 +51,7 @@ _STREAMED = {
     "count": ("count",),
 }
 _OPTIONAL = ("stop", "id", "route", "mode", "action", "riders")
+_DIGITS_IN_A_NAME = 4
 _COLUMNS_SHOWN, _NAME_SHOWN = 40, 40
 
 
@@ -120,10 +122,23 @@ def table_fields(
 
 
 def missing_column(what: str, columns: Sequence[str], remedy: str) -> InputError:
-    # In a file without a header, the first row stands here, and it may hold a card's number.
-    names = (re.sub(r"\d{6,}", "…", " ".join(name.split()))[:_NAME_SHOWN] for name in columns)
+    names = [shown(name) for name in columns]
     found = ", ".join(list(filter(None, names))[:_COLUMNS_SHOWN]) or "none"
     return InputError(f"no column {what} (columns found: {found}): {remedy}")
+
+
+def shown(text: str) -> str:
+    """A file's text as a message may quote it. In a file without a header, or under a wrong
+    mapping, it could be a card's number.
+
+    >>> shown("deal_date"), shown("04:A2:19:3B:7C")
+    ('deal_date', '…')
+    """
+    return "…" if looks_like_data(text) else " ".join(text.split())[:_NAME_SHOWN]
+
+
+def looks_like_data(text: str) -> bool:
+    return sum(map(str.isdigit, text)) > _DIGITS_IN_A_NAME
 
 
 def plain_name(name: str) -> str:
@@ -132,6 +147,7 @@ def plain_name(name: str) -> str:
     >>> plain_name(" Stop ID ")
     'stop_id'
     """
+    name = unicodedata.normalize("NFKC", name)
     return re.sub(r"[\s_-]+", "_", name.strip().strip("\ufeff\"'").strip().casefold())
 
 

@@ -4,6 +4,7 @@ Only the fields named here are read, so a card's identifier goes no further.
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -215,7 +216,7 @@ def _among(text: pl.Series, few: Sequence[str]) -> pl.Series:
 
 
 def _plain_action(action: str) -> str:
-    return re.sub(r"(?<=\w)[\s_-]+", "", action.strip().casefold())
+    return re.sub(r"(?<=\w)[\s_-]+", "", unicodedata.normalize("NFKC", action).strip().casefold())
 
 
 def _judged(records: pl.DataFrame, checks: _Checks) -> pl.DataFrame:

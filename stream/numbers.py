@@ -26,8 +26,8 @@ def read_numbers(values: pl.Series, mark: DecimalMark | None) -> pl.Series:
         return whole.cast(pl.Float64)
     decimal, group = (",", r"\.") if mark == "comma" else (".", ",")
     separator = rf"[{group}\s'’]"  # noqa: RUF001
-    plain = pl.lit(text).str.strip_chars().str.replace("−", "-")  # noqa: RUF001
-    plain = plain.str.replace(r"^\((.+)\)$", "-${1}")
+    plain = pl.lit(text).str.normalize("NFKC").str.strip_chars().str.replace("\u2212", "-")
+    plain = plain.str.replace(r"^\((.+)\)$|^(\d.*)-$", "-${1}${2}")
     grouped = plain.str.contains(rf"^[+-]?\d{{1,3}}({separator}\d{{2,3}})*{separator}\d{{3}}(\D|$)")
     digits = pl.when(grouped).then(plain.str.replace_all(separator, "")).otherwise(plain)
     number = digits.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)

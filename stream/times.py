@@ -193,7 +193,7 @@ def _from_epoch(text: pl.Expr) -> pl.Expr:
 
 
 def _parse_any(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
-    plain = pl.col("text").str.strip_chars().str.replace_all(r"\s+", " ")
+    plain = pl.col("text").str.normalize("NFKC").str.strip_chars().str.replace_all(r"\s+", " ")
     spaced = plain.str.replace(r"^(20\d{6})(\d{4}|\d{6})$", "${1} ${2}")
     spelt = _from_parts(
         text.to_frame().select(spaced.str.extract_groups(_TIME)).unnest("text"), order

@@ -2,19 +2,19 @@
 
 from collections.abc import Collection, Sequence
 
-from tapshift.stream.mapping import plain_name
+from tapshift.stream.mapping import looks_like_data, plain_name
 
 ROWS_SEARCHED = 50
 
 
 def header_score(cells: Sequence[str | None], names: Collection[str]) -> tuple[int, int]:
-    """The header is the first row with the most of the expected `names`, then the most cells.
+    """The header is the first row with the most of the expected `names`, then the most words.
 
     >>> header_score(["Stop", "card", None], {"time", "stop"})
     (1, 2)
     """
-    filled = [plain_name(cell) for cell in cells if cell and cell.strip()]
-    return len(set(filled).intersection(names)), len(filled)
+    filled = [cell for cell in cells if cell and cell.strip() and not looks_like_data(cell)]
+    return len({plain_name(cell or "") for cell in cells}.intersection(names)), len(filled)
 
 
 def column_names(cells: Sequence[str | None]) -> list[str]:

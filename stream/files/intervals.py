@@ -34,7 +34,7 @@ def as_intervals(
         spans = spans.with_columns(minutes=_stated_intervals(spans))
     daily, wall = pl.col("minutes") == DAY_MINUTES, pl.col("wall")
     # Midnight names the service day of that date, though the day itself begins later.
-    dated = pl.when(_is_midnight(wall)).then(wall.dt.date())
+    dated: pl.Expr = pl.when(_is_midnight(wall)).then(wall.dt.date())
     if _all_midnight_in_utc(spans):
         dated = time.dt.date()
     minutes = pl.col("minutes").clip(FINE_MINUTES)

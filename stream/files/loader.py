@@ -216,6 +216,7 @@ class Loader:
         if tally.rejected > tally.received / 2:
             reason, records = next(iter(tally.reasons.items()))
             remedy = f": {_REMEDIES[reason]}" if reason in _REMEDIES else ""
+            remedy += f" ({result.file.actions()})" if reason == UNKNOWN_ACTION else ""
             raise InputError(
                 f"{tally.rejected:,} of {tally.received:,} rows were rejected, so nothing was "
                 f'loaded; {records:,} for "{reason}", first row {result.first_rows[reason]}{remedy}'
@@ -223,7 +224,7 @@ class Loader:
         if not tally.received:
             result.notes.append("It has a header and no rows.")
         elif tally.ignored == tally.received:
-            result.notes.append("Every row was ignored: check `--entry` and `--exit`.")
+            result.notes.append(f"Every row was ignored ({result.file.actions()}).")
 
 
 def _shared_rows(counts: pl.DataFrame) -> int:

@@ -12,12 +12,13 @@ from tapshift.settings.mapping import MappingSettings
 from tapshift.stream.files.parts import Table
 from tapshift.stream.files.tables import JsonTable, naming, open_table
 from tapshift.stream.files.text import Content
-from tapshift.stream.mapping import COUNT_FIELDS, table_fields, table_names
-from tapshift.stream.normaliser import Normaliser
+from tapshift.stream.mapping import COUNT_FIELDS, shown, table_fields, table_names
+from tapshift.stream.normaliser import Normaliser, as_text
 from tapshift.stream.numbers import infer_decimal_mark
 from tapshift.stream.times import AmbiguousDatesError, infer_date_order
 
 _DIGEST_BYTES = 2**22
+_ACTIONS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,12 @@ class DataFile:
         names = list({self.fields[field] for field in fields if field in self.fields})
         for part in self.table.parts(names) if names else ():
             yield from part.batch.records.select(names)
+
+    def actions(self) -> str:
+        """The commonest values of its action column, for a message."""
+        values = as_text(next(self.values("action"), pl.Series(dtype=pl.String))).drop_nulls()
+        common = values.alias("action").value_counts(sort=True)["action"].head(_ACTIONS_SHOWN)
+        return "actions found: " + (", ".join(map(shown, common)) or "none")
 
     def spelt(self, **spelling: str | None) -> "DataFile":
         return replace(self, mapping=self.mapping.model_copy(update=spelling))

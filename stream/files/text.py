@@ -26,8 +26,11 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_TELLING_LINE = re.compile(rb"(?m)^[\x00-\x09\x0b-\x7f]*+[\x80-\xff].*")
+_UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4,}")  # Western words have their accents singly.
+_SAMPLE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -116,15 +119,21 @@ def zip_members(path: Path) -> dict[str, int]:
 
 
 def _encoding_of(block: bytes) -> str:
-    from charset_normalizer import from_bytes  # Slow to import, and ASCII files never need it.
+    first = _HIGH_BYTE.search(block)
+    is_wide = block.count(0, 0, 40) >= 4 or block.startswith(_UTF_16_MARKS)
+    start = 0 if is_wide or not first else block.rfind(b"\n", 0, first.start()) + 1
+    sample = block[start : start + _SAMPLE_BYTES]
+    # A damaged byte in a UTF-8 file should cost its row, not garble the names in all the others.
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+    non_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    if not is_wide and text.count("\ufffd") * 2 <= non_ascii:
+        return "utf-8"
 
-    sample = block[:4096]
-    if b"\0" not in sample:
-        whole_lines = block[: block.rfind(b"\n")] if len(block) >= _FIRST_BLOCK_BYTES else block
-        lines = (line[0] for line in _TELLING_LINE.finditer(whole_lines))
-        sample = b"\n".join(line for line, _ in zip(lines, range(200), strict=False))
-    allowed = _ENCODINGS[1:4] if b"\0" in sample else ["utf_8", "cp1252"]
-    best = from_bytes(sample, cp_isolation=allowed, threshold=1).best()
-    if best is None:
+    from charset_normalizer import from_bytes  # Slow to import, and UTF-8 never needs it.
+
+    best = from_bytes(sample, cp_isolation=_UTF_16 if is_wide else ["cp1252"], threshold=1).best()
+    if best is None or (
+        not is_wide and len(b"".join(_OTHER_SCRIPT.findall(sample))) > non_ascii / 2
+    ):
         raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252: give `--encoding`")
     return best.encoding

@@ -102,8 +102,16 @@ def test_records_and_characters_survive_the_edges_of_blocks(workspace, load, mon
     ]
 
 
-def test_another_encoding_can_be_named(workspace, load):
-    load(CLEAN.replace("Sé", "坂田").encode("gb18030"), encoding="gb18030")
+def test_a_damaged_byte_costs_only_its_row(workspace, load):
+    sums = load((CLEAN + "2019-10-24 12:00:00,São,0\n").encode() + b"2019-10-24 13:00:00,\xe9,5\n")
+    assert (stored(workspace), sums.document["reasons"]) == (EXPECTED, {"garbled stop": 1})
+
+
+def test_another_encoding_must_be_named(workspace, load):
+    chinese = CLEAN.replace("Sé", "坂田").encode("gb18030")
+    with pytest.raises(InputError, match="--encoding"):
+        load(chinese)
+    load(chinese, encoding="gb18030")
     assert ("2019-10-24T10:00+01:00", "坂田") in stored(workspace)
 
 
@@ -163,6 +171,7 @@ def test_a_row_with_shifted_cells_is_rejected_with_its_line(load):
         (CLEAN.replace("1328", "-5"), "row 2 has a negative count"),
         (CLEAN.replace("Sé", '"Sé'), "quote opened on line 2"),
         (CLEAN.replace("2019-", "x"), "2 of 2 rows were rejected.*unreadable time"),
+        ("time,stop,action\n2019-10-24 10:00,A,IN\n", r"--entry.*actions found: IN"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot read"),
         (parquet(FRAME)[:-20], "not a sound Parquet file"),
         (workbook([FRAME.columns])[:-40], "cannot read"),
