@@ -11,8 +11,8 @@ from tapshift.stream.detection.geography import Geography
 from tapshift.stream.detection.grouping import Grouping
 from tapshift.stream.detection.outlook import Outlook
 
-_SPANS = timedelta(minutes=3), timedelta(minutes=30)  # The longer is for a thin feed.
-_RECORDS_TO_TELL = 20
+_SPANS = [timedelta(minutes=minutes) for minutes in (3, 15, 90)]  # A thin feed needs a longer one.
+_RECORDS_TO_TELL = 10
 _BROKEN_SHARE = 0.5
 _MENDED_SHARE = 0.2
 

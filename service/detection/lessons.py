@@ -8,13 +8,14 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.forecasting.exclusions import incident_mask
+from tapshift.batch.forecasting.exclusions import Span, span_mask
 from tapshift.grid import Grid
 from tapshift.incidents import Incident
 from tapshift.store.plans import Plan
 from tapshift.stream.detection.outlook import Flags
 
 _LASTING = timedelta(days=1)
+_INTERVALS_TO_END = 4
 # Something that happens this often is a habit, which the forecast had better learn.
 _TIMES_FOR_A_HABIT = 3
 _HABIT_SPAN = timedelta(days=28)
@@ -26,6 +27,8 @@ _LARGEST_RESCALING = 5
 
 @dataclass(frozen=True)
 class Lessons:
+    """Of the detector's own incidents. A `shift` teaches nothing: the forecast follows it."""
+
     incidents: Sequence[Incident]
     plans: Sequence[Plan]
     lanes: Mapping[tuple[str, ...], tuple[str, ...]]
@@ -37,7 +40,7 @@ class Lessons:
             if incident.accepted and incident.resolved_at and incident.resolved_at < end:
                 known.append(incident)
             elif incident.opened_at < start:
-                known.append(_unaccepted(incident) if incident.accepted else incident)
+                known.append(incident.model_copy(update={"accepted": False}))
         return replace(self, incidents=known)
 
     @property
@@ -46,7 +49,7 @@ class Lessons:
 
     def normal_past(self, history: Grid, now: datetime) -> tuple[Grid, Flags]:
         """The history at today's accepted levels, and the cells to learn nothing from."""
-        hidden = incident_mask(history, self._without_habits(now)) | self._planned(history)
+        hidden = span_mask(history, [*self._exceptions(now, history.minutes), *self._planned()])
         values = history.values.copy() if self.accepted else history.values
         for incident in self.accepted:
             before = slice(len(history.between(None, incident.since).values))
@@ -60,58 +63,48 @@ class Lessons:
 
     def untypical(self, record: Grid, now: datetime) -> Flags:
         """Cells that say nothing of a place's spread. Brief incidents do: they are its record."""
-        lasting = [
-            _unaccepted(incident)
+        spans = [
+            (incident.since, incident.resolved_at, places)
             for incident in self.incidents
-            if incident.kind == "feed"
-            or incident.accepted
-            or min(incident.resolved_at or now, now) - incident.since >= _LASTING
+            if incident.kind == "feed" or incident.accepted or _lasts(incident, now, record.minutes)
+            if (places := self._places(incident))
         ]
-        return incident_mask(record, lasting) | self._planned(record)
+        return span_mask(record, [*spans, *self._planned()])
 
-    def _without_habits(self, now: datetime) -> list[Incident]:
-        def subjects(incident: Incident) -> list[tuple[str, str]]:
-            if incident.kind in ("network", "feed"):
-                return [(incident.kind, "")]
-            return [(stop.stop, stop.direction) for stop in incident.stops]
+    def _exceptions(self, now: datetime, minutes: int) -> list[Span]:
+        """The incidents, but for those accepted and for the places where they are a habit."""
+        exceptions = [(one, self._places(one)) for one in self.incidents if not one.accepted]
+        times = Counter(
+            (incident.kind, place)
+            for incident, places in exceptions
+            if now - incident.since < _HABIT_SPAN and incident.kind != "feed"
+            for place in places
+        )
+        spans: list[Span] = []
+        for incident, places in exceptions:
+            if not _lasts(incident, now, minutes):
+                places = [one for one in places if times[incident.kind, one] < _TIMES_FOR_A_HABIT]
+            if places:
+                spans.append((incident.since, incident.resolved_at, places))
+        return spans
 
-        recent = (one for one in self.incidents if now - one.since < _HABIT_SPAN)
-        times = Counter(subject for incident in recent for subject in set(subjects(incident)))
-        habits = {subject for subject, count in times.items() if count >= _TIMES_FOR_A_HABIT}
-        kept = []
-        for incident in self.incidents:
-            end = min(incident.resolved_at or now, now)
-            if (
-                end == now
-                or end - incident.since >= _LASTING
-                or habits.isdisjoint(subjects(incident))
-            ):
-                kept.append(incident)
-            elif incident.kind in ("drop", "surge"):
-                rare = (one for one in incident.stops if (one.stop, one.direction) not in habits)
-                kept.append(incident.model_copy(update={"stops": tuple(rare)}))
-        return kept
+    def _planned(self) -> list[Span]:
+        return [(plan.start, plan.end, plan.stops) for plan in self.plans if plan.kind != "holiday"]
+
+    def _places(self, incident: Incident) -> list[str]:
+        return list(self._ratios(incident))
 
     def _ratios(self, incident: Incident) -> dict[str, float]:
+        """Observed over expected riders, at each place that an incident touched."""
         ratios: dict[str, float] = {}
-        if incident.kind == "network":
+        if incident.kind in ("network", "feed"):
             for modes, places in self.lanes.items():
-                if set(modes) <= set(incident.modes):
+                if not incident.modes or not set(modes).isdisjoint(incident.modes):
                     ratios |= dict.fromkeys(places, incident.observed / max(incident.expected, 1))
         return ratios | {one.stop: one.observed / max(one.expected, 1) for one in incident.stops}
 
-    def _planned(self, grid: Grid) -> Flags:
-        mask = np.zeros(grid.values.shape, np.bool_)
-        starts = grid.intervals["time"].dt.epoch("s").to_numpy()
-        for plan in self.plans:
-            rows = (starts + grid.minutes * 60 > plan.start.timestamp()) & (
-                starts < plan.end.timestamp()
-            )
-            if rows.any():
-                columns = [plan.excuses(place, plan.start, plan.end) for place in grid.stops]
-                mask[np.ix_(rows, columns)] = True
-        return mask
 
-
-def _unaccepted(incident: Incident) -> Incident:
-    return incident.model_copy(update={"accepted": False})
+def _lasts(incident: Incident, now: datetime, minutes: int) -> bool:
+    """Whether it is still open, or ran for long. Its end is known only some intervals late."""
+    end, long = incident.resolved_at, _LASTING + _INTERVALS_TO_END * timedelta(minutes=minutes)
+    return end is None or end >= now or end - incident.since >= long

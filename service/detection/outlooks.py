@@ -4,6 +4,7 @@ import math
 import threading
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -36,6 +37,7 @@ _RECORD_DAYS = 28
 _DAILY_RECORD_DAYS = 56
 _RECORD_CELLS = 20_000_000  # A large network has a shorter record, and more stops to learn from.
 _DAYS_FOR_A_SHAPE = 3
+_HOLIDAYS_TO_KNOW_THEM = 2
 _OUTLOOKS_KEPT = 4
 
 
@@ -111,7 +113,7 @@ class Outlooks:
         timetable = _timetable(intervals, minutes, record_minutes, calendar)
         lanes = _lanes(watchlist, record, expected[day], timetable)
         edges = (*intervals["time"], end)
-        holiday = bool(calendar.holiday(day))
+        holiday = _holiday(day, known, calendar)
         return Outlook(
             day,
             minutes,
@@ -152,7 +154,8 @@ def _read_network(
     with workspace.database.read() as reader:
         incidents = read_incidents(reader, active_after=earliest)
     watchlist = Watchlist.of(service, history.stops(), recent.height, daily=minutes == DAY_MINUTES)
-    return watchlist, Lessons(incidents, plans, watchlist.lanes)
+    own = [incident for incident in incidents if incident.kind != "shift"]
+    return watchlist, Lessons(own, plans, watchlist.lanes)
 
 
 def _record_days(
@@ -171,6 +174,15 @@ def _record_days(
             break
     affordable = _RECORD_CELLS // (places * DAY_MINUTES // choice)
     return fine.tail(max(affordable, DAYS_TO_LEARN)), choice
+
+
+def _holiday(
+    day: date, known: pl.DataFrame, calendar: Calendar
+) -> Literal["familiar", "unfamiliar"] | None:
+    if not calendar.holiday(day):
+        return None
+    seen = sum(bool(calendar.holiday(one)) for one in window_before(known, day)["day"])
+    return "familiar" if seen >= _HOLIDAYS_TO_KNOW_THEM else "unfamiliar"
 
 
 def _changes_clocks(day: date, calendar: Calendar) -> bool:

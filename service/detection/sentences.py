@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from tapshift.calendar import Calendar
 from tapshift.incidents import AffectedStop, Incident, severity_of
@@ -12,6 +12,7 @@ from tapshift.stops import Stops
 from tapshift.stream.detection.episodes import Episode, Flag
 
 _NAMES_SHOWN = 4
+_LOOKING_AHEAD = timedelta(hours=2)
 _RESOLUTIONS = {
     "late": "Late taps arrived and filled the gap: the riders were there.",
     "planned": "This is covered by a listed plan.",
@@ -34,7 +35,7 @@ class Narrator:
         return Incident(
             id=episode.id,
             kind=episode.kind,
-            severity=severity_of(affected, self.riders_a_day),
+            severity=severity_of(_at_stake(episode, affected), self.riders_a_day),
             since=episode.since,
             opened_at=episode.opened_at,
             updated_at=episode.updated_at,
@@ -74,10 +75,8 @@ class Narrator:
                 text += f" Well {side} the rest: {self._names(flags)}." if flags else ""
             return text
         main = down or up
-        if all(flag.collapsed for flag in main):
-            text = f"{self._names(main)} took almost no riders from {since}: {comparison}."
-        else:
-            text = f"Demand {moved} at {self._names(main)} from {since}: {comparison}."
+        moved = "collapsed" if all(flag.collapsed for flag in main) else moved
+        text = f"Demand {moved} at {self._names(main)} from {since}: {comparison}."
         if down and up:
             extra = sum(flag.observed - flag.expected for flag in up)
             text += f" Riders seem to have gone to {self._names(up)}, with {extra:,.0f} more."
@@ -105,7 +104,7 @@ class Narrator:
             if episode.kind == "feed"
             else "Demand was back to normal"
         )
-        return f"{subject} from {until}."
+        return f"{subject} by {until}."
 
     def _names(self, flags: Sequence[Flag]) -> str:
         names = [name_of(flag.place, self.stops) for flag in flags]
@@ -132,6 +131,8 @@ def _comparison(observed: float, expected: float) -> str:
     >>> _comparison(480, 1200)
     '480 riders against 1,200 expected, 720 fewer'
     """
+    if observed == 0:
+        return f"none of the {expected:,.0f} riders expected"
     gap = round(observed) - round(expected)
     return (
         f"{observed:,.0f} rider{'s' * (round(observed) != 1)} against {expected:,.0f} expected, "
@@ -147,6 +148,16 @@ def _figures(flags: Sequence[Flag]) -> tuple[float, float]:
         repeats = is_pool(flag.place) or flag.subject == "rejects"
         sums[repeats] = sums[repeats][0] + flag.observed, sums[repeats][1] + flag.expected
     return max(sums.values(), key=lambda pair: abs(pair[0] - pair[1]))
+
+
+def _at_stake(episode: Episode, affected: float) -> float:
+    """The riders that it has cost and would cost in two more hours, but a day's worth at most.
+
+    So a busy station's closure is grave from its first minutes, and a slight change does not
+    become grave just by lasting.
+    """
+    lasted = max(flag.until for flag in episode.main) - episode.since
+    return affected * (min(lasted + _LOOKING_AHEAD, timedelta(days=1)) / lasted)
 
 
 def _modes(episode: Episode) -> tuple[str, ...]:

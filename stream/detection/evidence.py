@@ -33,15 +33,15 @@ class Alternative:
     minutes: float
 
 
-COLLAPSE = Alternative(ratio=0.05, threshold=16, minutes=0)
-FALL = Alternative(ratio=0.6, threshold=10, minutes=25)
-RISE = Alternative(ratio=1.8, threshold=18, minutes=25)
+COLLAPSE = Alternative(ratio=0.15, threshold=16, minutes=0)
+FALL = Alternative(ratio=0.6, threshold=10.5, minutes=25)
+RISE = Alternative(ratio=1.8, threshold=21, minutes=25)
 ALTERNATIVES = (COLLAPSE, FALL, RISE)
 SIGNS = np.array([DOWN, DOWN, UP])
 
 # A place is back once it looks more like the reference than like this share of it, or its inverse.
 _STILL_OFF_RATIO = 0.7
-_RECOVERY_THRESHOLD = 6
+_RECOVERY_THRESHOLD = 5
 _FEWEST_RIDERS_AFFECTED = 15
 _NEGLIGIBLE_SHARE = 0.2
 _HALF_LIFE_MINUTES = 180
@@ -122,7 +122,8 @@ class Evidence:
         """Add an interval to each alternative that is `allowed`; return those now proved."""
         reference = np.stack([reading.low, reading.low, reading.high])
         spread = np.stack([reading.below, reading.below, reading.above])
-        support = log_likelihood_ratio(reading.tested, reference, _RATIOS) / spread
+        ratios = np.concatenate([_RATIOS[:1], _nearer_normal(_RATIOS[1:], sensitivity)])
+        support = log_likelihood_ratio(reading.tested, reference, ratios) / spread
         gain = np.minimum(support * sensitivity / _THRESHOLDS, cap)
         fresh = self.sums < np.maximum(_NEGLIGIBLE_SHARE * gain, 0.01)  # It truly begins here.
         self.sums = np.maximum(self.sums + gain, 0) * allowed
@@ -134,13 +135,20 @@ class Evidence:
         proved: Flags = (self.sums >= 1) & (affected >= _FEWEST_RIDERS_AFFECTED)
         return proved
 
-    def acquit(self, reading: Reading, columns: Columns, signs: Values, cap: Values) -> Values:
-        """Add an interval to the case that these places are back; return how far each case is."""
+    def acquit(
+        self, reading: Reading, columns: Columns, signs: Values, sensitivity: float
+    ) -> Values:
+        """Add an interval to the case that these places are back; return each case, from 0 to 1."""
         down = signs == DOWN
         reference = np.where(down, reading.low[columns], reading.high[columns])
         spread = np.where(down, reading.below[columns], reading.above[columns])
-        ratio = _STILL_OFF_RATIO**-signs
+        ratio = _nearer_normal(_STILL_OFF_RATIO**-signs, sensitivity)
         support = -log_likelihood_ratio(reading.tested[columns], reference, ratio) / spread
-        gain = np.minimum(support / _RECOVERY_THRESHOLD, cap)
-        self.recovery[columns] = np.maximum(self.recovery[columns] + gain, 0)
+        self.recovery[columns] = (self.recovery[columns] + support / _RECOVERY_THRESHOLD).clip(0, 1)
         return self.recovery[columns]
+
+
+def _nearer_normal(ratios: Values, sensitivity: float) -> Values:
+    """A keener detector looks for smaller changes, besides asking for less evidence."""
+    nearer: Values = ratios ** (sensitivity**-0.5)
+    return nearer

@@ -129,27 +129,26 @@ class _Trial:
             if excused[same_way, column].all():
                 flag.ending = "planned"
         if self.standing:
-            self._review()
+            self._review(sensitivity)
         self.evidence.fade(self.interval.outlook.minutes)
         proved = self.evidence.accuse(self.reading, cap, allowed, sensitivity)
         return [self._raise(column, proved[:, column]) for column in np.flatnonzero(proved.any(0))]
 
-    def _review(self) -> None:
+    def _review(self, sensitivity: float) -> None:
         columns, flags = np.array(list(self.standing)), self.standing.values()
         signs = np.array([_SIGN_OF[flag.direction] for flag in flags], np.float64)
-        cap = np.array([self._recovery_cap(flag) for flag in flags])
-        recovery = self.evidence.acquit(self.reading, columns, signs, cap)
+        recovery = self.evidence.acquit(self.reading, columns, signs, sensitivity)
         figures = self.reading.observed[columns].tolist(), self.reading.expected[columns].tolist()
         for flag, back, observed, expected in zip(flags, recovery, *figures, strict=True):
             flag.extend(observed, expected, self.interval.end, still_off=back == 0)
-            if back >= 1:
+            if back == 1 and self.interval.end - flag.until >= self._calm_needed(flag):
                 flag.ending = flag.ending or "recovered"
 
-    def _recovery_cap(self, flag: Flag) -> float:
-        length = timedelta(minutes=self.interval.outlook.minutes)
-        shortest = _CALM_AFTER_COLLAPSE if flag.collapsed else max(_SHORTEST_CALM, 2 * length)
+    def _calm_needed(self, flag: Flag) -> timedelta:
+        two_intervals = 2 * timedelta(minutes=self.interval.outlook.minutes)
+        shortest = _CALM_AFTER_COLLAPSE if flag.collapsed else max(_SHORTEST_CALM, two_intervals)
         calm = max((flag.until - flag.since) * _CALM_SHARE_OF_AGE, shortest)
-        return length / min(calm, max(_LONGEST_CALM, 2 * length))
+        return min(calm, max(_LONGEST_CALM, two_intervals))
 
     def _raise(self, column: int, proved: Flags) -> Flag:
         evidence, lane, end = self.evidence, self.interval.lane, self.interval.end

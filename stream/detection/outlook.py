@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,5 +62,5 @@ class Outlook:
     lanes: tuple[Lane, ...]
     geography: Geography
     pools: tuple[PlaceKind, ...] = ()  # The kinds of place, besides stops, in its lanes.
-    holiday: bool = False
+    holiday: Literal["familiar", "unfamiliar"] | None = None  # By how many have been seen.
     coverage: float = 1  # The share of the network's riders that its lanes count.

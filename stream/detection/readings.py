@@ -11,11 +11,11 @@ from tapshift.stream.detection.evidence import Reading
 from tapshift.stream.detection.outlook import Flags, Lane, Outlook, Values
 
 # Holidays are few and unlike each other, so their forecasts deserve less trust.
-_HOLIDAY_PLACE_LEEWAY = 1.2
+_FIRST_HOLIDAYS_PLACE_LEEWAY = 1.2
 _HOLIDAY_LEVEL_LEEWAY = 1.5
 _STRAY_RIDERS = 0.5
 
-_TILT_PER_HOUR = 0.5
+_TILT_PER_HOUR = 0.3
 _TILT_LARGEST_PULL = 0.2
 _LARGEST_TILT = 0.4
 _TILT_RIDERS_AN_HOUR = 80
@@ -64,7 +64,7 @@ class Interval:
     def of_places(self, level: float, tilt: Values, usable: Flags) -> Reading:
         """A place that merely fails to follow the rest is not disrupted, so the level counts in
         full only where it excuses a change."""
-        leeway = _HOLIDAY_PLACE_LEEWAY if self.outlook.holiday else 1
+        leeway = _FIRST_HOLIDAYS_PLACE_LEEWAY if self.outlook.holiday == "unfamiliar" else 1
         usual = self.expected * np.exp(tilt)
         low = usual * (min(level, level**0.5) / leeway)
         high = usual * (max(level, level**0.5) * leeway) + _STRAY_RIDERS

@@ -13,6 +13,7 @@ _IMAGINARY_RIDERS = 40
 def shares_of_hour(riders: Values, per_hour: int) -> Values:
     """Shares that sum to one in each hour, from past riders by [..., interval, place].
 
+    >>> import numpy as np
     >>> shares_of_hour(np.array([[2999.0], [999.0]]), per_hour=2).round(2).ravel().tolist()
     [0.75, 0.25]
     """

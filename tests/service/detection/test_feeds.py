@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from tapshift.service.detection import feeds
+from tapshift.service.operations.now import snapshot
+from tapshift.service.operations.replay import ReplayOptions, replay
+from tapshift.store.history import History
+from tapshift.store.network import remember_network
+from tapshift.store.opening import open_database
+from tests.support.town import BUSES, DAY, HOUR, METRO, MINUTE, Town, at, listed
+
+
+@pytest.mark.parametrize(
+    ("stops", "modes"), [(METRO + BUSES, ("bus", "metro")), (BUSES, ("bus",)), (METRO, ("metro",))]
+)
+def test_three_silent_hours_are_one_feed_incident_and_none_at_stops(town, stops, modes):
+    town.change(stops, 0, at(12, 10), at(12, 13))
+    (incident,) = town.live(at(12, 15))
+    assert (incident.kind, incident.stops, incident.modes) == ("feed", (), modes)
+    assert incident.since == at(12, 10)
+    assert incident.resolved_at == at(12, 13, 6)
+
+
+def test_silence_at_night_is_nothing(town):
+    assert town.live(at(13, 9), 8 * HOUR) == []
+
+
+def test_an_interval_closes_after_the_grace_though_no_later_tap_comes(town):
+    town.change(["M12"], 0, at(12, 10))
+    town.live(at(12, 10))
+    town.workspace.clock.time = at(12, 10, 5)
+    town.send(town.taps(at(12, 10), at(12, 10, 5)))
+    assert town.run(at(12, 10, 6) - MINUTE / 60) == []
+    assert [listed(one) for one in town.run(at(12, 10, 6))] == [{"M12": "down"}]
+
+
+def test_nothing_is_judged_until_the_consumer_has_caught_up(town, monkeypatch):
+    town.change(["M12"], 0, at(12, 10))
+    town.restart(topic=("taps",))
+    monkeypatch.setattr(feeds, "caught_up_at", lambda *_: at(12, 10, 5))
+    assert town.live(at(12, 10, 10), 2 * HOUR) == []
+    monkeypatch.setattr(feeds, "caught_up_at", lambda *_: at(12, 10, 11))
+    assert [one.opened_at for one in town.run(at(12, 10, 11))] == [at(12, 10, 6)]
+
+
+def test_a_broker_that_stays_down_is_a_silent_feed(town, monkeypatch):
+    town.live(at(12, 10))
+    town.restart(topic=("taps",))
+    monkeypatch.setattr(feeds, "caught_up_at", lambda *_: at(12, 10))
+    assert [one.kind for one in town.run(at(12, 10, 30))] == ["feed"]
+
+
+def test_taps_fed_slowly_quickly_or_replayed_give_the_same_incidents(town, tmp_path):
+    town.change(METRO[:2], 0, at(12, 10), at(12, 11))
+    town.change(["M09"], 2, at(12, 10, 30), at(12, 12))
+    slowly = town.live(at(12, 13), 20 * MINUTE)
+    assert [one.kind for one in slowly] == ["drop", "surge"]
+
+    with open_database(None) as other:
+        with other.write() as transaction:
+            remember_network(transaction, town.workspace.settings)
+        workspace = replace(town.workspace, database=other, history=History(other))
+        twin = Town(workspace, tmp_path, town.changes)
+        twin.load(at(3, 3), at(12, 9))
+        twin.run(at(12, 9))
+        assert twin.live(at(12, 13), 4 * HOUR) == slowly
+
+    day = at(12, 0).date()
+    assert replay(town.workspace, ReplayOptions(first=day, last=day)).document == slowly
+    assert town.incidents() == slowly
+
+
+def test_buses_that_always_upload_late_raise_nothing_and_delay_no_gate(new_town):
+    new_town.change(["M06"], 0, at(12, 7))
+    new_town.load(at(3, 3), at(12, 3))
+    new_town.live(at(12, 6), 3 * HOUR)
+    (incident,) = new_town.live(at(12, 7, 30), 5 * MINUTE, bus_delay=20 * MINUTE)
+    assert (listed(incident), incident.opened_at) == ({"M06": "down"}, at(12, 7, 6))
+    assert snapshot(new_town.workspace).grace_seconds == {"bus": 1200, "metro": 60}
+
+
+def test_one_backlog_does_not_stretch_the_grace(town):
+    town.workspace.clock.time = at(12, 12)
+    town.send(town.taps(at(12, 9), at(12, 12)))
+    assert snapshot(town.workspace).grace_seconds["metro"] == 60
+    town.live(at(12, 12, 30), 10 * MINUTE)
+    assert snapshot(town.workspace).grace_seconds["metro"] == 60
+
+
+def test_a_backlog_still_on_its_way_is_no_silence(town):
+    town.live(at(12, 10))
+    town.workspace.clock.time = at(12, 14)
+    town.send(town.taps(at(12, 10), at(12, 11)))
+    assert town.run(at(12, 14, 1)) == []
+
+
+@pytest.mark.parametrize("stops", [["M06"], METRO + BUSES], ids=["a station", "the feed"])
+def test_late_taps_that_fill_a_hole_resolve_its_incident(town, stops):
+    held = pl.col("stop").is_in(stops)
+    town.live(at(12, 10))
+    (incident,) = town.live(at(12, 11), edit=lambda taps: taps.filter(~held))
+    assert incident.resolved_at is None
+    town.send(town.taps(at(12, 10), at(12, 11)).filter(held))
+    (incident,) = town.run(at(12, 11, 2))
+    assert incident.resolution.startswith("Late taps arrived")
+
+
+def test_yesterdays_taps_arriving_today_are_no_surge(town):
+    town.live(at(12, 10))
+    town.send(town.taps(at(11, 8), at(11, 9)))
+    assert town.live(at(12, 12)) == []
+
+
+def test_a_renamed_field_is_a_feed_incident_that_names_the_reason(town):
+    def renamed(taps):
+        return taps.with_columns(time=pl.when(pl.col("stop") == "M00").then("time"))
+
+    town.live(at(12, 10))
+    (incident,) = town.live(at(12, 10, 30), 5 * MINUTE, edit=renamed)
+    assert (incident.kind, incident.stops) == ("feed", ())
+    assert "rejected" in incident.summary
+    assert "time" in incident.summary
+    (incident,) = town.live(at(12, 11), 10 * MINUTE)
+    assert incident.resolved_at
+
+
+def test_a_database_of_files_alone_has_no_feed_to_lose(town):
+    assert town.run(at(12, 15)) == []
+    assert town.run(at(12, 15) + 3 * DAY) == []
+
+
+def test_history_loaded_while_serving_raises_nothing(new_town):
+    new_town.change(["M06"], 0, at(11, 10), at(11, 12))
+    new_town.run(at(3, 12))
+    new_town.load(at(3, 3), at(12, 9))
+    assert new_town.run(at(12, 9, 1)) == []

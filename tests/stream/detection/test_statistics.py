@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from scipy.stats import poisson
+
+from tapshift.stream.detection.evidence import log_likelihood_ratio
+from tapshift.stream.detection.level import common_level
+from tapshift.stream.detection.shape import shares_of_hour
+from tapshift.stream.detection.spread import dispersion, learn_factors
+
+
+@pytest.mark.parametrize("ratio", [0.15, 0.6, 1.8])
+def test_the_log_likelihood_ratio_is_poissons(ratio):
+    counts, mean = np.arange(60.0), np.array([25.0])
+    textbook = poisson.logpmf(counts, ratio * mean) - poisson.logpmf(counts, mean)
+    assert log_likelihood_ratio(counts, mean, ratio) == pytest.approx(textbook)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_common_level_ignores_places_that_close_even_if_they_are_most(seed):
+    random = np.random.default_rng(seed)
+    level, closed = random.uniform(0.85, 1.15), random.random(200) < random.uniform(0, 0.7)
+    expected = random.uniform(30, 900, 200)
+    observed = random.poisson(expected * level * ~closed).astype(float)
+    assert common_level(observed, expected, np.full(200, True)) == pytest.approx(level, abs=0.03)
+
+
+@pytest.mark.parametrize("riders", [0.3, 5, 500])
+@pytest.mark.parametrize("level", [0.25, 1, 2])
+def test_the_common_level_follows_a_change_everywhere_however_sparse_the_counts(riders, level):
+    expected = np.full(5000, float(riders))
+    observed = np.random.default_rng(1).poisson(expected * level).astype(float)
+    assert common_level(observed, expected, expected > 0) == pytest.approx(level, rel=0.15)
+
+
+def test_a_busy_place_keeps_its_own_shape_and_a_quiet_one_takes_the_lanes():
+    riders = np.array([[9000.0, 200.0, 0.0], [1000.0, 1800.0, 1.0]])
+    shares = shares_of_hour(riders, per_hour=2)
+    assert shares.sum(axis=0) == pytest.approx(1)
+    assert shares[0] == pytest.approx([0.9, 0.1, 0.76], abs=0.02)
+
+
+def test_each_place_and_side_gets_the_spread_that_it_has_shown():
+    random = np.random.default_rng(1)
+    mean = np.full((28, 96, 3), 200.0)
+    observed = random.poisson(mean).astype(float)
+    observed[..., 1] = random.normal(200, 30, (28, 96))
+    observed[::4, 72:80, 2] *= 2  # A stadium empties on one evening in four.
+    factors = learn_factors(observed, mean, mean > 0, np.full(28, True), per_hour=4)
+    below, above = (dispersion(factor, mean[0, :24]) for factor in factors)
+    assert np.median(below, axis=0)[:2] == pytest.approx([1, 30**2 / 200], rel=0.2)
+    assert above[18, 2] > 5 * max(below[18, 2], above[6, 2])
