@@ -1,7 +1,7 @@
 """Day-ahead forecasts of past days, each made from the days before it, and their errors."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from datetime import date
 
@@ -43,7 +43,7 @@ def backtest(
     before = history.between(None, history.calendar.start_of(tested[0]))
     fit = pipeline.fit(before, settings, executor=executor, progress=progress)
     runner = Runner(fit.settings, executor, no_progress)
-    futures = []
+    futures: list[Future[list[DayError]]] = []
     for day in tested:
         progress("Refitting day by day", len(futures), len(tested))
         through = history.between(None, history.calendar.end_of(day))
@@ -83,7 +83,7 @@ def _errors_on(day: date, history: Grid, fit: Fit) -> list[DayError]:
     start, end = history.calendar.start_of(day), history.calendar.end_of(day)
     past, future = history.between(None, start), history.between(start, end)
     steps = future.intervals.height  # The data may end before the night does.
-    direct = direct_forecast(past, start, end).median[:steps]
+    direct = direct_forecast(past, start, end, boost=False).median[:steps]
     forecasts = {
         "paper": paper_forecast(fit, future.intervals, history.stops, direct)[0],
         "auto": auto_forecast(past, start, end, fit=fit).median[:steps],

@@ -30,7 +30,7 @@ def breakaways(window: Panel, clustering: Clustering) -> dict[str, float]:
     usual = np.array(
         [np.median([totals[day] for day in days[-_MOST_EARLIER_WEEKS:]], axis=0) for days in alike]
     )
-    found = {}
+    found: dict[str, float] = {}
     for cluster in clustering.clusters:
         stops = [stop for stop in cluster.members if stop in window.columns]
         columns = [window.columns[stop] for stop in stops]

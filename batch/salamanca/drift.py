@@ -17,10 +17,13 @@ from tapshift.batch.salamanca.panel import Panel
 _ALLOWANCE = 0.3
 _THRESHOLD = 3.0
 _NEGLIGIBLE_ERROR = 0.01
+_REST_DAYS = 7  # After a search. A change that takes weeks would otherwise start one every day.
 
 
 def drift(fit: Fit, panel: Panel) -> str | None:
     """What has drifted, if anything. Holidays are left out, since no model here knows of them."""
+    if (fit.last_day - fit.searched_on).days < _REST_DAYS:
+        return None
     signals = {
         "the maps": _map_errors(fit, panel.window()),
         "the representatives' forecasts": _forecast_errors(fit),

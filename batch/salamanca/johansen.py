@@ -44,7 +44,7 @@ class TraceTest:
 
 
 def trace_test(moments: Moments) -> TraceTest:
-    lags = _LAG_CHOICES[np.argmin([_bic(moments, lag) for lag in _LAG_CHOICES], axis=0)]
+    lags = _LAG_CHOICES[np.argmin([_bic(moments, int(lag)) for lag in _LAG_CHOICES], axis=0)]
     traces = np.empty((len(lags), 2))
     for lag in np.unique(lags):
         traces[lags == lag] = _traces(moments.select(lags == lag), int(lag))
@@ -70,4 +70,5 @@ def _traces(moments: Moments, lags: int) -> Floats:
     # The eigenvalues of the levels' unexplained share are 1 - l_i.
     shares = np.linalg.solve(left[:, 2:, 2:], residual_products(left, 2))
     terms = -np.log(np.sort(np.linalg.eigvals(shares).real, axis=1))
-    return (moments.steps - lags - 1) * np.stack([terms.sum(axis=1), terms[:, 1]], axis=1)
+    traces: Floats = np.stack([terms.sum(axis=1), terms[:, 1]], axis=1)
+    return (moments.steps - lags - 1) * traces

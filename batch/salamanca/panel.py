@@ -68,7 +68,7 @@ class Panel:
         count of the next, so that all days have one length.
         """
         known = history.intervals.with_row_index("row").filter(
-            pl.Series(~np.isnan(history.values).all(axis=1))
+            pl.Series(np.asarray(~np.isnan(history.values).all(axis=1)))
         )
         if known.is_empty():
             raise NotEnoughDataError("there are no counts at stops to analyse")
@@ -102,7 +102,7 @@ class Panel:
         """Only these hours, on the days that have them all."""
         values = self.values[:, [self.hours.index(hour) for hour in hours]]
         whole = ~np.isnan(values[:, :, 0]).any(axis=1)
-        days = tuple(day for day, kept in zip(self.days, whole, strict=True) if kept)
+        days = tuple(self.days[day] for day in np.flatnonzero(whole))
         return replace(self, days=days, hours=tuple(hours), values=values[whole])
 
     def between(self, first: date, last: date) -> Self:

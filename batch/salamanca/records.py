@@ -5,12 +5,10 @@ from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import numpy as np
-
 from tapshift.batch.salamanca.models import MODELS, Parameters
 from tapshift.batch.salamanca.panel import Panel
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import State
+from tapshift.batch.salamanca.state import Floats, State
 from tapshift.batch.salamanca.trials import Trial, run_trial
 from tapshift.batch.salamanca.windows import Window, combine
 from tapshift.execution import Progress
@@ -49,6 +47,9 @@ class Runner:
 
     def extend(self, records: Mapping[int, Record], panel: Panel, since: date) -> dict[int, Record]:
         """Make the windows of the days from `since` afresh, and the forecast after the last."""
+        if since in panel.days and all(_forecasts(record, since) for record in records.values()):
+            records = {cluster: _settled(record, panel) for cluster, record in records.items()}
+            since += timedelta(days=1)
         days = [day for day in panel.days if day >= since]
         origins = [*days, panel.days[-1] + timedelta(days=1)]
         training_days = self.settings.training_days * panel.spans.season
@@ -80,19 +81,38 @@ class Runner:
         self.progress("Fitting the representatives' models", done, total)
 
 
+def _forecasts(record: Record, day: date) -> bool:
+    return record.ahead is not None and record.ahead.day == day
+
+
+def _settled(record: Record, panel: Panel) -> Record:
+    """Turn the first day of the standing forecast into a window, which saves fitting it again."""
+    assert record.ahead
+    first_day = {
+        name: record.ahead.forecasts[name][: len(panel.hours)] for name in record.parameters
+    }
+    window = _window(record.ahead.day, first_day, record, panel, record.windows)
+    return record.model_copy(update={"windows": (*record.windows, window)})
+
+
+def _window(
+    day: date, forecasts: dict[str, Floats], record: Record, panel: Panel, past: Sequence[Window]
+) -> Window:
+    actual = panel.between(day, day).counts_at(record.representative).ravel()
+    return combine(day, forecasts, actual, past[-_WEIGHED * panel.spans.scored :])
+
+
 def _extended(
     record: Record, trials: Mapping[str, Trial], panel: Panel, origins: Sequence[date], since: date
 ) -> Record:
     failures = {name: trial.failure for name, trial in trials.items() if trial.failure}
     working = {name: trial for name, trial in trials.items() if name not in failures}
-    actual = dict(zip(panel.days, panel.counts_at(record.representative), strict=True))
     windows = [window for window in record.windows if window.day < since]
     ahead = None
     if working:
         for index, day in enumerate(origins):
             forecasts = {name: trial.forecasts[index] for name, trial in working.items()}
-            past = windows[-_WEIGHED * panel.spans.scored :]
-            windows.append(combine(day, forecasts, actual.get(day, np.empty(0)), past))
+            windows.append(_window(day, forecasts, record, panel, windows))
         ahead = windows.pop()
     return Record(
         representative=record.representative,

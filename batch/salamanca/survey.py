@@ -77,7 +77,8 @@ def survey(
             "no stop can be clustered: each has under one rider an hour, is constant, "
             "or has just opened or closed"
         )
-    clustering = cluster_stops(window, columns, settings, previous and previous.clustering)
+    earlier = previous.clustering if previous else None
+    clustering = cluster_stops(window, columns, settings, earlier)
     return _surveyed(window, clustering, maps.window_sums(window, maps.memberships(clustering)))
 
 

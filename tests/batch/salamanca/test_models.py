@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.special import boxcox1p, inv_boxcox1p
-from statsforecast.models import TBATS
+from scipy.special import inv_boxcox1p
+from statsforecast.tbats import tbats_forecast
 
 from tapshift.batch.salamanca import trials
-from tapshift.batch.salamanca.models import MODELS, load_model
+from tapshift.batch.salamanca.models import MODELS, load_model, tbats
 from tapshift.batch.salamanca.series import Series
 from tapshift.batch.salamanca.trials import HORIZON_DAYS, run_trial
 
@@ -65,11 +65,18 @@ def test_a_model_copes_with_thin_data(name, series):
     assert 0 <= trial.forecasts[0].min() <= trial.forecasts[0].max() < 3 * series.values.max()
 
 
-def test_the_tbats_refit_agrees_with_the_library_on_the_days_it_was_searched_on():
-    series, power = riders(21), searched("tbats").parameters["power"]
-    model = TBATS([6, 42], use_boxcox=False, use_trend=False, use_arma_errors=True)
-    expected = inv_boxcox1p(model.fit(boxcox1p(series.values, power)).predict(48)["mean"], power)
-    assert searched("tbats").forecasts[0] == pytest.approx(expected, rel=0.05)
+def test_the_tbats_refit_agrees_with_the_library_on_the_days_it_was_searched_on(monkeypatch):
+    fits, estimate = [], tbats.tbats_model_generator
+
+    def watched(*arguments, **options):
+        fits.append(estimate(*arguments, **options))
+        return fits[-1]
+
+    monkeypatch.setattr(tbats, "tbats_model_generator", watched)
+    trial = run_trial("tbats", None, [riders(21)], 60)
+    theirs = tbats_forecast(min(fits, key=lambda fit: fit["aic"]), 48)["mean"]
+    expected = inv_boxcox1p(theirs, trial.parameters["power"])
+    assert trial.forecasts[0] == pytest.approx(expected, rel=0.05)
 
 
 def test_knn_averages_what_followed_the_two_nearest_days():

@@ -142,9 +142,11 @@ def test_drift_starts_a_search_in_which_a_stop_changes_cluster(first):
 
 
 def test_a_collapse_of_demand_is_drift_but_one_odd_day_is_not(first):
-    history = first_days(TOWN, 32)
-    collapsed = fit(scaled(history, 0.2, on_days(history, 29, 31)), previous=first)
-    assert collapsed.searched_because.startswith("drift")
+    history = first_days(TOWN, 35)
+    collapsed = scaled(history, 0.2, on_days(history, 29, 34))
+    resting = fit(first_days(collapsed, 34), previous=first)
+    assert resting.searched_on == day(27)
+    assert fit(collapsed, previous=resting).searched_because.startswith("drift")
     assert fit(scaled(history, 0.6, on_days(history, 29)), previous=first).searched_on == day(27)
 
 
