@@ -38,9 +38,12 @@ function show() {
     document.title = `${kind.title} · Tapshift`;
     drawMasthead(kind.within ?? address.view);
     main.replaceChildren(current.view.node);
-    scrollTo(0, 0);
     if (!isFirst) main.focus({ preventScroll: true });
   }
+  const subject = `${address.part} ${address.choices.stop}`;
+  const tabsAreInSight = main.querySelector(".tabs")?.getBoundingClientRect().top > 0;
+  if (subject !== current.subject && !tabsAreInSight) scrollTo(0, 0);
+  current.subject = subject;
   update({ quiet: false });
 }
 
@@ -70,13 +73,23 @@ function signOut() {
 
 function drawMasthead(section) {
   const link = ([name, { title, symbol }]) =>
-    symbol && element("a", { href: addressOf(name), "aria-current": name === section && "page" }, icon(symbol), title);
+    symbol &&
+    element(
+      "a",
+      { href: addressOf(name), "aria-current": name === section && "page" },
+      icon(symbol),
+      title,
+    );
   const themeLabel = "Switch between light and dark";
   fill(document.getElementById("sections"), current && [...VIEWS].map(link));
   fill(
     document.getElementById("tools"),
     token.get() && element("button.button.quiet", { onclick: signOut }, "Sign out"),
-    element("button.button.quiet", { onclick: switchTheme, title: themeLabel, "aria-label": themeLabel }, icon("moon")),
+    element(
+      "button.button.quiet",
+      { onclick: switchTheme, title: themeLabel, "aria-label": themeLabel },
+      icon("moon"),
+    ),
   );
 }
 

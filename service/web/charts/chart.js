@@ -104,11 +104,12 @@ function styled(layout) {
   };
 }
 
-/** An axis with a tick for each name. Positions stand for them, since two stops may share a name. */
+/** A tick for each name, or list of its lines. Positions stand for them, as two may share a name. */
 export const namedAxis = (names) => ({
   tickmode: "array",
   tickvals: names.map((_, position) => position),
-  ticktext: names.map(plain),
+  ticktext: names.map((name) => [name].flat().map(plain).join("<br>")),
+  ticklabeloverflow: "allow",
   range: [-0.5, names.length - 0.5],
   showgrid: false,
 });

@@ -33,7 +33,9 @@ export function fitted(points, width, height) {
 
 /** Pairs of points that sketch each line. The stops' order is unknown, so neighbours are joined. */
 export function lineSegments(points) {
-  const memberships = points.flatMap((point) => (point.lines ?? []).map((line) => ({ line, point })));
+  const memberships = points.flatMap((point) =>
+    (point.lines ?? []).map((line) => ({ line, point })),
+  );
   return [...Map.groupBy(memberships, ({ line }) => line).values()]
     .filter((members) => members.length <= MOST_STOPS_ON_A_LINE)
     .flatMap((members) => spanningTree(pluck(members, "point")));

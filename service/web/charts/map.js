@@ -9,7 +9,9 @@ import { chart, isTouch, plain } from "./chart.js";
 import { fitted, isLocated, lineSegments, projection } from "./geometry.js";
 
 const SCALE_BAR_PIXELS = 110;
-const LETTER_PIXELS = 6.5;
+const LETTER_PIXELS = 6.2;
+const LONGEST_LABEL = 22;
+const MARKER_PIXELS = 16;
 const LABEL_PIXELS = 16;
 
 /**
@@ -44,12 +46,13 @@ export function stopMap(onChoice) {
     window.Plotly.relayout(drawn.drawing, { "xaxis.range": [...x], "yaxis.range": [...y] });
 
   function zoom(factor) {
-    const scaled = ([from, to]) => [-1, 1].map((side) => (from + to + side * factor * (to - from)) / 2);
+    const scaled = ([from, to]) =>
+      [-1, 1].map((side) => (from + to + side * factor * (to - from)) / 2);
     const { x, y } = looking ?? whole;
     move({ x: scaled(x), y: scaled(y) });
   }
 
-  function show({ label, stops, layers, named = [], height = 440 }) {
+  function show({ label, stops, layers, named = [], height, largestMarker = 17 }) {
     const located = stops.filter(isLocated);
     const place = projection(located);
     const points = located.map((stop) => ({ ...place(stop), lines: stop.lines }));
@@ -59,7 +62,10 @@ export function stopMap(onChoice) {
       const view = toScale(looking ?? whole, width, height);
       const perPixel = (view.x[1] - view.x[0]) / width;
       const axis = (range) => ({ range, visible: false, fixedrange: false });
-      const widest = Math.max(5, Math.min(20, (0.5 * Math.min(width, height)) / Math.sqrt(points.length)));
+      const widest = Math.max(
+        5,
+        Math.min(largestMarker, (0.6 * Math.min(width, height)) / Math.sqrt(points.length)),
+      );
       drawScale(scaleBar, perPixel);
       return {
         data: [linesTrace(segments), ...markerTraces(layers, place, widest)],
@@ -73,7 +79,7 @@ export function stopMap(onChoice) {
         },
       };
     }
-    const legend = layers.map((layer) => layer.label && [layer.symbol, layer.tone, layer.label]);
+    const legend = layers.map((layer) => [layer.symbol, layer.tone, layer.label]);
     figure = { label, height, legend, plot };
     return drawn.show(figure);
   }
@@ -104,13 +110,16 @@ function linesTrace(segments) {
 }
 
 function markerTraces(layers, place, widest) {
-  const busiest = largest(layers.flatMap(({ stops, riders }) => (riders ? stops.map(riders) : []))) || 1;
-  return layers.map(({ symbol, tone, riders, tip, least = widest / 4, ...layer }) => {
+  const busiest =
+    largest(layers.flatMap(({ stops, riders }) => (riders ? stops.map(riders) : []))) || 1;
+  return layers.map(({ symbol, tone, riders, tip, least = widest / 3.5, ...layer }) => {
     const stops = layer.stops.filter(isLocated);
     const points = stops.map(place);
     const size = (stop) => Math.max(least, riders ? widest * Math.sqrt(riders(stop) / busiest) : 0);
     const describe = (stop) => [`<b>${plain(stop.name)}</b>`, ...tip(stop).map(plain)].join("<br>");
-    const outline = symbol.endsWith("-open") ? { width: 1.2 } : { width: 0.6, color: colour("surface") };
+    const outline = symbol.endsWith("-open")
+      ? { width: 1.2 }
+      : { width: 0.5, color: colour("sunken") };
     return {
       x: pluck(points, "x"),
       y: pluck(points, "y"),
@@ -123,28 +132,47 @@ function markerTraces(layers, place, widest) {
   });
 }
 
-/** Names beside their stops, on whichever side is free, leaving out those with no room. */
+/** Names beside their stops, where they cover no other named stop. Those with no room are left out. */
 function labels(stops, place, view, perPixel) {
-  const taken = [];
+  const inPixels = ({ x, y }) => ({ x: (x - view.x[0]) / perPixel, y: (y - view.y[0]) / perPixel });
+  const corner = inPixels({ x: view.x[1], y: view.y[1] });
+  const taken = stops.map((stop) => ({ ...inPixels(place(stop)), width: MARKER_PIXELS }));
+  const isApart = (a, b) =>
+    Math.abs(a.x - b.x) >= (a.width + b.width) / 2 || Math.abs(a.y - b.y) >= LABEL_PIXELS;
   const isFree = (box) =>
-    box.left > view.x[0] &&
-    box.right < view.x[1] &&
-    taken.every(
-      (other) =>
-        box.right < other.left || box.left > other.right || Math.abs(box.y - other.y) > LABEL_PIXELS * perPixel,
-    );
+    Math.min(box.x, corner.x - box.x) > box.width / 2 &&
+    Math.min(box.y, corner.y - box.y) > LABEL_PIXELS / 2 &&
+    taken.every((other) => isApart(box, other));
   return stops.flatMap((stop) => {
-    const [{ x, y }, name] = [place(stop), shortened(stop.name, 22)];
-    const length = (name.length * LETTER_PIXELS + LABEL_PIXELS) * perPixel;
-    const sides = [
-      { left: x, right: x + length, y, xanchor: "left", xshift: 9 },
-      { left: x - length, right: x, y, xanchor: "right", xshift: -9 },
+    const name = shortened(stop.name, LONGEST_LABEL);
+    const [point, width] = [place(stop), name.length * LETTER_PIXELS];
+    const { x, y } = inPixels(point);
+    const [aside, above] = [(width + MARKER_PIXELS) / 2 + 2, LABEL_PIXELS + 1];
+    const shifts = [
+      [aside, 0],
+      [-aside, 0],
+      [0, above],
+      [0, -above],
+      [aside, above],
+      [-aside, -above],
     ];
-    const side = sides.find(isFree);
-    if (!side) return [];
-    taken.push(side);
-    const { xanchor, xshift } = side;
-    const style = { font: { color: colour("ink"), size: 11, weight: 550 }, bgcolor: colour("sunken", 0.75) };
-    return [{ x, y, xanchor, xshift, text: plain(name), showarrow: false, ...style }];
+    const box = shifts.map(([right, up]) => ({ x: x + right, y: y + up, width })).find(isFree);
+    if (!box) return [];
+    taken.push(box);
+    const style = {
+      font: { color: colour("ink"), size: 11, weight: 550 },
+      bgcolor: colour("sunken", 0.7),
+      borderpad: 0,
+    };
+    return [
+      {
+        ...point,
+        xshift: box.x - x,
+        yshift: box.y - y,
+        text: plain(name),
+        showarrow: false,
+        ...style,
+      },
+    ];
   });
 }

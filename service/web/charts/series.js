@@ -12,11 +12,23 @@ const DAY_MILLISECONDS = DAY_MINUTES * 60_000;
  * A figure of `rows` by their `time`. Each of `lines` is `{ field, label, tone, dotted? }`.
  * `band` names the range from `lower` to `upper`, and `spans` shade `{ from, to, label }`.
  */
-export function seriesFigure({ label, rows, lines, band, spans = [], minutes, height = 280, signed = false }) {
+export function seriesFigure({
+  label,
+  rows,
+  lines,
+  band,
+  spans = [],
+  minutes,
+  height = 280,
+  signed = false,
+}) {
   const x = rows.map((row) => wallTime(row.time));
   const legend = lines.map((line) => [line.dotted ? "dots" : "line", line.tone, line.label]);
   const plot = ({ width }) => ({
-    data: [...(band ? bandTraces(rows, band) : []), ...lines.toReversed().map((line) => lineTrace(x, rows, line))],
+    data: [
+      ...(band ? bandTraces(rows, band) : []),
+      ...lines.toReversed().map((line) => lineTrace(x, rows, line)),
+    ],
     layout: {
       hovermode: "x unified",
       xaxis: timeAxis(minutes, width),
@@ -49,7 +61,13 @@ function timeAxis(minutes, width) {
 
 function shade({ from, to, tone }) {
   const extent = { x0: wallTime(from), x1: wallTime(to), yref: "paper", y0: 0, y1: 1 };
-  return { type: "rect", ...extent, layer: "below", fillcolor: colour(tone, 0.12), line: { width: 0 } };
+  return {
+    type: "rect",
+    ...extent,
+    layer: "below",
+    fillcolor: colour(tone, 0.12),
+    line: { width: 0 },
+  };
 }
 
 function lineTrace(x, rows, { field, label, tone, dotted, thin }) {
@@ -62,8 +80,18 @@ function lineTrace(x, rows, { field, label, tone, dotted, thin }) {
     y,
     text: y.map(count),
     mode: sizes.some(Boolean) ? "lines+markers" : "lines",
-    marker: { size: sizes, opacity: 1 },
-    line: { color: colour(tone), width: dotted || thin ? 1.5 : 2, dash: dotted ? "2px,3px" : "solid" },
+    marker: {
+      size: sizes,
+      opacity: 1,
+      color: colour(tone),
+      symbol: dotted ? "diamond" : "circle",
+      line: { width: 0 },
+    },
+    line: {
+      color: colour(tone),
+      width: dotted || thin ? 1.5 : 2,
+      dash: dotted ? "2px,3px" : "solid",
+    },
     hovertemplate: `${plain(label)} <b>%{text}</b><extra></extra>`,
   };
 }
@@ -71,6 +99,16 @@ function lineTrace(x, rows, { field, label, tone, dotted, thin }) {
 function bandTraces(rows, { label, tone }) {
   return unbrokenRuns(rows).flatMap((run) => {
     const edge = { x: run.map((row) => wallTime(row.time)), mode: "lines", line: { width: 0 } };
+    if (run.length === 1) {
+      const [[x], [{ lower, upper }]] = [edge.x, run];
+      return {
+        ...edge,
+        x: [x, x],
+        y: [lower, upper],
+        line: { width: 12, color: colour(tone, 0.3) },
+        hoverinfo: "skip",
+      };
+    }
     const upper = {
       y: pluck(run, "upper"),
       fill: "tonexty",
@@ -78,7 +116,10 @@ function bandTraces(rows, { label, tone }) {
       text: run.map((row) => `${count(row.lower)} to ${count(row.upper)}`),
       hovertemplate: `${label} %{text}<extra></extra>`,
     };
-    return [{ ...edge, y: pluck(run, "lower"), hoverinfo: "skip" }, { ...edge, ...upper }];
+    return [
+      { ...edge, y: pluck(run, "lower"), hoverinfo: "skip" },
+      { ...edge, ...upper },
+    ];
   });
 }
 

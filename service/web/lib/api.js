@@ -1,6 +1,7 @@
 // The service's HTTP API. Addresses are relative, so that a proxy may serve the page under a path.
 
 import { queryOf } from "./address.js";
+import { setClock } from "./times.js";
 
 const TOKEN_KEY = "tapshift-token";
 
@@ -52,13 +53,22 @@ export async function saveCsv(operation, options) {
 
 async function send(method, operation, options = {}) {
   const headers = token.get() ? { Authorization: `Bearer ${asBytes(token.get())}` } : {};
-  const response = await fetch(`v1/${operation}?${queryOf(options)}`, { method, headers }).catch(() => {
-    throw new Refusal(UNREACHABLE, "Tapshift is not answering. It may be restarting, or the connection is down.");
-  });
+  const response = await fetch(`v1/${operation}?${queryOf(options)}`, { method, headers }).catch(
+    () => {
+      throw new Refusal(
+        UNREACHABLE,
+        "Tapshift is not answering. It may be restarting, or the connection is down.",
+      );
+    },
+  );
+  setClock(response.headers.get("Date"));
   if (response.ok) return response;
   if (response.status === NEEDS_TOKEN) dispatchEvent(new Event("needstoken"));
   const { error } = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, error ?? `the service answered with status ${response.status}`);
+  throw new Refusal(
+    response.status,
+    error ?? `the service answered with status ${response.status}`,
+  );
 }
 
 // A header holds bytes, and the service compares the token's UTF-8.

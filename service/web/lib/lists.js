@@ -3,7 +3,8 @@
 export const pluck = (rows, field) => rows.map((row) => row[field]);
 export const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
 export const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
-export const smallest = (values) => values.reduce((least, value) => Math.min(least, value), Infinity);
+export const smallest = (values) =>
+  values.reduce((least, value) => Math.min(least, value), Infinity);
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 export const distinct = (values) => [...new Set(values)];
 export const indexBy = (rows, field) => new Map(rows.map((row) => [row[field], row]));

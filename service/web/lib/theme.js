@@ -7,7 +7,8 @@ const system = matchMedia("(prefers-color-scheme: dark)");
 const root = document.documentElement;
 const resolved = new Map();
 
-export const isDark = () => (root.style.colorScheme || (system.matches ? "dark" : "light")) === "dark";
+export const isDark = () =>
+  (root.style.colorScheme || (system.matches ? "dark" : "light")) === "dark";
 
 export function switchTheme() {
   localStorage.setItem(THEME_KEY, isDark() ? "light" : "dark");

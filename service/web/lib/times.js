@@ -15,6 +15,7 @@ function dateStyle(parts) {
 export const longDay = dateStyle({ weekday: "long", month: "long", year: "numeric" });
 export const shortDay = dateStyle({ weekday: "short", month: "short" });
 export const date = dateStyle({ month: "short", year: "numeric" });
+export const twoDigits = (hour) => String(hour).padStart(2, "0");
 export const clock = (time) => time.slice(11, 16);
 export const moment = (time) => `${date(time)}, ${clock(time)}`;
 
@@ -34,7 +35,21 @@ export function duration(seconds) {
   return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
 
-export const ago = (time) => `${duration(secondsBetween(time, Date.now()))} ago`;
+let clockError = 0;
+
+/** Ages are counted by the service's clock, since the browser's may be wrong. */
+export function setClock(httpDate) {
+  clockError = Date.now() - Date.parse(httpDate) || 0;
+}
+
+export const secondsSince = (time) => secondsBetween(time, Date.now() - clockError);
+export const ago = (time) => `${duration(secondsSince(time))} ago`;
+
+/** The name of a zone of fixed offset has its sign the wrong way round, so give the offset. */
+export const zoneName = (zone, time) =>
+  zone.startsWith("Etc/") ? `UTC${time.slice(19).replace("-", "−")}` : zone;
+
+export const isOver = (dayStart) => secondsSince(dayStart) >= DAY_MINUTES * 60;
 
 /** "hour", as in "entries per hour". */
 export const intervalName = (minutes) =>

@@ -6,7 +6,8 @@ const whole = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 0 });
 const rough = new Intl.NumberFormat(LOCALE, { maximumSignificantDigits: 3 });
 const tenths = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 1 });
 
-const orAbsent = (spell) => (value) => (Number.isFinite(value) ? spell(value).replace("-", "−") : ABSENT);
+const orAbsent = (spell) => (value) =>
+  Number.isFinite(value) ? spell(value).replace("-", "−") : ABSENT;
 
 /** Riders: whole, but for the fractions that quiet stops average. */
 export const count = orAbsent((value) => (Math.abs(value) < 10 ? tenths : whole).format(value));
@@ -22,7 +23,19 @@ export const counted = (number, noun) => `${count(number)} ${noun}${number === 1
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capitalised(text) + (/[.?]$/.test(text) ? "" : ".");
 
+/** At most `most` lines of at most `length` letters, broken between words where there are any. */
+export function wrapped(text, length, most) {
+  const lines = text.match(new RegExp(`.{1,${length}}(?:$|(?= )|(?<=[-/]))|[^ ]+`, "gu")) ?? [];
+  const kept = [...lines.slice(0, most - 1), lines.slice(most - 1).join("")];
+  return kept.map((line) => shortened(line.trim(), length)).filter(Boolean);
+}
+
 export function shortened(text, length) {
   const letters = [...text];
-  return letters.length > length ? `${letters.slice(0, length - 1).join("").trimEnd()}…` : text;
+  return letters.length > length
+    ? `${letters
+        .slice(0, length - 1)
+        .join("")
+        .trimEnd()}…`
+    : text;
 }

@@ -12,7 +12,7 @@ export function card() {
   const node = element("section.card", header, body);
   return {
     show({ title, about, actions }, ...content) {
-      fill(header, element("div", element("h2", title), about && element("p", about)), actions);
+      fill(header, element("h2", title), actions, about && element("p", about));
       fill(body, content);
       return node;
     },
@@ -24,15 +24,19 @@ export function columns(proportions = "") {
   const node = element(`.columns.${proportions}`);
   return {
     show(...cards) {
-      const given = cards.filter(Boolean);
-      fill(node, given);
-      return given.length > 1 ? node : given[0];
+      fill(node, cards);
+      return node;
     },
   };
 }
 
 export function csvButton(operation, options, subject) {
-  const onclick = () => saveCsv(operation, options).catch((error) => toast(sentence(error.message)));
-  const attributes = { onclick, name: `csv-${operation}`, "aria-label": `Download ${subject} as CSV` };
+  const onclick = () =>
+    saveCsv(operation, options).catch((error) => toast(sentence(error.message)));
+  const attributes = {
+    onclick,
+    name: `csv-${operation}`,
+    "aria-label": `Download ${subject} as CSV`,
+  };
   return element("button.button.quiet", attributes, icon("download"), "CSV");
 }

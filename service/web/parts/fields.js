@@ -6,7 +6,8 @@ import { element } from "../lib/dom.js";
 export function select(name, options, chosen, onChoice, label) {
   const index = options.findIndex(([value]) => value === chosen);
   const all = index < 0 ? [[chosen, chosen], ...options] : options;
-  const option = ([value, text], position) => element("option", { value, selected: position === index }, text);
+  const option = ([value, text], position) =>
+    element("option", { value, selected: position === index }, text);
   const onchange = (event) => onChoice({ [name]: event.target.value });
   return element("select", { name, onchange, "aria-label": label }, all.map(option));
 }

@@ -1,7 +1,7 @@
 // Incidents in a list, and the words for their kinds and states.
 
 import { element } from "../lib/dom.js";
-import { duration, moment, secondsBetween } from "../lib/times.js";
+import { date, duration, moment, secondsBetween } from "../lib/times.js";
 import { capitalised } from "../lib/words.js";
 import { icon } from "./icons.js";
 import { badge } from "./marks.js";
@@ -13,13 +13,24 @@ export const KINDS = {
   feed: "Data feed problem",
   shift: "Lasting shift",
 };
-const SEVERITIES = { critical: ["bad", "octagon"], major: ["warn", "triangle"], minor: ["", "info"] };
+const SEVERITIES = {
+  critical: ["bad", "octagon"],
+  major: ["warn", "triangle"],
+  minor: ["", "info"],
+};
 
-export const urgency = ({ severity }) => -Object.keys(SEVERITIES).indexOf(severity);
-export const severityBadge = ({ severity }) => badge(capitalised(severity), ...SEVERITIES[severity]);
+/** What is happening this minute comes before any lasting shift. */
+export function urgency({ kind, severity }) {
+  const grades = Object.keys(SEVERITIES);
+  return -grades.indexOf(severity) - (kind === "shift" ? grades.length : 0);
+}
+
+export const severityBadge = ({ severity }) =>
+  badge(capitalised(severity), ...SEVERITIES[severity]);
 
 export function stateBadge(incident) {
-  if (incident.resolved_at) return badge(incident.accepted ? "Accepted" : "Resolved", "good", "check");
+  if (incident.resolved_at)
+    return badge(incident.accepted ? "Accepted" : "Resolved", "good", "check");
   return incident.acknowledged_at ? badge("Acknowledged", "", "check") : badge("Open");
 }
 
@@ -30,7 +41,7 @@ export const incidentList = (incidents) => element("ul.incidents", incidents.map
 
 function item(incident) {
   const length = `${lasted(incident)}${incident.resolved_at ? "" : " so far"}`;
-  const facts = `${KINDS[incident.kind]} · from ${moment(incident.since)} · ${length}`;
+  const facts = `${KINDS[incident.kind]} · from ${(incident.kind === "shift" ? date : moment)(incident.since)} · ${length}`;
   const link = element(
     "a",
     { href: `#/incident/${encodeURIComponent(incident.id)}` },

@@ -13,7 +13,12 @@ export function heading(title, about, ...actions) {
 /** Headline numbers, each `[label, value, remark]`. */
 export function figures(...entries) {
   const figure = ([label, value, remark]) =>
-    element("div", element("dt", label), element("dd.value", value), element("dd.soft.small", remark));
+    element(
+      "div",
+      element("dt", label),
+      element("dd.value", value),
+      element("dd.soft.small", remark),
+    );
   return element("dl.figures", entries.filter(Boolean).map(figure));
 }
 
@@ -23,7 +28,8 @@ export function change(share, notable = true) {
   return element(notable && share ? `span.change.${direction}` : "span.soft", signedPercent(share));
 }
 
-export const badge = (text, tone = "", symbol) => element(`span.badge.${tone}`, symbol && icon(symbol), text);
+export const badge = (text, tone = "", symbol) =>
+  element(`span.badge.${tone}`, symbol && icon(symbol), text);
 
 export const stopLink = ({ stop, name }) =>
   element("a", { href: addressOf("forecast", { stop }) }, name ?? stop);
@@ -32,7 +38,11 @@ export const stopLink = ({ stop, name }) =>
 export function tabs(view, parts, { part: current, choices }) {
   const link = ([part, label]) => {
     const href = addressOf(part ? `${view}/${part}` : view, choices);
-    return element("a", { href, name: `tab-${part}`, "aria-current": part === current && "page" }, label);
+    return element(
+      "a",
+      { href, name: `tab-${part}`, "aria-current": part === current && "page" },
+      label,
+    );
   };
   return element("nav.tabs", { "aria-label": "Parts of this view" }, parts.map(link));
 }

@@ -5,11 +5,20 @@ import { icon } from "./icons.js";
 
 const MOST_MATCHES = 8;
 
-const folded = (text) => text.normalize("NFD").replace(/\p{Mark}/gu, "").toLowerCase();
+const folded = (text) =>
+  text
+    .normalize("NFD")
+    .replace(/\p{Mark}/gu, "")
+    .toLowerCase();
 
 /** `loadStops()` promises rows of `stop` and `name`. */
 export function stopSearch(loadStops, onChoice) {
-  const list = element("ul", { id: "stop-matches", role: "listbox", "aria-label": "Stops", hidden: true });
+  const list = element("ul", {
+    id: "stop-matches",
+    role: "listbox",
+    "aria-label": "Stops",
+    hidden: true,
+  });
   const input = element("input", {
     type: "search",
     name: "stop",
@@ -34,7 +43,11 @@ export function stopSearch(loadStops, onChoice) {
   }
 
   function draw() {
-    const nothing = element("li.soft", { role: "option", "aria-disabled": "true" }, "No stop matches");
+    const nothing = element(
+      "li.soft",
+      { role: "option", "aria-disabled": "true" },
+      "No stop matches",
+    );
     fill(list, matches.length ? matches.map(option) : nothing);
     input.setAttribute("aria-activedescendant", matches.length ? `stop-match-${active}` : "");
     setOpen(document.activeElement === input);

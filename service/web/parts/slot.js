@@ -7,12 +7,14 @@ import { failure, loading, notice } from "./states.js";
 
 /**
  * `load(ask, draw)` shows `draw(await ask())`, and keeps what is there until then.
- * A `quiet` load is a refresh: nothing dims, and if it fails the old content stays, marked as old.
+ * A `quiet` load is a refresh: nothing dims, an unchanged answer is not drawn again, and after a
+ * failure the old content stays, marked as old.
  */
 export function slot() {
   const node = element(".stack", { "aria-busy": "true" }, loading());
   let newest = 0;
   let shown = null;
+  let shownAnswer = null;
 
   async function load(ask, draw, { quiet = false } = {}) {
     const ticket = ++newest;
@@ -20,15 +22,27 @@ export function slot() {
     try {
       const answer = await ask();
       if (ticket !== newest) return;
-      shown = [draw(answer)];
+      const written = JSON.stringify(answer);
+      if (!quiet || !shown || written !== shownAnswer)
+        [shown, shownAnswer] = [[draw(answer)], written];
       fill(node, shown);
     } catch (error) {
       if (ticket !== newest) return;
       if (quiet && shown && error instanceof Refusal) {
-        fill(node, notice(`${sentence(error.message)} What is shown may be out of date.`, "bad"), shown);
+        fill(
+          node,
+          notice(`${sentence(error.message)} What is shown may be out of date.`, "bad"),
+          shown,
+        );
       } else {
         shown = null;
-        fill(node, element(".card", failure(error, () => load(ask, draw))));
+        fill(
+          node,
+          element(
+            ".card",
+            failure(error, () => load(ask, draw)),
+          ),
+        );
       }
     }
     node.removeAttribute("aria-busy");

@@ -16,7 +16,8 @@ export function state({ title, text, symbol = "info", tone = "", action }) {
 
 export function failure(error, retry) {
   const text = sentence(error.message);
-  if (error.status === NOT_ENOUGH_DATA) return state({ title: "Not enough data yet", text, symbol: "clock" });
+  if (error.status === NOT_ENOUGH_DATA)
+    return state({ title: "Nothing to show yet", text, symbol: "clock" });
   if (error.status === NOT_FOUND) return state({ title: "Not found", text, symbol: "search" });
   if (!(error instanceof Refusal)) reportError(error);
   const action = element("button.button", { onclick: retry }, "Try again");
@@ -35,7 +36,10 @@ export function toast(text) {
 }
 
 /** The service writes commands between backticks. */
-function prose(text) {
+export function prose(text) {
   const pieces = text.split(/`([^`]+)`/);
-  return element("p", pieces.map((piece, index) => (index % 2 ? element("code", piece) : piece)));
+  return element(
+    "p",
+    pieces.map((piece, index) => (index % 2 ? element("code", piece) : piece)),
+  );
 }

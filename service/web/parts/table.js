@@ -17,7 +17,11 @@ export function table(firstRows = 10) {
   let [columns, rows, limit, sorting] = [[], [], firstRows, null];
 
   function draw() {
-    const line = (row) => element("tr", columns.map((column) => cell(column, row)));
+    const line = (row) =>
+      element(
+        "tr",
+        columns.map((column) => cell(column, row)),
+      );
     const lines = sorted(rows, sorting).slice(0, limit).map(line);
     fill(grid, element("thead", element("tr", columns.map(header))), element("tbody", lines));
     const more = `Show more (${count(rows.length - limit)} left)`;

@@ -12,7 +12,10 @@ import { slot } from "../parts/slot.js";
 import { state } from "../parts/states.js";
 
 const PAGE = 50;
-const STATES = [["", "Open and ended"], ["true", "Open only"]];
+const STATES = [
+  ["", "Open and ended"],
+  ["true", "Open only"],
+];
 
 export function incidentsView() {
   const [filters, results, panel] = [element(".fields"), slot(), card()];
@@ -26,7 +29,8 @@ export function incidentsView() {
         dropDown("Kind", "kind", [["", "Every kind"], ...Object.entries(KINDS)], kind, choose),
       );
     }
-    const draw = (incidents) => listCard(panel, incidents.toReversed(), { open, kind }, Number(limit) || PAGE);
+    const draw = (incidents) =>
+      listCard(panel, incidents.toReversed(), { open, kind }, Number(limit) || PAGE);
     return results.load(() => get("alerts", { open, kind }), draw, manner);
   }
 

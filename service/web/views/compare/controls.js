@@ -3,6 +3,7 @@
 import { choose } from "../../lib/address.js";
 import { element, fill } from "../../lib/dom.js";
 import { distinct, pluck } from "../../lib/lists.js";
+import { twoDigits } from "../../lib/times.js";
 import { capitalised } from "../../lib/words.js";
 import { dropDown, select } from "../../parts/fields.js";
 import { ends } from "./periods.js";
@@ -10,8 +11,8 @@ import { ends } from "./periods.js";
 const TYPING_MILLISECONDS = 600;
 const MOST_STOPS_IN_AN_ADDRESS = 200;
 const DAY_TYPES = [
-  ["midweek", "Tuesday to Thursday"],
-  ["weekday", "Monday to Friday"],
+  ["midweek", "Tue to Thu"],
+  ["weekday", "Mon to Fri"],
   ["weekend", "Weekends"],
   ["saturday", "Saturdays"],
   ["sunday", "Sundays"],
@@ -19,27 +20,45 @@ const DAY_TYPES = [
   ["all", "Every day"],
 ];
 const PLACES = ["stop", "route", "line", "zone", "mode"].map((kind) => [kind, capitalised(kind)]);
-const MEASURES = [["entries", "Entries"], ["exits", "Exits"], ["both", "Both"]];
+const MEASURES = [
+  ["entries", "Entries"],
+  ["exits", "Exits"],
+  ["both", "Both"],
+];
 
 export function controls() {
-  const [baseline, current] = [periodField("baseline", "Baseline"), periodField("current", "Current")];
+  const [baseline, current] = [
+    periodField("baseline", "Baseline"),
+    periodField("current", "Current"),
+  ];
   const [periodRow, filterRow] = [element(".fields"), element(".fields")];
   const node = element("section.card", { "aria-label": "What to compare" }, periodRow, filterRow);
 
   function show(options, { offered, stops, isDaily, hasExits }) {
-    const modes = distinct(pluck(stops, "mode").filter(Boolean)).map((mode) => [mode, capitalised(mode)]);
+    const modes = distinct(pluck(stops, "mode").filter(Boolean)).map((mode) => [
+      mode,
+      capitalised(mode),
+    ]);
     const lines = options.by === "stop" ? lineOptions(stops) : [];
-    fill(periodRow, baseline.show(options.baseline), current.show(options.current), suggestionField(offered, options));
+    fill(
+      periodRow,
+      baseline.show(options.baseline),
+      current.show(options.current),
+      suggestionField(offered, options),
+    );
     fill(
       filterRow,
       dropDown("Days", "day_type", DAY_TYPES, options.day_type, choose),
       (!isDaily || options.hours !== "") && hoursField(options.hours),
-      dropDown("Compare each", "by", PLACES, options.by, (chosen) => choose({ ...chosen, only: "" })),
+      dropDown("Compare each", "by", PLACES, options.by, (chosen) =>
+        choose({ ...chosen, only: "" }),
+      ),
       (lines.length > 1 || options.only !== "") &&
-        dropDown("Only", "only", [["", "The whole network"], ...lines], options.only, choose),
+        dropDown("Line", "only", [["", "All lines"], ...lines], options.only, choose),
       (modes.length > 1 || options.mode !== "") &&
         dropDown("Mode", "mode", [["", "All modes"], ...modes], options.mode, choose),
-      (hasExits || options.measure !== "entries") && dropDown("Count", "measure", MEASURES, options.measure, choose),
+      (hasExits || options.measure !== "entries") &&
+        dropDown("Count", "measure", MEASURES, options.measure, choose),
     );
     return node;
   }
@@ -60,14 +79,25 @@ function periodField(name, label) {
   }
   // `min` keeps a half-typed year from being asked for.
   const inputs = ["first", "last"].map((end) =>
-    element("input", { type: "date", required: true, min: "1970-01-01", "aria-label": `${label}, ${end} day`, onchange }),
+    element("input", {
+      type: "date",
+      required: true,
+      min: "1970-01-01",
+      "aria-label": `${label}, ${end} day`,
+      onchange,
+    }),
   );
   const legend = element("legend", element(`span.swatch.${name}`), `${label} period`);
-  const node = element("fieldset.field", legend, element(".dates", inputs[0], element("span.soft", "to"), inputs[1]));
+  const node = element(
+    "fieldset.field",
+    legend,
+    element(".dates", inputs[0], element("span.soft", "to"), inputs[1]),
+  );
   return {
     show(period) {
       ends(period).forEach((day, index) => {
-        if (inputs[index].value !== day) inputs[index].value = /^\d{4}-\d\d-\d\d$/.test(day) ? day : "";
+        if (inputs[index].value !== day)
+          inputs[index].value = /^\d{4}-\d\d-\d\d$/.test(day) ? day : "";
       });
       return node;
     },
@@ -75,7 +105,9 @@ function periodField(name, label) {
 }
 
 function suggestionField(offered, { baseline, current }) {
-  const chosen = offered.findIndex(({ choices }) => choices.baseline === baseline && choices.current === current);
+  const chosen = offered.findIndex(
+    ({ choices }) => choices.baseline === baseline && choices.current === current,
+  );
   const options = offered.map(({ label }, index) => [String(index), label]);
   if (chosen < 0) options.unshift(["-1", "Your own dates"]);
   const apply = ({ suggestion }) => choose(offered[suggestion]?.choices);
@@ -86,20 +118,36 @@ function suggestionField(offered, { baseline, current }) {
 
 function hoursField(hours) {
   const [start, end] = hours ? hours.split("-") : ["", ""];
-  const hour = (number) => String(number).padStart(2, "0");
-  const from = (first) => Array.from({ length: 24 }, (_, index) => [hour(first + index), `${hour(first + index)}:00`]);
-  const startAt = ({ hours: first }) => choose({ hours: first && `${first}-${end > first ? end : hour(Math.min(+first + 3, 24))}` });
+  const from = (first) =>
+    Array.from({ length: 24 }, (_, index) => [
+      twoDigits(first + index),
+      `${twoDigits(first + index)}:00`,
+    ]);
+  const startAt = ({ hours: first }) =>
+    choose({
+      hours: first && `${first}-${end > first ? end : twoDigits(Math.min(+first + 3, 24))}`,
+    });
   const endAt = ({ until }) => choose({ hours: `${start}-${until}` });
   const starts = select("hours", [["", "All day"], ...from(0)], start, startAt, "From the hour");
-  const stops = hours && select("until", from(1).filter(([value]) => value !== start), end, endAt, "Up to the hour");
+  const stops =
+    hours &&
+    select(
+      "until",
+      from(1).filter(([value]) => value !== start),
+      end,
+      endAt,
+      "Up to the hour",
+    );
   const pair = element(".dates", starts, hours !== "" && [element("span.soft", "to"), stops]);
   return element("fieldset.field", element("legend", "Hours"), pair);
 }
 
 function lineOptions(stops) {
-  const memberships = stops.flatMap(({ stop, lines }) => (lines ?? []).map((line) => ({ line, stop })));
+  const memberships = stops.flatMap(({ stop, lines }) =>
+    (lines ?? []).map((line) => ({ line, stop })),
+  );
   return [...Map.groupBy(memberships, ({ line }) => line)]
     .filter(([, members]) => members.length <= MOST_STOPS_IN_AN_ADDRESS)
     .sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }))
-    .map(([line, members]) => [pluck(members, "stop").join(","), `Line ${line}`]);
+    .map(([line, members]) => [pluck(members, "stop").join(","), line]);
 }

@@ -3,7 +3,7 @@
 import { pin } from "../../lib/address.js";
 import { getShared, NOT_ENOUGH_DATA, Refusal } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
-import { DAY_MINUTES } from "../../lib/times.js";
+import { DAY_MINUTES, isOver } from "../../lib/times.js";
 import { heading, tabs } from "../../parts/marks.js";
 import { slot } from "../../parts/slot.js";
 import { notice } from "../../parts/states.js";
@@ -15,17 +15,38 @@ import { patternsPart } from "./patterns.js";
 import { suggestions } from "./periods.js";
 import { placesPart } from "./places.js";
 
-const TABS = [["", "Overview"], ["places", "Most and least changed"], ["hours", "By hour"], ["patterns", "Patterns"]];
-const DEFAULTS = { baseline: "", current: "", day_type: "midweek", hours: "", by: "stop", only: "", mode: "", measure: "entries" };
+const TABS = [
+  ["", "Overview"],
+  ["places", "Most and least"],
+  ["hours", "By hour"],
+  ["patterns", "Patterns"],
+];
+const DEFAULTS = {
+  baseline: "",
+  current: "",
+  day_type: "midweek",
+  hours: "",
+  by: "stop",
+  only: "",
+  mode: "",
+  measure: "entries",
+};
 
 export function compareView() {
   const [frame, results, form, tabRow] = [slot(), slot(), controls(), element("div")];
-  const parts = new Map([["", overviewPart()], ["places", placesPart()], ["hours", hoursPart()], ["patterns", patternsPart()]]);
+  const parts = new Map([
+    ["", overviewPart()],
+    ["places", placesPart()],
+    ["hours", hoursPart()],
+    ["patterns", patternsPart()],
+  ]);
 
   function draw(address, stored) {
     if (!stored.days.length) return welcome();
     const choices = withPeriods(address.choices, stored.offered);
-    const options = Object.fromEntries(Object.entries(DEFAULTS).map(([name, usual]) => [name, choices[name] ?? usual]));
+    const options = Object.fromEntries(
+      Object.entries(DEFAULTS).map(([name, usual]) => [name, choices[name] ?? usual]),
+    );
     const name = parts.has(address.part) ? address.part : "";
     const part = parts.get(name);
     fill(tabRow, tabs("compare", TABS, { part: name, choices }));
@@ -44,24 +65,35 @@ export function compareView() {
 }
 
 async function readStored() {
-  const [totals, status, stops, watches] = await Promise.all([
+  const [everyDay, status, stops, watches] = await Promise.all([
     getShared("counts", { by: "network", every: "day" }),
     getShared("status"),
     getShared("stops"),
     getShared("watches", { limit: 1 }),
   ]);
+  const totals = everyDay.filter((row) => isOver(row.time));
   const days = totals.map((row) => row.time.slice(0, 10));
   const offered = suggestions(days, watches);
-  if (days.length && !offered.length) {
-    throw new Refusal(NOT_ENOUGH_DATA, "a comparison needs at least two days, and one is stored");
+  if (everyDay.length && !offered.length) {
+    throw new Refusal(NOT_ENOUGH_DATA, "a comparison needs at least two whole days");
   }
   const isDaily = status.stored.minutes === DAY_MINUTES;
-  return { days, totals, stops, watches, offered, isDaily, hasExits: totals.some((row) => row.exits > 0) };
+  return {
+    days,
+    totals,
+    stops,
+    watches,
+    offered,
+    isDaily,
+    hasExits: totals.some((row) => row.exits > 0),
+  };
 }
 
 function withPeriods(choices, offered) {
   if (choices.baseline && choices.current) return choices;
-  const given = Object.entries(offered[0].choices).filter(([name, value]) => value && value !== DEFAULTS[name]);
+  const given = Object.entries(offered[0].choices).filter(
+    ([name, value]) => value && value !== DEFAULTS[name],
+  );
   const completed = { ...Object.fromEntries(given), ...choices };
   pin(completed);
   return completed;

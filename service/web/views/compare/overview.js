@@ -8,7 +8,15 @@ import { go } from "../../lib/address.js";
 import { pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
 import { addDays, DAY_MINUTES, daysBetween } from "../../lib/times.js";
-import { capitalised, count, counted, percent, pValue, shortened, signedPercent } from "../../lib/words.js";
+import {
+  capitalised,
+  count,
+  counted,
+  percent,
+  pValue,
+  shortened,
+  signedPercent,
+} from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { figures } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
@@ -21,24 +29,39 @@ const MAP_PIXELS = 480;
 const CONTEXT_DAYS = 56;
 
 export function overviewPart() {
-  const [row, mapCard, linesCard, daysCard, modesCard, placesCard] = [columns("wide-first"), card(), card(), card(), card(), card()];
+  const [row, mapCard, linesCard, daysCard, modesCard, placesCard] = [
+    columns("wide-first"),
+    card(),
+    card(),
+    card(),
+    card(),
+    card(),
+  ];
   const [lines, days, modes, places] = [chart(), chart(), table(), table()];
   const map = stopMap((stop) => go("forecast", { stop }));
 
   function show(compared, options, stored) {
-    const busiest = compared.lines.slice(0, MOST_LINES);
-    const which = compared.lines.length > MOST_LINES ? `the ${MOST_LINES} busiest lines` : "each line";
+    const busiest = compared.lines.filter((line) => line.baseline_mean > 0).slice(0, MOST_LINES);
+    const which =
+      compared.lines.length > MOST_LINES ? `each of the ${MOST_LINES} busiest lines` : "each line";
     return [
       headline(compared),
       row.show(
         compared.places.some(isLocated) &&
           mapCard.show(
-            { title: "Where demand changed", about: "Each ring is a stop's baseline riders, and its disc the current ones." },
+            {
+              title: "Where demand changed",
+              about:
+                "A disc's area is a stop's current riders. Where they changed, a ring shows the baseline.",
+            },
             map.show(mapOf(compared.places)),
           ),
         busiest.length > 0 &&
           linesCard.show(
-            { title: "Spread by line", about: `Riders a day on ${which}. A box holds half of the days.` },
+            {
+              title: "Spread by line",
+              about: `The days of ${which} against its baseline. A box holds half of them.`,
+            },
             lines.show(linesFigure(busiest)),
           ),
       ),
@@ -58,7 +81,11 @@ export function overviewPart() {
         },
         places.show(placeColumns(compared.by), compared.places),
       ),
-      compared.modes.length > 1 && modesCard.show({ title: "Each mode's share of riders" }, modes.show(MODE_COLUMNS, compared.modes)),
+      compared.modes.length > 1 &&
+        modesCard.show(
+          { title: "Each mode's share of riders" },
+          modes.show(MODE_COLUMNS, compared.modes),
+        ),
     ];
   }
 
@@ -69,13 +96,18 @@ const interval = ({ change_lower: lower, change_upper: upper }) =>
   lower === null ? "" : `${signedPercent(lower)} to ${signedPercent(upper)}`;
 
 function headline({ total, places, by, baseline_days, current_days }) {
-  const moved = (sign) => count(places.filter((place) => place.significant && sign * place.difference > 0).length);
-  const over = (days) => `${counted(days.length, "day")}, ${spelled(days)}`;
+  const moved = (sign) =>
+    count(places.filter((place) => place.significant && sign * place.difference > 0).length);
+  const over = (days) => `${counted(days.length, "day")}: ${spelled(days)}`;
   return figures(
     ["Baseline riders a day", count(total.baseline_mean), over(baseline_days)],
     ["Current riders a day", count(total.current_mean), over(current_days)],
     ["Change", changeOf(total), interval(total) && `likely ${interval(total)}`],
-    [`${capitalised(by)}s that clearly changed`, `${moved(-1)} fell, ${moved(1)} rose`, `of ${count(places.length)}`],
+    [
+      `${capitalised(by)}s that clearly changed`,
+      `${moved(-1)} fell, ${moved(1)} rose`,
+      `of ${count(places.length)}`,
+    ],
   );
 }
 
@@ -101,22 +133,26 @@ function mapOf(places) {
     stops: places.filter(belongs),
     riders: (place) => place[field] ?? 0,
     tip: (place) => [beforeAndAfter(place)],
-    least: 2,
+    least: 3,
     symbol,
     tone,
     label,
   });
-  const disc = (tone, label, belongs) => layer("circle", tone, label, "current_mean", belongs);
+  const [fell, rose] = [-1, 1].map(
+    (sign) => (place) => place.significant && sign * place.difference > 0,
+  );
   return {
     label: "A map of each stop's riders in both periods. The table below lists them.",
     stops: places,
     height: MAP_PIXELS,
+    largestMarker: 30,
     named: places.filter((place) => place.significant).slice(0, MOST_NAMED),
     layers: [
-      disc("edge", "No clear change", (place) => !place.significant),
-      disc("down", "Fell", (place) => place.significant && place.difference < 0),
-      disc("up-mild", "Rose", (place) => place.significant && place.difference > 0),
-      layer("circle-open", "soft", "Baseline", "baseline_mean", () => true),
+      layer("circle", "calm", "No clear change", "current_mean", (place) => !place.significant),
+      layer("circle-open", "down-mild", "Fell: baseline", "baseline_mean", fell),
+      layer("circle", "down", "Fell: current", "current_mean", fell),
+      layer("circle", "up-mild", "Rose: current", "current_mean", rose),
+      layer("circle-open", "up", "Rose: baseline", "baseline_mean", rose),
     ],
   };
 }
@@ -126,8 +162,12 @@ function linesFigure(lines) {
     type: "box",
     orientation: "h",
     name: plain(label),
-    x: lines.flatMap((line) => line[period]),
-    y: lines.flatMap((line, row) => line[period].map(() => row + (period === "baseline" ? -0.17 : 0.17))),
+    x: lines.flatMap((line) =>
+      line[period].map((riders) => (riders === null ? null : riders / line.baseline_mean - 1)),
+    ),
+    y: lines.flatMap((line, row) =>
+      line[period].map(() => row + (period === "baseline" ? -0.17 : 0.17)),
+    ),
     width: 0.28,
     line: { color: colour(tone), width: 1.3 },
     fillcolor: colour(tone, period === "baseline" ? 0.1 : 0.45),
@@ -135,35 +175,69 @@ function linesFigure(lines) {
     hoverinfo: "skip",
   });
   const tips = {
-    x: pluck(lines, "current_mean"),
+    x: pluck(lines, "change"),
     y: lines.map((_, row) => row),
     text: lines.map((line) => `<b>${plain(line.line)}</b><br>${plain(beforeAndAfter(line))}`),
     mode: "markers",
     marker: { opacity: 0 },
     hoverinfo: "text",
   };
-  const names = lines.map((line) => `${shortened(line.line, 14)}  ${signedPercent(line.change)}`);
+  const names = lines.map((line) => shortened(line.line, 16));
   return {
     label: "Box plots of each line's daily riders in both periods",
     height: Math.min(MAP_PIXELS, 80 + 70 * lines.length),
-    legend: [["square", BASELINE.tone, "Baseline (above)"], ["square", CURRENT.tone, "Current (below)"]],
+    legend: [
+      ["square", BASELINE.tone, "Baseline (above)"],
+      ["square", CURRENT.tone, "Current (below)"],
+    ],
     plot: () => ({
       data: [...PERIODS.map(boxes), tips],
-      layout: { hovermode: "y", yaxis: namedRows(names), xaxis: { showgrid: true, rangemode: "tozero", nticks: 6 } },
+      layout: {
+        shapes: stripes(lines.length),
+        hovermode: "y",
+        yaxis: namedRows(names),
+        xaxis: {
+          showgrid: true,
+          nticks: 6,
+          tickformat: "+.1~%",
+          labelalias: { "+0%": "0%" },
+          zeroline: true,
+          zerolinecolor: colour("faint"),
+        },
+      },
     }),
   };
 }
 
+/** Behind every other row, to tie a line's two boxes together. */
+const stripes = (rows) =>
+  Array.from({ length: Math.ceil(rows / 2) }, (_, pair) => ({
+    type: "rect",
+    xref: "paper",
+    x0: 0,
+    x1: 1,
+    y0: 2 * pair - 0.5,
+    y1: 2 * pair + 0.5,
+    layer: "below",
+    fillcolor: colour("faint", 0.09),
+    line: { width: 0 },
+  }));
+
 function daysFigure(totals, options) {
   const spans = PERIODS.map(({ period, label, tone }) => {
     const [from, last] = ends(options[period]);
-    return { from, to: `${last}T12:00`, label, tone };
+    return { from, to: last === from ? `${last}T12:00` : last, label, tone };
   });
   const entries = new Map(totals.map((row) => [row.time.slice(0, 10), row.entries]));
-  const [stored, chosen] = [[...entries.keys()], [...ends(options.baseline), ...ends(options.current)].sort()];
+  const [stored, chosen] = [
+    [...entries.keys()],
+    [...ends(options.baseline), ...ends(options.current)].sort(),
+  ];
   const first = [stored[0], addDays(chosen[0], -CONTEXT_DAYS)].sort().at(-1);
   const last = [stored.at(-1), addDays(chosen.at(-1), CONTEXT_DAYS)].sort()[0];
-  const times = Array.from({ length: daysBetween(first, last) + 1 }, (_, offset) => addDays(first, offset));
+  const times = Array.from({ length: daysBetween(first, last) + 1 }, (_, offset) =>
+    addDays(first, offset),
+  );
   return seriesFigure({
     label: "Daily entries, with both periods shaded",
     rows: times.map((time) => ({ time, entries: entries.get(time) })),

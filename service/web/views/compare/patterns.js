@@ -3,18 +3,30 @@
 import { chart, namedAxis, plain } from "../../charts/chart.js";
 import { addressOf } from "../../lib/address.js";
 import { element, fill } from "../../lib/dom.js";
-import { indexBy } from "../../lib/lists.js";
+import { indexBy, largest, smallest } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
 import { shortDay } from "../../lib/times.js";
-import { count, counted, decimal, pValue, shortened } from "../../lib/words.js";
+import {
+  capitalised,
+  count,
+  counted,
+  decimal,
+  pValue,
+  shortened,
+  wrapped,
+} from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
 import { change } from "../../parts/marks.js";
-import { state } from "../../parts/states.js";
+import { prose, state } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
-import { choicesOfWatch } from "./periods.js";
+import { choicesOfWatch, spelled } from "./periods.js";
 import { PERIODS, placeColumn } from "./shared.js";
 
 const PAGE = 4;
+const LOG_SCALE_RATIO = 4;
+const AXIS_PIXELS = 70;
+const LETTER_PIXELS = 6.5;
+const FEWEST_LETTERS = 9;
 
 export function patternsPart() {
   const [patternsCard, moversCard, watchesCard, movers] = [card(), card(), card(), table()];
@@ -40,7 +52,11 @@ export function patternsPart() {
         "Each line is one day. The lines of the pattern's own period are strong and climb; the others are pale.",
       actions: csvButton("patterns", options, "the patterns"),
     };
-    const more = element("button.button.more", { name: "more", onclick }, `Show more (${count(left)} left)`);
+    const more = element(
+      "button.button.more",
+      { name: "more", onclick },
+      `Show more (${count(left)} left)`,
+    );
     return patternsCard.show(heading, gallery, left > 0 && more);
   }
 
@@ -49,12 +65,19 @@ export function patternsPart() {
     const about = `${found.summary} “Against the rest” is the change beyond a typical ${found.by}'s.`;
     return [
       found.movers.length
-        ? moversCard.show({ title: "Which changed rank", about }, movers.show(moverColumns(found.by), found.movers))
+        ? moversCard.show(
+            { title: "Which changed rank", about },
+            movers.show(moverColumns(found.by), found.movers),
+          )
         : element(".card", nothingFound(found)),
       found.patterns.length > 0 && patternGallery(found, options),
       watches.length > 0 &&
         watchesCard.show(
-          { title: "Watches", about: "The service repeats these searches every day, and opens an incident for a lasting shift." },
+          {
+            title: "Watches",
+            about:
+              "The service repeats these searches every day, and opens an incident for a lasting shift.",
+          },
           watches.map(watchLine),
         ),
     ];
@@ -66,7 +89,11 @@ export function patternsPart() {
 const nothingFound = ({ conclusive, summary, by }) =>
   conclusive
     ? state({ title: `The order of the ${by}s held`, text: summary, symbol: "check", tone: "good" })
-    : state({ title: "Too little data to tell", text: `${summary} Try longer periods.`, symbol: "clock" });
+    : state({
+        title: "Too little data to tell",
+        text: `${summary} Try longer periods.`,
+        symbol: "clock",
+      });
 
 const moverColumns = (by) => [
   placeColumn(by),
@@ -78,48 +105,94 @@ const moverColumns = (by) => [
 ];
 
 function watchLine(watch) {
-  const name = watch.current_days.length
-    ? element("a", { href: addressOf("compare/patterns", choicesOfWatch(watch)) }, watch.name)
-    : element("strong", watch.name);
-  return element("p", name, ": ", watch.summary.replaceAll("`", ""));
+  const href =
+    watch.current_days.length > 0 && addressOf("compare/patterns", choicesOfWatch(watch));
+  const summary = watch.summary.replace(/(\d{4}-\d\d-\d\d)\.\.(\d{4}-\d\d-\d\d)/g, (_, ...days) =>
+    spelled(days.slice(0, 2)),
+  );
+  return element(
+    ".row",
+    element("strong", capitalised(watch.name)),
+    prose(summary),
+    href && element("a", { href }, "Show"),
+  );
+}
+
+/** When one period dwarfs the other, a linear scale would flatten the smaller one's order. */
+function needsLogScale(order) {
+  const riders = PERIODS.map(({ period }) =>
+    order.flatMap((place) => place[period]).filter(Number.isFinite),
+  );
+  const peaks = riders.map(largest);
+  return smallest(riders.flat()) > 0 && largest(peaks) > LOG_SCALE_RATIO * smallest(peaks);
+}
+
+function nameAxis(order, width) {
+  const letters = Math.floor((width - AXIS_PIXELS) / order.length / LETTER_PIXELS);
+  const fits = letters >= FEWEST_LETTERS;
+  const names = order.map(({ name }) => (fits ? wrapped(name, letters, 3) : shortened(name, 14)));
+  return { ...namedAxis(names), showgrid: true, tickangle: fits ? 0 : -45 };
 }
 
 function figure(pattern, places, found) {
   const order = pattern.order.map((stop) => places.get(stop));
-  const held = ({ period }) => `${pattern[`${period}_support`]} of ${counted(found[`${period}_days`].length, `${period} day`)}`;
+  const held = ({ period }) =>
+    `${pattern[`${period}_support`]} of ${counted(found[`${period}_days`].length, `${period} day`)}`;
   const caption = element(
     "figcaption",
-    element("h3", `${pattern.period === "baseline" ? "Old" : "New"} order: ${order.map((place) => place.name).join(" < ")}`),
-    element("p.soft.small", `Held on ${PERIODS.map(held).join(" and ")}. Lift ${decimal(pattern.lift)}, p ${pValue(pattern.p_value)}.`),
+    element(
+      "h3",
+      `The ${pattern.period === "baseline" ? "old" : "new"} order around ${places.get(pattern.mover).name}`,
+    ),
+    element(
+      "p.soft.small",
+      `Held on ${PERIODS.map(held).join(" and ")}. Balanced lift ${decimal(pattern.balanced_lift)}, p ${pValue(pattern.p_value)}.`,
+    ),
   );
   const isOwn = ({ period }) => period === pattern.period;
   const toneOf = (period) => (period.period === "current" ? "accent" : "ink");
   // One trace a period, with a gap after each day, stays quick for a year of days.
   function trace(period) {
     const days = found[`${period.period}_days`];
-    const along = (value) => days.flatMap((day, index) => [...order.map((place, x) => value(place, x, day, index)), null]);
+    const along = (value) =>
+      days.flatMap((day, index) => [...order.map((place, x) => value(place, x, day, index)), null]);
     const riders = (place, index) => place[period.period][index];
-    const color = colour(toneOf(period), isOwn(period) ? 0.75 : 0.18);
+    const color = colour(toneOf(period), isOwn(period) ? 0.75 : 0.26);
     return {
       x: along((_place, x) => x),
       y: along((place, _x, _day, index) => riders(place, index)),
-      text: along((place, _x, day, index) => `<b>${plain(place.name)}</b><br>${shortDay(day)}: ${count(riders(place, index))}`),
+      text: along(
+        (place, _x, day, index) =>
+          `<b>${plain(place.name)}</b><br>${shortDay(day)}: ${count(riders(place, index))}`,
+      ),
       mode: "lines",
       line: { color, width: isOwn(period) ? 1.5 : 1.2 },
       hoverinfo: "text",
     };
   }
-  const key = (period) => [isOwn(period) ? "line" : "line.pale", toneOf(period), `${period.label} days`];
+  const key = (period) => [
+    isOwn(period) ? "line" : "line.pale",
+    toneOf(period),
+    `${period.label} days`,
+  ];
   return {
     label: pattern.sentence,
     caption,
-    height: 250,
+    height: 270,
     legend: PERIODS.map(key),
     plot: ({ width }) => ({
       data: PERIODS.toSorted((a, b) => isOwn(a) - isOwn(b)).map(trace),
       layout: {
-        xaxis: { ...namedAxis(order.map((place) => shortened(place.name, width < 400 ? 12 : 16))), showgrid: true },
-        yaxis: { title: "Riders a day", rangemode: "tozero", nticks: 5 },
+        xaxis: nameAxis(order, width),
+        yaxis: needsLogScale(order)
+          ? {
+              title: "Riders a day, log scale",
+              type: "log",
+              dtick: "D2",
+              minorloglabels: "complete",
+              exponentformat: "none",
+            }
+          : { title: "Riders a day", rangemode: "tozero", nticks: 5 },
       },
     }),
   };

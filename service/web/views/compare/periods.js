@@ -10,7 +10,8 @@ export const ends = (period) => {
   return [first, last];
 };
 export const spanOf = (days) => `${days[0]}..${days.at(-1)}`;
-export const spelled = (days) => (days.length > 1 ? `${date(days[0])} to ${date(days.at(-1))}` : date(days[0]));
+export const spelled = (days) =>
+  days.length > 1 ? `${date(days[0])} to ${date(days.at(-1))}` : date(days[0]);
 
 /** A watch's newest comparison, as this view's choices. */
 export function choicesOfWatch({ watch, baseline_days, current_days }) {
@@ -27,13 +28,19 @@ export function suggestions(days, watches) {
   const recent = (label, length, baselineLength, back = length) =>
     daysBetween(first, newest) + 1 >= back + baselineLength && {
       label,
-      choices: { baseline: ending(addDays(newest, -back), baselineLength), current: ending(newest, length) },
+      choices: {
+        baseline: ending(addDays(newest, -back), baselineLength),
+        current: ending(newest, length),
+      },
     };
   const middle = days.length >> 1;
   const halves = { baseline: spanOf(days.slice(0, middle)), current: spanOf(days.slice(middle)) };
   const watched = watches.filter((watch) => watch.current_days.length);
   return [
-    ...watched.map((watch) => ({ label: `As the “${watch.name}” watch`, choices: choicesOfWatch(watch) })),
+    ...watched.map((watch) => ({
+      label: watch.name === "default" ? "The latest days, as watched" : `The “${watch.name}” watch`,
+      choices: choicesOfWatch(watch),
+    })),
     recent("Last 2 weeks against the 4 before", 2 * WEEK, 4 * WEEK),
     recent("Last 4 weeks against the 4 before", 4 * WEEK, 4 * WEEK),
     recent("Last 4 weeks against a year earlier", 4 * WEEK, 4 * WEEK, YEAR),

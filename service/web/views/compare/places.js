@@ -40,8 +40,15 @@ function figure(places, label) {
     y: rows.map((row) => row + offset),
     width: 0.34,
     marker: { color, line: { width: 0 } },
-    error_x: { array: pluck(places, `${period}_sd`), color: colour("ink", 0.55), thickness: 1, width: 0 },
-    hovertext: places.map((place) => `<b>${plain(place.name)}</b><br>${plain(beforeAndAfter(place))}`),
+    error_x: {
+      array: pluck(places, `${period}_sd`),
+      color: colour("ink", 0.55),
+      thickness: 1,
+      width: 0,
+    },
+    hovertext: places.map(
+      (place) => `<b>${plain(place.name)}</b><br>${plain(beforeAndAfter(place))}`,
+    ),
     hoverinfo: "text",
   });
   const changes = () =>
@@ -58,7 +65,10 @@ function figure(places, label) {
   return {
     label,
     height: 44 + ROW_PIXELS * places.length,
-    legend: [["square", "edge", "Baseline (above)"], ["square", "accent", "Current (below)"]],
+    legend: [
+      ["square", "edge", "Baseline (above)"],
+      ["square", "accent", "Current (below)"],
+    ],
     plot: ({ narrow }) => ({
       data: [bars("baseline", -0.18, colour("edge")), bars("current", 0.18, colour("accent"))],
       layout: {

@@ -14,7 +14,8 @@ export const placeColumn = (by) => ({
 });
 
 /** A place's change, in colour if it is significant. */
-export const changeOf = (place) => (place.change === null && place.current_mean > 0 ? "New" : change(place.change, place.significant));
+export const changeOf = (place) =>
+  place.change === null && place.current_mean > 0 ? "New" : change(place.change, place.significant);
 
 export const beforeAndAfter = (place) =>
   `${count(place.baseline_mean)} to ${count(place.current_mean)} a day (${signedPercent(place.change)})`;

@@ -21,6 +21,8 @@ const LINES = [
 ];
 const METHODS = {
   direct: "from its own history",
+  mapped: "from its group's representative",
+  combined: "from its own history and its group's representative",
   "short history": "from less than a week of history",
   closed: "as closed, since it has had no riders lately",
 };
@@ -31,7 +33,7 @@ const ACCURACY_COLUMNS = [
   numbers("Days scored", "days"),
 ];
 const STOP_COLUMNS = [
-  { title: "Stop", field: "name", cell: (stop) => element("span", { onclick: () => scrollTo(0, 0) }, stopLink(stop)) },
+  { title: "Stop", field: "name", cell: stopLink },
   numbers("Entries stored", "entries"),
 ];
 const NOT_SCORED = {
@@ -47,17 +49,25 @@ export function aheadPart() {
   async function ask({ stop, days }) {
     const isDaily = (await getShared("status")).stored.minutes === DAY_MINUTES;
     const options = { stop, days: days ?? (isDaily ? "28" : "7") };
-    return Promise.all([getShared("forecast/served", options), getShared("forecast/scores"), getShared("stops"), options]);
+    return Promise.all([
+      getShared("forecast/served", options),
+      getShared("forecast/scores"),
+      getShared("stops"),
+      options,
+    ]);
   }
 
   function show([served, scores, stops, options]) {
-    const how = served.stop ? ` ${METHODS[served.method] ?? `by the ${served.method} method`}` : "";
+    const how = served.stop
+      ? ` ${METHODS[served.method] ?? `by the “${served.method}” method`},`
+      : "";
     const heading = {
       title: served.name,
-      about: `Entries per ${intervalName(served.minutes)}, forecast${how}. Made on ${moment(served.made_at)}.`,
+      about: `Entries per ${intervalName(served.minutes)}. Forecast${how} on ${moment(served.made_at)}.`,
       actions: element(
         ".row.actions",
-        served.stop && element("a.button.quiet", { href: addressWith({ stop: "" }) }, "Whole network"),
+        served.stop &&
+          element("a.button.quiet", { href: addressWith({ stop: "" }) }, "Whole network"),
         select("days", PAST_DAYS, options.days, choose, "How far back to show"),
         csvButton("forecast/served", options, "the forecast"),
       ),
@@ -76,14 +86,20 @@ export function aheadPart() {
         accuracyCard.show(
           {
             title: "How accurate it has been",
-            about: "Error is the share of all riders that stops' forecasts were off by. Nine counts in ten should fall within range.",
+            about:
+              "Error is the share of all riders that stops' forecasts were off by. Nine counts in ten should fall within range.",
             actions: scores.accuracy.length > 0 && csvButton("forecast/scores", {}, "the scores"),
           },
-          scores.accuracy.length ? accuracy.show(ACCURACY_COLUMNS, scores.accuracy) : state(NOT_SCORED),
+          scores.accuracy.length
+            ? accuracy.show(ACCURACY_COLUMNS, scores.accuracy)
+            : state(NOT_SCORED),
         ),
         stopsCard.show(
           { title: "Busiest stops", about: "Choose one to see its forecast, or search above." },
-          busiest.show(STOP_COLUMNS, ranked(stops, (stop) => stop.entries)),
+          busiest.show(
+            STOP_COLUMNS,
+            ranked(stops, (stop) => stop.entries),
+          ),
         ),
       ),
     ];
@@ -97,12 +113,21 @@ function outlook({ rows, minutes }) {
   const ahead = rows.slice(rows.findLastIndex((row) => row.actual !== null) + 1);
   if (!ahead.length) return null;
   const [peak] = ranked(ahead, (row) => row.forecast);
-  const when = (row) => (minutes === DAY_MINUTES ? shortDay(row.time) : `${shortDay(row.time)}, ${clock(row.time)}`);
+  const when = (row) =>
+    minutes === DAY_MINUTES ? shortDay(row.time) : `${shortDay(row.time)}, ${clock(row.time)}`;
   const day = ahead.slice(0, DAY_MINUTES / minutes);
   const days = Math.round(ahead.length / day.length);
   return figures(
-    [minutes === DAY_MINUTES ? "Next day" : "Next 24 hours", count(sum(pluck(day, "mean"))), `from ${when(ahead[0])}`],
-    days > 1 && [`Next ${counted(days, "day")}`, count(sum(pluck(ahead, "mean"))), `to ${when(ahead.at(-1))}`],
+    [
+      minutes === DAY_MINUTES ? "Next day" : "Next 24 hours",
+      count(sum(pluck(day, "mean"))),
+      `${minutes === DAY_MINUTES ? "on" : "from"} ${when(ahead[0])}`,
+    ],
+    days > 1 && [
+      `Next ${counted(days, "day")}`,
+      count(sum(pluck(ahead, "mean"))),
+      `to ${when(ahead.at(-1))}`,
+    ],
     [`Busiest ${intervalName(minutes)} ahead`, count(peak.forecast), when(peak)],
   );
 }

@@ -2,7 +2,6 @@
 
 import { chart, plain } from "../../charts/chart.js";
 import { seriesFigure } from "../../charts/series.js";
-import { getShared } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
 import { indexBy, pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
@@ -11,21 +10,40 @@ import { capitalised, counted, decimal } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { stopLink } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
-import { groupTone, scope, STORED, withBreaks } from "./shared.js";
+import { getStored, groupTone, scope, STORED, withBreaks } from "./shared.js";
 
 const HEIGHT = 260;
 const COLUMNS = [
   { title: "Stop", field: "name", cell: stopLink },
-  { title: "Group", field: "cluster", cell: (row) => (row.cluster === null ? capitalised(row.reason ?? row.status) : `Group ${row.cluster}`) },
+  {
+    title: "Group",
+    field: "cluster",
+    cell: (row) =>
+      row.cluster === null ? capitalised(row.reason ?? row.status) : `Group ${row.cluster}`,
+  },
   numbers("Riders a day", "riders_a_day"),
 ];
 
 export function groupsPart() {
-  const [row, elbowCard, treeCard, leadersCard, membersCard] = [columns("wide-last"), card(), card(), card(), card()];
-  const [elbow, tree, gallery, leaders, members] = [chart(), chart(), element(".gallery"), [], table()];
+  const [row, elbowCard, treeCard, leadersCard, membersCard] = [
+    columns("wide-last"),
+    card(),
+    card(),
+    card(),
+    card(),
+  ];
+  const [elbow, tree, gallery, leaders, members] = [
+    chart(),
+    chart(),
+    element(".gallery"),
+    [],
+    table(),
+  ];
 
   function show([found]) {
-    const drawn = found.clusters.map((cluster, index) => (leaders[index] ??= chart()).show(leaderFigure(cluster, found.minutes)));
+    const drawn = found.clusters.map((cluster, index) =>
+      (leaders[index] ??= chart()).show(leaderFigure(cluster, found.minutes)),
+    );
     fill(gallery, drawn);
     return [
       leadersCard.show(
@@ -39,11 +57,17 @@ export function groupsPart() {
       ),
       row.show(
         elbowCard.show(
-          { title: "How many groups", about: "Past the elbow of this curve, another group explains little more." },
+          {
+            title: "How many groups",
+            about: "Past the elbow of this curve, another group explains little more.",
+          },
           elbow.show(elbowFigure(found)),
         ),
         treeCard.show(
-          { title: "The tree of likeness", about: "Stops that join low down are most alike. A leaf may hold several stops." },
+          {
+            title: "The tree of likeness",
+            about: "Stops that join low down are most alike. A leaf may hold several stops.",
+          },
           tree.show(treeFigure(found)),
         ),
       ),
@@ -54,7 +78,7 @@ export function groupsPart() {
     ];
   }
 
-  return { ask: () => Promise.all([getShared("clusters", STORED)]), show };
+  return { ask: () => Promise.all([getStored("clusters")]), show };
 }
 
 function leaderFigure({ cluster, size, name, series }, minutes) {
@@ -62,9 +86,17 @@ function leaderFigure({ cluster, size, name, series }, minutes) {
   const label = `Entries at ${name}, the representative of group ${cluster}`;
   const caption = element(
     "figcaption",
-    element("h3", `Group ${cluster}`, element("span.soft.regular", ` · ${counted(size, "stop")}, represented by ${name}`)),
+    element(
+      "h3",
+      `Group ${cluster}`,
+      element("span.soft.regular", ` · ${counted(size, "stop")}, represented by ${name}`),
+    ),
   );
-  return { ...seriesFigure({ label, rows: withBreaks(series, minutes), lines, minutes, height: 180 }), caption, legend: null };
+  return {
+    ...seriesFigure({ label, rows: withBreaks(series, minutes), lines, minutes, height: 180 }),
+    caption,
+    legend: null,
+  };
 }
 
 function elbowFigure({ elbow, k }) {
@@ -89,7 +121,18 @@ function elbowFigure({ elbow, k }) {
       xaxis: { title: "Groups", dtick: Math.ceil(elbow.length / 12) },
       yaxis: { title: "Sum of squares within groups", rangemode: "tozero", nticks: 5 },
       annotations: chosen
-        ? [{ x: k, y: chosen.wcss, text: "Chosen", showarrow: false, xanchor: "left", xshift: 6, yshift: 14, font: { color: colour("accent"), weight: 600 } }]
+        ? [
+            {
+              x: k,
+              y: chosen.wcss,
+              text: "Chosen",
+              showarrow: false,
+              xanchor: "left",
+              xshift: 6,
+              yshift: 14,
+              font: { color: colour("accent"), weight: 600 },
+            },
+          ]
         : [],
     },
   });
@@ -101,7 +144,15 @@ function treeFigure({ tree }) {
   function branches([cluster, members]) {
     const corners = members.flatMap((node) => {
       const [left, right] = node.children.map((id) => nodes.get(id));
-      return left ? [[left.x, left.height], [left.x, node.height], [right.x, node.height], [right.x, right.height], [null, null]] : [];
+      return left
+        ? [
+            [left.x, left.height],
+            [left.x, node.height],
+            [right.x, node.height],
+            [right.x, right.height],
+            [null, null],
+          ]
+        : [];
     });
     const line = { color: colour(cluster === null ? "faint" : groupTone(cluster)), width: 1.5 };
     return { x: pluck(corners, 0), y: pluck(corners, 1), mode: "lines", line, hoverinfo: "skip" };
@@ -112,10 +163,17 @@ function treeFigure({ tree }) {
     y: pluck(leaves, "height"),
     text: leaves.map((leaf) => plain(leaf.name ?? counted(leaf.size, "stop"))),
     mode: "markers",
-    marker: { size: 5, color: leaves.map((leaf) => colour(leaf.cluster === null ? "faint" : groupTone(leaf.cluster))) },
+    marker: {
+      size: 5,
+      color: leaves.map((leaf) =>
+        colour(leaf.cluster === null ? "faint" : groupTone(leaf.cluster)),
+      ),
+    },
     hoverinfo: "text",
   });
-  const groups = [...Map.groupBy(leaves, (leaf) => leaf.cluster)].filter(([cluster]) => cluster !== null);
+  const groups = [...Map.groupBy(leaves, (leaf) => leaf.cluster)].filter(
+    ([cluster]) => cluster !== null,
+  );
   const plot = () => ({
     data: [...[...Map.groupBy(tree, (node) => node.cluster)].map(branches), tips()],
     layout: {

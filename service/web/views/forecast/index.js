@@ -12,22 +12,42 @@ import { groupsPart } from "./groups.js";
 import { linksPart } from "./links.js";
 import { modelsPart } from "./models.js";
 
-const TABS = [["", "Days ahead"], ["groups", "Stop groups"], ["models", "Models"], ["links", "Linked stops"]];
+const TABS = [
+  ["", "Days ahead"],
+  ["groups", "Stop groups"],
+  ["models", "Models"],
+  ["links", "Linked stops"],
+];
 
 export function forecastView() {
   const [results, tabRow] = [slot(), element("div")];
-  const parts = new Map([["", aheadPart()], ["groups", groupsPart()], ["models", modelsPart()], ["links", linksPart()]]);
-  const search = stopSearch(() => getShared("stops"), (stop) => choose({ stop }));
+  const parts = new Map([
+    ["", aheadPart()],
+    ["groups", groupsPart()],
+    ["models", modelsPart()],
+    ["links", linksPart()],
+  ]);
+  const search = stopSearch(
+    () => getShared("stops"),
+    (stop) => choose({ stop }),
+  );
 
   function update({ part: named, choices }, manner) {
     const name = parts.has(named) ? named : "";
     const part = parts.get(name);
     if (!manner.quiet) fill(tabRow, tabs("forecast", TABS, { part: name, choices }));
-    search.style.visibility = part.byStop ? "" : "hidden";
+    search.hidden = !part.byStop;
     const ask = async () => ((await getShared("status")).stored.days ? part.ask(choices) : []);
-    return results.load(ask, (answers) => (answers.length ? part.show(answers, choices) : welcome()), manner);
+    return results.load(
+      ask,
+      (answers) => (answers.length ? part.show(answers, choices) : welcome()),
+      manner,
+    );
   }
 
   const about = "How many riders to expect, and how far past forecasts were off.";
-  return { node: element(".stack", heading("Forecast", about, search), tabRow, results.node), update };
+  return {
+    node: element(".stack", heading("Forecast", about, search), tabRow, results.node),
+    update,
+  };
 }

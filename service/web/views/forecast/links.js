@@ -3,7 +3,6 @@
 import { chart, plain } from "../../charts/chart.js";
 import { seriesFigure } from "../../charts/series.js";
 import { addressWith } from "../../lib/address.js";
-import { getShared } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
 import { largest, pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
@@ -13,7 +12,7 @@ import { card, columns, csvButton } from "../../parts/card.js";
 import { badge, figures } from "../../parts/marks.js";
 import { state } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
-import { scope, STORED, withBreaks } from "./shared.js";
+import { getStored, scope, STORED, withBreaks } from "./shared.js";
 
 const DRAWN_STEPS = 140;
 const COLUMNS = [
@@ -26,13 +25,21 @@ const COLUMNS = [
 ];
 
 export function linksPart() {
-  const [fitCard, row, residualCard, scatterCard, allCard] = [card(), columns("wide-first"), card(), card(), card()];
+  const [fitCard, row, residualCard, scatterCard, allCard] = [
+    card(),
+    columns("wide-first"),
+    card(),
+    card(),
+    card(),
+  ];
   const [fit, residuals, scatter, all] = [chart(), chart(), chart(), table()];
 
   async function ask(choices) {
-    const everyStop = await getShared("cointegration", STORED);
-    const { stop } = choices.stop ? choices : (everyStop.stops.find(hasEquation) ?? everyStop.stops[0]);
-    return [everyStop, await getShared("cointegration", { ...STORED, stop })];
+    const everyStop = await getStored("cointegration");
+    const { stop } = choices.stop
+      ? choices
+      : (everyStop.stops.find(hasEquation) ?? everyStop.stops[0]);
+    return [everyStop, await getStored("cointegration", { stop })];
   }
 
   function fitCards({ stops: [stop], series, minutes, trace_critical }) {
@@ -45,17 +52,46 @@ export function linksPart() {
       about: `Its entries ${unit} are about ${equation} those of its group's representative.`,
       actions: csvButton("cointegration", { ...STORED, stop: stop.stop }, "the fit"),
     };
-    const lines = [{ field: "actual", label: "Actual", tone: "accent" }, { field: "fitted", label: "From the equation", tone: "soft", dotted: true }];
-    const leftOver = [{ field: "residual", label: "Actual less fitted", tone: "group-1", thin: true }];
+    const lines = [
+      { field: "actual", label: "Actual", tone: "accent" },
+      { field: "fitted", label: "From the equation", tone: "soft", dotted: true },
+    ];
+    const leftOver = [
+      { field: "residual", label: "Actual less fitted", tone: "group-1", thin: true },
+    ];
     const point = minutes === DAY_MINUTES ? "day" : "hour";
     return [
-      fitCard.show(heading, tests(stop, trace_critical), fit.show(seriesFigure({ label: "Actual and fitted entries", rows, lines, minutes, height: 250 }))),
+      fitCard.show(
+        heading,
+        tests(stop, trace_critical),
+        fit.show(
+          seriesFigure({ label: "Actual and fitted entries", rows, lines, minutes, height: 250 }),
+        ),
+      ),
       row.show(
         residualCard.show(
-          { title: "What the equation misses", about: "The residuals. They should keep coming back to zero." },
-          residuals.show(seriesFigure({ label: "The residuals", rows, lines: leftOver, minutes, height: 220, signed: true })),
+          {
+            title: "What the equation misses",
+            about: "The residuals. They should keep coming back to zero.",
+          },
+          residuals.show(
+            seriesFigure({
+              label: "The residuals",
+              rows,
+              lines: leftOver,
+              minutes,
+              height: 220,
+              signed: true,
+            }),
+          ),
         ),
-        scatterCard.show({ title: "One against the other", about: `Each dot is one ${point}, and the line is the equation.` }, scatter.show(scatterFigure(stop, series))),
+        scatterCard.show(
+          {
+            title: "One against the other",
+            about: `Each dot is one ${point}, and the line is the equation.`,
+          },
+          scatter.show(scatterFigure(stop, series)),
+        ),
       ),
     ];
   }
@@ -76,11 +112,17 @@ const hasEquation = (stop) => stop.slope !== null && stop.status !== "representa
 
 const noEquation = ({ status, reason, cluster }) =>
   status === "representative"
-    ? { title: `This stop represents group ${cluster}`, text: "The others in its group are linked to it. Choose one of them below." }
-    : { title: capitalised(status), text: `${sentence(reason ?? "it has no equation")} It is forecast from its own history.` };
+    ? {
+        title: `This stop represents group ${cluster}`,
+        text: "The others in its group are linked to it. Choose one of them below.",
+      }
+    : {
+        title: capitalised(status),
+        text: `${sentence(reason ?? "it has no equation")} It is forecast from its own history.`,
+      };
 
 function nameLink({ stop, name }) {
-  return element("a", { href: addressWith({ stop }), onclick: () => scrollTo(0, 0) }, name);
+  return element("a", { href: addressWith({ stop }) }, name);
 }
 
 function result({ status, breakaway }) {
@@ -91,8 +133,16 @@ function result({ status, breakaway }) {
 const tests = (stop, critical) =>
   figures(
     ["Variation explained", percent(stop.r2), "R² of the equation"],
-    ["Moves with it", stop.rank > 0 ? "Yes" : "No", `Johansen trace ${decimal(stop.trace_0)}; passes above ${decimal(critical[0])}`],
-    ["Misses are steady", stop.residuals_stationary ? "Yes" : "No", `Dickey-Fuller ${decimal(stop.residual_statistic)}; passes below ${decimal(stop.residual_critical)}`],
+    [
+      "Moves with it",
+      stop.rank > 0 ? "Yes" : "No",
+      `Johansen trace ${decimal(stop.trace_0)}; passes above ${decimal(critical[0])}`,
+    ],
+    [
+      "Misses are steady",
+      stop.residuals_stationary ? "Yes" : "No",
+      `Dickey-Fuller ${decimal(stop.residual_statistic)}; passes below ${decimal(stop.residual_critical)}`,
+    ],
   );
 
 function scatterFigure(stop, series) {
@@ -100,8 +150,20 @@ function scatterFigure(stop, series) {
   const reach = [0, largest(x)];
   const plot = () => ({
     data: [
-      { x, y: pluck(series, "actual"), mode: "markers", marker: { size: 4, color: colour("accent", 0.4) }, hoverinfo: "x+y" },
-      { x: reach, y: reach.map((riders) => stop.intercept + stop.slope * riders), mode: "lines", line: { color: colour("ink"), width: 1.5 }, hoverinfo: "skip" },
+      {
+        x,
+        y: pluck(series, "actual"),
+        mode: "markers",
+        marker: { size: 4, color: colour("accent", 0.4) },
+        hoverinfo: "x+y",
+      },
+      {
+        x: reach,
+        y: reach.map((riders) => stop.intercept + stop.slope * riders),
+        mode: "lines",
+        line: { color: colour("ink"), width: 1.5 },
+        hoverinfo: "skip",
+      },
     ],
     layout: {
       xaxis: { title: plain(shortened(stop.representative_name, 30)), showgrid: true, nticks: 6 },

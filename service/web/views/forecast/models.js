@@ -2,7 +2,6 @@
 
 import { chart, namedRows } from "../../charts/chart.js";
 import { seriesFigure } from "../../charts/series.js";
-import { getShared } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
 import { pluck, ranked } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
@@ -11,7 +10,7 @@ import { counted, decimal, percent } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { state } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
-import { groupTone, methodName, STORED } from "./shared.js";
+import { getStored, groupTone, methodName, STORED } from "./shared.js";
 
 const ROW_PIXELS = 23;
 const NETWORK_COLUMNS = [
@@ -31,13 +30,22 @@ export function modelsPart() {
       actions: csvButton("backtest", STORED, "the errors"),
     };
     const scored = tested.network.length
-      ? network.show(NETWORK_COLUMNS, ranked(tested.network, (row) => -row.mae))
-      : state({ title: "Still being scored", symbol: "clock", text: "This appears by itself in a minute or two." });
-    const cards = tested.clusters.map((cluster, index) => (groups[index] ??= groupCard()).show(cluster, tested));
+      ? network.show(
+          NETWORK_COLUMNS,
+          ranked(tested.network, (row) => -row.mae),
+        )
+      : state({
+          title: "Still being scored",
+          symbol: "clock",
+          text: "This appears by itself in a minute or two.",
+        });
+    const cards = tested.clusters.map((cluster, index) =>
+      (groups[index] ??= groupCard()).show(cluster, tested),
+    );
     return [networkCard.show(heading, scored), cards];
   }
 
-  return { ask: () => Promise.all([getShared("backtest", STORED)]), show };
+  return { ask: () => Promise.all([getStored("backtest")]), show };
 }
 
 function groupCard() {
@@ -46,14 +54,24 @@ function groupCard() {
     show(cluster, { minutes, days }) {
       const scores = ranked(cluster.scores, (score) => -score.mae);
       const weights = Object.entries(cluster.weights[cluster.chosen] ?? {});
-      const mix = weights.map(([model, share]) => `${percent(share)} ${methodName(model)}`).join(", ");
-      const dropped = Object.entries(cluster.dropped).map(([model, why]) => ` ${methodName(model)} dropped out: ${why}.`);
-      const inUse = cluster.chosen ? `In use: ${methodName(cluster.chosen)}, of ${mix}.` : "No model has been scored.";
+      const mix = weights
+        .filter(([, share]) => share > 0)
+        .map(([model, share]) => `${percent(share)} ${methodName(model)}`)
+        .join(", ");
+      const dropped = Object.entries(cluster.dropped).map(
+        ([model, why]) => ` ${methodName(model)} dropped out: ${why}.`,
+      );
+      const inUse = cluster.chosen
+        ? `In use: ${mix} (${methodName(cluster.chosen)}).`
+        : "No model has been scored.";
       return panel.show(
         { title: `Group ${cluster.cluster}, at ${cluster.name}`, about: inUse + dropped.join("") },
         pair.show(
-          scores.length > 0 && errors.show(errorFigure(scores, groupTone(cluster.cluster), minutes)),
-          scores.length > 0 && minutes < DAY_MINUTES && lastDay.show(lastDayFigure(cluster, scores, minutes, days.at(-1))),
+          scores.length > 0 &&
+            errors.show(errorFigure(scores, groupTone(cluster.cluster), minutes)),
+          scores.length > 0 &&
+            minutes < DAY_MINUTES &&
+            lastDay.show(lastDayFigure(cluster, scores, minutes, days.at(-1))),
         ),
       );
     },
@@ -72,7 +90,10 @@ function errorFigure(scores, tone, minutes) {
         orientation: "h",
         x: pluck(scores, "mae"),
         width: 0.66,
-        marker: { color: scores.map((score) => colour(isCombination(score) ? tone : "edge")), line: { width: 0 } },
+        marker: {
+          color: scores.map((score) => colour(isCombination(score) ? tone : "edge")),
+          line: { width: 0 },
+        },
         text: scores.map((score) => decimal(score.mae)),
         textposition: "outside",
         cliponaxis: false,
@@ -86,7 +107,10 @@ function errorFigure(scores, tone, minutes) {
       yaxis: namedRows(scores.map((score) => methodName(score.method))),
     },
   });
-  const legend = [["square", "edge", "One model"], ["square", tone, "The best three combined"]];
+  const legend = [
+    ["square", "edge", "One model"],
+    ["square", tone, "The best three combined"],
+  ];
   return { label, caption: caption(label), height: ROW_PIXELS * scores.length, legend, plot };
 }
 
@@ -99,5 +123,8 @@ function lastDayFigure({ cluster, chosen, last_window }, scores, minutes, day) {
     { field: best, label: methodName(best), tone: "soft", dotted: true },
   ];
   const height = Math.max(ROW_PIXELS * scores.length, 180);
-  return { ...seriesFigure({ label, rows: last_window, lines, minutes, height }), caption: caption(label) };
+  return {
+    ...seriesFigure({ label, rows: last_window, lines, minutes, height }),
+    caption: caption(label),
+  };
 }

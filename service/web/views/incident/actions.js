@@ -17,8 +17,10 @@ export function incidentActions(incident, onChange) {
     onChange();
   }
 
-  const acknowledge = () => perform("alerts/ack", "Acknowledged. It stays open until riders are back to normal.");
-  const accept = () => confirmAcceptance(() => perform("alerts/accept", "Accepted as the new normal."));
+  const acknowledge = () =>
+    perform("alerts/ack", "Acknowledged. It stays open until riders are back to normal.");
+  const accept = () =>
+    confirmAcceptance(() => perform("alerts/accept", "Accepted as the new normal."));
   return element(
     ".row",
     !incident.acknowledged_at &&
@@ -41,7 +43,13 @@ function confirmAcceptance(onConfirmed) {
     "The incident ends, and the present level becomes what Tapshift expects from now on. " +
     "This cannot be undone. For a passing disruption, acknowledge it instead.";
   const title = "Accept as the new normal?";
-  const form = element("form.stack", { method: "dialog" }, element("h2", title), element("p.soft", consequence), buttons);
+  const form = element(
+    "form.stack",
+    { method: "dialog" },
+    element("h2", title),
+    element("p.soft", consequence),
+    buttons,
+  );
   const dialog = element("dialog", { onclose, "aria-label": title }, form);
   document.body.appendChild(dialog).showModal();
 }

@@ -13,17 +13,23 @@ const MOST_CHARTS = 6;
 
 export function evidenceCards() {
   const [totalCard, totalChart, stopsCard] = [card(), chart(), card()];
-  const [gallery, stopCharts] = [element(".gallery.dense"), Array.from({ length: MOST_CHARTS }, () => chart())];
+  const [gallery, stopCharts] = [
+    element(".gallery.dense"),
+    Array.from({ length: MOST_CHARTS }, () => chart()),
+  ];
 
   function total(incident, evidence) {
-    const where = incident.stops.length && incident.kind !== "network" ? "at the affected stops" : "in all";
     const heading = {
       title: "Observed against expected",
-      about: `Entries per ${intervalName(evidence.minutes)} ${where}.`,
+      about: `Entries per ${intervalName(evidence.minutes)} ${summedOver(incident)}.`,
       actions: csvButton("alerts/evidence", { id: incident.id }, "the evidence"),
     };
-    if (!evidence.series.length) return totalCard.show(heading, state({ title: "No counts are left for that time" }));
-    return totalCard.show(heading, totalChart.show({ ...figure(evidence, evidence.series, heading.about), height: 340 }));
+    if (!evidence.series.length)
+      return totalCard.show(heading, state({ title: "No counts are left for that time" }));
+    return totalCard.show(
+      heading,
+      totalChart.show({ ...figure(evidence, evidence.series, heading.about), height: 360 }),
+    );
   }
 
   function byStop(incident, evidence) {
@@ -31,17 +37,34 @@ export function evidenceCards() {
     const affected = indexBy(incident.stops, "stop");
     const charts = evidence.stops.slice(0, MOST_CHARTS).map(({ stop, name, series }, index) => {
       const { observed, expected } = affected.get(stop) ?? {};
-      const caption = element("figcaption.row", element("h3", name), change(relativeChange(observed, expected)));
+      const caption = element(
+        "figcaption.row",
+        element("h3", name),
+        change(relativeChange(observed, expected)),
+      );
       const drawn = figure(evidence, series, `Observed and expected entries at ${name}`);
       return stopCharts[index].show({ ...drawn, caption, legend: null, height: 170 });
     });
     fill(gallery, charts);
-    const which = incident.stops.length > charts.length ? ` The first ${charts.length} stops are drawn.` : "";
-    return stopsCard.show({ title: "Stop by stop", about: `Solid is observed, and dotted is expected.${which}` }, gallery);
+    const which =
+      incident.stops.length > charts.length ? ` The first ${charts.length} stops are drawn.` : "";
+    return stopsCard.show(
+      { title: "Stop by stop", about: `Solid is observed, and dotted is expected.${which}` },
+      gallery,
+    );
   }
 
   return { total, byStop };
 }
+
+function summedOver({ kind, stops }) {
+  if (kind === "network" || kind === "feed" || !stops.length) return "in all";
+  if (!movesBothWays(stops)) return "at the affected stops";
+  const direction = { drop: "down", surge: "up" }[kind] ?? stops[0].direction;
+  return `at the stops that ${direction === "up" ? "rose" : "fell"}`;
+}
+
+export const movesBothWays = (stops) => stops.some((stop) => stop.direction !== stops[0].direction);
 
 function figure({ minutes, since, resolved_at }, rows, label) {
   const to = resolved_at ?? rows.at(-1)?.time ?? since;

@@ -16,14 +16,20 @@ import { slot } from "../../parts/slot.js";
 import { failure, notice } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
 import { incidentActions } from "./actions.js";
-import { evidenceCards } from "./evidence.js";
+import { evidenceCards, movesBothWays } from "./evidence.js";
 import { recordCards } from "./record.js";
 
 const MOST_NAMED = 12;
 
 export function incidentView() {
   const [results, evidence, record] = [slot(), evidenceCards(), recordCards()];
-  const [top, row, mapCard, stopsCard, stopsTable] = [element(".stack"), columns("wide-first"), card(), card(), table()];
+  const [top, row, mapCard, stopsCard, stopsTable] = [
+    element(".stack"),
+    columns("wide-first"),
+    card(),
+    card(),
+    table(),
+  ];
   const map = stopMap((stop) => go("forecast", { stop }));
 
   function update(address, manner) {
@@ -48,8 +54,17 @@ export function incidentView() {
     }));
     fill(
       top,
-      element(".row", severityBadge(incident), stateBadge(incident), element("span.soft.small", incident.id)),
-      heading(KINDS[incident.kind], element("span.lead", incident.summary), incidentActions(incident, again)),
+      element(
+        ".row.marks",
+        severityBadge(incident),
+        stateBadge(incident),
+        element("span.soft.small", incident.id),
+      ),
+      heading(
+        KINDS[incident.kind],
+        element("span.lead", incident.summary),
+        incidentActions(incident, again),
+      ),
       incident.resolution && notice(incident.resolution),
       headline(incident),
     );
@@ -57,12 +72,16 @@ export function incidentView() {
       top,
       row.show(
         failed ? element(".card", failure(series, again)) : evidence.total(incident, series),
-        affected.some(isLocated) && mapCard.show({ title: "Where" }, map.show(mapOf(affected, stops))),
+        affected.some(isLocated) &&
+          mapCard.show({ title: "Where" }, map.show(mapOf(affected, stops))),
       ),
       !failed && evidence.byStop(incident, series),
       affected.length > 0 &&
         stopsCard.show(
-          { title: "Affected stops", actions: csvButton("alerts/show", { id: incident.id }, "the affected stops") },
+          {
+            title: "Affected stops",
+            actions: csvButton("alerts/show", { id: incident.id }, "the affected stops"),
+          },
           stopsTable.show(stopColumns(known), affected),
         ),
       record.show(incident),
@@ -75,13 +94,29 @@ export function incidentView() {
 
 function headline(incident) {
   const isShift = incident.kind === "shift";
-  const { observed, expected, since, resolved_at } = incident;
+  const { observed, expected, since, resolved_at, stops } = incident;
+  const fell = stops.filter((stop) => stop.direction === "down").length;
   const unit = isShift ? "a day" : "since it began";
   return figures(
     ["Riders affected", count(incident.riders_affected), unit],
-    ["Against expected", change(relativeChange(observed, expected)), `${count(observed)} of ${count(expected)} ${unit}`],
+    // A total would net a shift's rises off against its falls.
+    isShift && movesBothWays(stops)
+      ? [
+          "Stops",
+          `${count(fell)} fell, ${count(stops.length - fell)} rose`,
+          "against the rest of the network",
+        ]
+      : [
+          "Against expected",
+          change(relativeChange(observed, expected)),
+          `${count(observed)} riders, ${count(expected)} expected`,
+        ],
     ["Began", isShift ? date(since) : clock(since), `opened ${moment(incident.opened_at)}`],
-    [resolved_at ? "Lasted" : "So far", lasted(incident), resolved_at ? `ended ${moment(resolved_at)}` : "still going"],
+    [
+      resolved_at ? "Lasted" : "So far",
+      lasted(incident),
+      resolved_at ? `ended ${moment(resolved_at)}` : "still going",
+    ],
   );
 }
 
@@ -103,7 +138,7 @@ function mapOf(affected, stops) {
     label,
     tip,
   });
-  const others = { stops, symbol: "circle", tone: "faint", label: "Other stops", tip: () => [] };
+  const others = { stops, symbol: "circle", tone: "calm", label: "Other stops", tip: () => [] };
   return {
     label: "A map of the affected stops. The table below lists them.",
     stops,

@@ -33,15 +33,24 @@ export function recordCards() {
       row.show(
         history.show({ title: "History" }, element("ol.timeline", incident.history.map(event))),
         deliveries.show(
-          { title: "Deliveries", about: "Messages about this incident to other systems and people." },
-          incident.deliveries.length ? messages.show(DELIVERY_COLUMNS, incident.deliveries) : state(NOBODY_TOLD),
+          {
+            title: "Deliveries",
+            about: "Messages about this incident to other systems and people.",
+          },
+          incident.deliveries.length
+            ? messages.show(DELIVERY_COLUMNS, incident.deliveries)
+            : state(NOBODY_TOLD),
         ),
       ),
   };
 }
 
 function event({ time, change, summary }) {
-  const title = element("p", element("strong", capitalised(change)), element("span.soft", ` · ${moment(time)}`));
+  const title = element(
+    "p",
+    element("strong", capitalised(change)),
+    element("span.soft", ` · ${moment(time)}`),
+  );
   return element("li", title, change !== "acknowledged" && element("p.soft.small", summary));
 }
 

@@ -5,73 +5,110 @@ import { stopMap } from "../../charts/map.js";
 import { go } from "../../lib/address.js";
 import { indexBy, ranked } from "../../lib/lists.js";
 import { count, signedPercent } from "../../lib/words.js";
-import { card, columns, csvButton } from "../../parts/card.js";
+import { card, csvButton } from "../../parts/card.js";
 import { change, stopLink } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
 
-// In standard deviations. Among hundreds of stops, two would flag dozens by chance.
-const UNUSUAL = 3;
-const FAR = 5;
+// A stop must be off by more than chance, in standard deviations, and by a share that matters.
+const LEVELS = [
+  { score: 3, share: 0.1 },
+  { score: 5, share: 0.2 },
+];
 const MOST_NAMED = 8;
-
-export const isUnusual = (stop) => Math.abs(stop.score) >= UNUSUAL;
+export const CHART_PIXELS = 380;
 
 const COLUMNS = [
   { title: "Stop", field: "name", cell: stopLink },
   numbers("Riders", "observed"),
   numbers("Expected", "expected"),
-  numbers("Change", "deviation", (share, stop) => change(share, isUnusual(stop))),
+  numbers("Change", "deviation", (share, stop) => change(share, stop.level !== 0)),
 ];
 
-export function stopCards() {
-  const [row, mapCard, listCard, list] = [columns("wide-first"), card(), card(), table(12)];
-  const map = stopMap((stop) => go("forecast", { stop }));
+/**
+ * The stops, most unusual first, each with a `level` from -2 (far below) to 2 (far above).
+ * One that an open drop or surge lists is far off, though the hour's sum may not show it yet.
+ */
+export function graded(stops, incidents) {
+  const underWay = incidents.filter(({ kind }) => kind === "drop" || kind === "surge");
+  const listed = indexBy(
+    underWay.flatMap((incident) => incident.stops),
+    "stop",
+  );
+  function levelOf({ stop, score, deviation }) {
+    const isPast = (level) =>
+      Math.abs(score) >= level.score && Math.abs(deviation ?? Infinity) >= level.share;
+    const agrees = listed.get(stop)?.direction === (score < 0 ? "down" : "up");
+    return Math.sign(score) * (agrees ? LEVELS.length : LEVELS.filter(isPast).length);
+  }
+  const levelled = stops.map((stop) => ({ ...stop, level: levelOf(stop) }));
+  return ranked(
+    ranked(levelled, ({ score }) => Math.abs(score)),
+    ({ level }) => Math.abs(level),
+  );
+}
+
+export function stopListCard() {
+  const [panel, list] = [card(), table(8)];
   return {
-    show(judged, described, when) {
-      const known = indexBy(described, "stop");
-      const stops = ranked(judged, (stop) => Math.abs(stop.score)).map((stop) => ({ ...known.get(stop.stop), ...stop }));
-      const hasMap = stops.some(isLocated);
-      const noMap = hasMap ? "" : " Give the stops' coordinates with --stops to see them on a map.";
-      return row.show(
-        hasMap &&
-          mapCard.show(
-            { title: "Across the network", about: `Each stop against its expected riders, ${when}. Larger is busier.` },
-            map.show(mapOf(stops)),
-          ),
-        listCard.show(
-          {
-            title: "Furthest from expected",
-            about: `The most unusual first. Grey changes are within chance.${noMap}`,
-            actions: csvButton("now", {}, "the stops' riders"),
-          },
-          list.show(COLUMNS, stops),
-        ),
+    show(stops, when) {
+      const noMap = stops.some(isLocated)
+        ? ""
+        : " With the stops' coordinates loaded, there is a map too.";
+      const heading = {
+        title: "Furthest from expected",
+        about: `Riders ${when}. Grey changes could be chance.${noMap}`,
+        actions: csvButton("now", {}, "the stops' riders"),
+      };
+      return panel.show(heading, list.show(COLUMNS, stops));
+    },
+  };
+}
+
+export function mapCard() {
+  const [panel, map] = [card(), stopMap((stop) => go("forecast", { stop }))];
+  let [drawn, node] = [null, null];
+  return {
+    show(stops, described, when) {
+      // Thousands of markers are worth drawing only when an interval has been judged.
+      const written = JSON.stringify(stops);
+      if (written !== drawn) {
+        const known = indexBy(described, "stop");
+        node = map.show(
+          mapOf(stops.map((stop) => ({ ...stop, lines: known.get(stop.stop)?.lines }))),
+        );
+        drawn = written;
+      }
+      return panel.show(
+        { title: "Across the network", about: `Each stop ${when}. Larger is busier.` },
+        node,
       );
     },
   };
 }
 
 function mapOf(stops) {
-  const layer = (symbol, tone, label, least, belongs) => ({
-    stops: stops.filter(belongs),
+  const layer = (level, symbol, tone, label, least) => ({
+    stops: stops.filter((stop) => stop.level === level),
     riders: (stop) => Math.max(stop.observed, stop.expected),
-    tip: (stop) => [`${count(stop.observed)} riders, ${count(stop.expected)} expected`, signedPercent(stop.deviation)],
+    tip: (stop) => [
+      `${count(stop.observed)} riders, ${count(stop.expected)} expected (${signedPercent(stop.deviation)})`,
+    ],
     symbol,
     tone,
     label,
     least,
   });
   return {
-    label: "A map of the stops against their expected riders. The table beside it lists them.",
+    label: "A map of the stops against their expected riders. The table below lists them.",
     stops,
-    height: 470,
-    named: stops.filter(isUnusual).slice(0, MOST_NAMED),
+    height: CHART_PIXELS,
+    named: stops.filter((stop) => stop.level).slice(0, MOST_NAMED),
     layers: [
-      layer("circle", "faint", "As expected", undefined, (stop) => !isUnusual(stop)),
-      layer("triangle-down", "down-mild", "Below", 10, ({ score }) => score <= -UNUSUAL && score > -FAR),
-      layer("triangle-down", "down", "Far below", 13, ({ score }) => score <= -FAR),
-      layer("triangle-up", "up-mild", "Above", 10, ({ score }) => score >= UNUSUAL && score < FAR),
-      layer("triangle-up", "up", "Far above", 13, ({ score }) => score >= FAR),
+      layer(0, "circle", "calm", "As expected"),
+      layer(-1, "triangle-down", "down-mild", "Below", 9),
+      layer(1, "triangle-up", "up-mild", "Above", 9),
+      layer(-2, "triangle-down", "down", "Far below", 12),
+      layer(2, "triangle-up", "up", "Far above", 12),
     ],
   };
 }
