@@ -23,6 +23,8 @@ from tapshift.stops import Stops
 
 DAY_GRACE = timedelta(minutes=1)  # Taps that come later still amend the day.
 _CUT_SHORT_BY = timedelta(hours=3)
+_NEARLY_ALL = 0.95
+_WEEK = 7
 _RIDERS = {
     "entries": pl.col("entries"),
     "exits": pl.col("exits"),
@@ -41,15 +43,20 @@ class TwoPeriods(Section):
 def whole_days(workspace: Workspace, calendar: Calendar) -> pl.DataFrame:
     """The rows of `History.days` for days that are over and whose data runs to their end.
 
-    Data that stops hours earlier than on any of the seven days before is an export that was cut,
-    a feed that failed or a backlog still being read.
+    A day that is short of riders, and stops hours earlier than any of the seven before it, is an
+    export that was cut, a feed that failed or a backlog still being read.
     """
+    day, riders = pl.col("day"), pl.col("riders")
+    runs_for = (pl.col("newest") - calendar.day_starts(day)).dt.total_seconds()
+    cut_short = pl.all_horizontal(
+        pl.col("minutes") < DAY_MINUTES,
+        runs_for
+        < runs_for.rolling_min(_WEEK, min_samples=1).shift() - _CUT_SHORT_BY.total_seconds(),
+        riders < _NEARLY_ALL * riders.rolling_median(_WEEK, min_samples=1).shift(),
+        (pl.row_index() >= _WEEK) | (day == day.max()),  # The first Sunday may simply be short.
+    )
     today = calendar.day_of(workspace.clock.now() - DAY_GRACE)
-    runs_for = (pl.col("newest") - calendar.day_starts(pl.col("day"))).dt.total_seconds()
-    shortest = runs_for.rolling_min(7, min_samples=1).shift()
-    cut_short = (runs_for < shortest - _CUT_SHORT_BY.total_seconds()).fill_null(False)
-    is_daily = pl.col("minutes") == DAY_MINUTES
-    return workspace.history.days().filter(pl.col("day") < today, is_daily | ~cut_short)
+    return workspace.history.days().filter(day < today, ~cut_short.fill_null(False))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ A shift is keyed on places and directions, never on orders, which differ from da
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from itertools import count
 from math import ceil, log
 from typing import Any
 
@@ -24,7 +25,7 @@ from tapshift.service.incidents.shifts.moves import (
 )
 from tapshift.service.incidents.shifts.telling import as_incident, ended
 from tapshift.service.windows import Watched, Window
-from tapshift.store.incidents import read_incidents
+from tapshift.store.incidents import find_incident, read_incidents
 
 _SHARE_RETURNED = 0.9  # Of a large shift's places; the stragglers have found a new normal.
 _NETWORK_WIDE = log(1.25)
@@ -74,8 +75,11 @@ class Judgement:
         self.state.left_to_others = sorted(left)
 
     def incidents(self) -> list[Incident]:
-        moment = self.watched.judged_at(self.day)
-        return self._ended + [as_incident(each, self.watched, moment) for each in self.state.shifts]
+        return self._ended + [self._as_incident(shift) for shift in self.state.shifts]
+
+    def _as_incident(self, shift: Shift) -> Incident:
+        newest = max(self.day, self.state.through)  # An amended day is judged out of turn.
+        return as_incident(shift, self.watched, self.watched.judged_at(newest))
 
     def _closes_by_returning(self, shift: Shift) -> bool:
         latest = self.watched.latest(max(self.watched.watch.window, DAYS_TO_RETURN), self.day)
@@ -107,9 +111,8 @@ class Judgement:
         self.state.normals += [Normal(move=move.model_copy(), since=self.day) for move in normals]
 
     def _end(self, shift: Shift, why: str, *, accepted: bool = False) -> None:
-        moment = max(self.watched.judged_at(self.day), shift.opened_at)
-        incident = as_incident(shift, self.watched, moment)
-        self._ended.append(ended(incident, moment, why, accepted=accepted))
+        incident = self._as_incident(shift)
+        self._ended.append(ended(incident, incident.updated_at, why, accepted=accepted))
 
     def _review_normals(self, window: Window, levels: Levels) -> None:
         """Forget a level once a rolling baseline shows it, or the place is back at a fixed one."""
@@ -150,9 +153,8 @@ class Judgement:
             if shift.last_joined == self.day or _same_upheaval(shift, onset, growth):
                 return shift
         watched, calendar = self.watched, self.watched.inputs.calendar
-        subject = f"{watched.name}/{self.state.definition}/{moves[0].place}"
         shift = Shift(
-            id=incident_id("shift", subject, calendar.end_of(self.day)),
+            id=self._unused_id(f"{watched.name}/{moves[0].place}"),
             baseline=levels.table.baseline_days,
             since=calendar.start_of(onset),
             opened_at=watched.judged_at(self.day),
@@ -162,6 +164,13 @@ class Judgement:
         )
         self.state.shifts.append(shift)
         return shift
+
+    def _unused_id(self, subject: str) -> str:
+        """A day can open a shift again, once its counts or its watch have been changed."""
+        end = self.watched.inputs.calendar.end_of(self.day)
+        ids = (incident_id("shift", f"{subject}/{attempt}", end) for attempt in count())
+        with self.watched.workspace.database.read() as reader:
+            return next(each for each in ids if find_incident(reader, each) is None)
 
 
 def _same_upheaval(shift: Shift, onset: date, growth: float) -> bool:

@@ -25,10 +25,11 @@ def as_incident(shift: Shift, watched: Watched, moment: datetime) -> Incident:
         for move in shift.moves
     )
     affected = round(sum(abs(stop.observed - stop.expected) for stop in stops), 1)
+    severity = severity_of(affected, watched.inputs.riders_a_day)
     return Incident(
         id=shift.id,
         kind="shift",
-        severity=severity_of(affected, watched.inputs.riders_a_day),
+        severity="major" if severity == "critical" else severity,  # It need wake nobody.
         since=shift.since,
         opened_at=shift.opened_at,
         updated_at=moment,

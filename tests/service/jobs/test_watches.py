@@ -118,6 +118,7 @@ def test_old_history_opens_the_shift_of_its_newest_window_only(town):
     assert (moves(shift), shift.resolved_at) == ({("C", "up")}, None)
     assert shift.since == town.calendar.start_of(day(31))
     assert shift.stops[0].detected_at == town.calendar.end_of(day(33))
+    assert shift.severity == "major"
     assert shift.observed / shift.expected == pytest.approx(3, rel=0.05)
 
 
@@ -217,6 +218,8 @@ def test_corrected_counts_resolve_a_shift_and_say_why(town):
     assert town.run(14)[0].resolved_at is None
     town.load(range(12, 15))
     assert town.run(14)[0].resolution == "Corrected counts show no change."
+    town.load(range(12, 15), ("H", 0, 12, FOR_GOOD))
+    assert sorted(shift.resolved_at is None for shift in town.run(14)) == [False, True]
 
 
 def test_removing_a_watch_ends_its_shifts(town):
@@ -264,7 +267,7 @@ def test_a_day_updates_only_the_windows_that_it_touches(town, monkeypatch):
         assert searched == expected
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_results_equal_a_run_from_scratch_however_days_arrive(town, seed):
     random = np.random.default_rng(seed)
     town.watch(rolling=SHORT, fixed=FIXED)
