@@ -4,6 +4,7 @@ import json
 import math
 import re
 
+import pytest
 import yaml
 
 from tests.support.monitoring import promtool
@@ -36,14 +37,19 @@ def shipped_config(address, folder):
     return config
 
 
+@pytest.fixture
+def demo(tmp_path):
+    service = Service(["demo", "--port", 0], tmp_path / "demo.log", {"TAPSHIFT_TOKEN": TOKEN})
+    yield service
+    service.stop()
+
+
 def test_the_shipped_prometheus_configuration_is_well_formed():
     config = DEPLOY / "prometheus/prometheus.yml"
     assert "SUCCESS" in promtool("check", "config", "--syntax-only", config)
 
 
-def test_every_dashboard_query_returns_data_from_the_demo(prometheus, tmp_path, request):
-    demo = Service(["demo", "--port", 0], tmp_path / "demo.log", {"TAPSHIFT_TOKEN": TOKEN})
-    request.addfinalizer(demo.stop)
+def test_every_dashboard_query_returns_data_from_the_demo(prometheus, demo, tmp_path):
     address = demo.url.removeprefix("http://")
     prometheus.start(shipped_config(address, tmp_path))
     variables = {"$instance": address, "$line": ".*", "$__rate_interval": "1m", "$__range": "1h"}
@@ -62,7 +68,7 @@ def test_every_dashboard_query_returns_data_from_the_demo(prometheus, tmp_path, 
         return not unanswered
 
     try:
-        eventually(all_answered, 200)
+        eventually(all_answered, 150)
     finally:
         assert unanswered == []
     for query in ANNOTATIONS:

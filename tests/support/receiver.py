@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -58,11 +59,12 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.path, headers, body, receiver.status)
         receiver.requests.append(request)
         receiver.answering.wait()
-        self.send_response(request.status)
-        for name, value in {"content-length": "2", **receiver.reply_headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(b"ok")
+        with suppress(ConnectionError):  # The sender may have given up.
+            self.send_response(request.status)
+            for name, value in {"content-length": "2", **receiver.reply_headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(b"ok")
 
     def log_message(self, *_):
         pass

@@ -50,7 +50,7 @@ class City:
         self._intake.take(Batch(source, taps, pl.int_range(taps.height, eager=True)))
 
 
-@pytest.mark.parametrize("minutes_into_interval", [0, 3])
+@pytest.mark.parametrize("minutes_into_interval", [0, 2, 4])
 def test_a_busy_station_that_closes_reaches_a_webhook_within_ten_minutes(
     workspace, receiver, minutes_into_interval
 ):
@@ -58,8 +58,12 @@ def test_a_busy_station_that_closes_reaches_a_webhook_within_ten_minutes(
     city.close_busiest(after=5 + minutes_into_interval, lasting=60)
     city.play(5 + minutes_into_interval)
     assert receiver.events == []
-    city.play(10)
-    assert receiver.changes[:1] == ["opened"]
+    minutes = 0
+    while not receiver.events and minutes < 10:
+        city.play(1)
+        minutes += 1
+    print(f"closed {minutes_into_interval} minutes into an interval; told {minutes} minutes later")
+    assert receiver.changes == ["opened"]
     incident = receiver.events[0]["data"]
     assert (incident["kind"], incident["stops"][0]["stop"]) == ("drop", city.busiest)
 
