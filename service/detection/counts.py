@@ -18,12 +18,17 @@ _CELLS_A_READ = 2_000_000
 
 
 def read_grid(
-    history: History, pools: Sequence[PlaceKind], minutes: int, start: datetime, end: datetime
+    history: History,
+    pools: Sequence[PlaceKind],
+    minutes: int,
+    start: datetime,
+    end: datetime,
+    stops: tuple[str, ...] = (),
 ) -> Grid:
-    """Entries in [start, end) at every stop, and at every place of the kinds in `pools`."""
+    """Entries in [start, end) at these stops, or all, and at each place of a kind in `pools`."""
     prefixes: dict[PlaceKind, str] = {"stop": "", **{kind: pool_prefix(kind) for kind in pools}}
     rows = pl.concat(
-        history.counts(kind, minutes, start=start, end=end).select(
+        history.counts(kind, minutes, start=start, end=end, only=() if prefix else stops).select(
             "time", stop=pl.lit(prefix) + pl.col("place"), count="entries"
         )
         for kind, prefix in prefixes.items()

@@ -74,7 +74,7 @@ class Lessons:
     def _exceptions(self, now: datetime, minutes: int) -> list[Span]:
         """The incidents, but for those accepted and for the places where they are a habit."""
         exceptions = [(one, self._places(one)) for one in self.incidents if not one.accepted]
-        times = Counter(
+        times: Counter[tuple[str, str]] = Counter(
             (incident.kind, place)
             for incident, places in exceptions
             if now - incident.since < _HABIT_SPAN and incident.kind != "feed"

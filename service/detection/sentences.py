@@ -91,7 +91,8 @@ class Narrator:
             )
         modes = sorted(set(flag.lane.split("+")))
         feed = "The feed" if UNASSIGNED in modes else f"The {_listed(modes)} feed"
-        return f"{feed} fell silent from {since}: {_comparison(flag.observed, flag.expected)}."
+        comparison = _comparison(flag.observed, flag.expected)
+        return f"{feed} fell silent from {since}: {comparison}. {flag.cause}".strip()
 
     def _resolution(self, episode: Episode) -> str:
         endings = {flag.ending for flag in episode.main}

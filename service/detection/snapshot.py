@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,7 @@ from tapshift.store.history import History
 from tapshift.stream.detection.outlook import Lane, Outlook
 
 _DEVIATIONS_FOR_NINE_IN_TEN = 1.645
-_FIGURES = dict.fromkeys(("observed", "expected"), pl.Float64)
+_FIGURES: dict[str, Any] = dict.fromkeys(("observed", "expected"), pl.Float64)
 _NETWORK = {"time": INSTANT, **_FIGURES, "lower": pl.Float64, "upper": pl.Float64}
 _STOPS = {"stop": pl.String, "mode": pl.String, **_FIGURES, "score": pl.Float64}
 

@@ -1,6 +1,5 @@
 """Judges each interval as it comes due, and keeps the incidents that follow."""
 
-from collections.abc import Hashable
 from datetime import date, datetime, timedelta
 
 import polars as pl
@@ -8,7 +7,7 @@ import polars as pl
 from tapshift.calendar import DAY_MINUTES
 from tapshift.incidents import Incident
 from tapshift.periods import Period
-from tapshift.service.detection.faults import check_late_taps, check_rejects
+from tapshift.service.detection.faults import check_late_taps, check_records
 from tapshift.service.detection.feeds import Graces, counted_until
 from tapshift.service.detection.outlooks import interval_minutes, shared_outlooks
 from tapshift.service.detection.schedule import Schedule, look_back
@@ -33,7 +32,7 @@ class DetectionJob:
         self._started = workspace.clock.now()
         self._detector: Detector | None = None
         self._graces: tuple[datetime, Graces] | None = None
-        self._last_seen: Hashable = None
+        self._recounted: datetime | None = None
 
     def run(self) -> bool:
         workspace = self._workspace
@@ -41,18 +40,18 @@ class DetectionJob:
         # Taken, and put back only after success: a failed run starts again from what was saved.
         detector, self._detector = self._detector or self._load(days), None
         run = _Run(workspace, detector, days)
-        graces = self._read_graces(now.replace(second=0, microsecond=0))
+        minute = now.replace(second=0, microsecond=0)
+        graces = self._read_graces(minute)
         live = workspace.history.horizon is None
         run.follow_users()
         if live:
-            run.save(check_rejects(workspace, detector) + detector.sweep())
+            run.save(check_records(workspace, detector))
+        if live and minute != self._recounted:
+            run.recount()
+            self._recounted = minute
         if not days.is_empty():
-            seen = days.select(pl.col("revision").max()).item()
-            if live and seen != self._last_seen:
-                run.recount()
             until = counted_until(workspace, graces, self._started) if live else now
             run.catch_up(Schedule(workspace.history, graces, now, until, days["newest"][-1]))
-            self._last_seen = seen
         self._detector = detector
         return run.changed
 

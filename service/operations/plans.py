@@ -19,6 +19,9 @@ from tapshift.store.detection import read_service
 from tapshift.store.network import read_calendar, write_calendar
 from tapshift.store.plans import Plan, PlanKind, delete_plan, read_plans, write_plan
 
+_COLUMNS = pl.Schema(
+    {name: INSTANT if name in ("start", "end") else pl.String() for name in Plan.model_fields}
+)
 _YEARS = range(1970, 2200)
 _LONGEST_HOLIDAY = timedelta(days=31)
 
@@ -137,9 +140,7 @@ def _update_holidays(transaction: Transaction) -> None:
 
 
 def _report(workspace: Workspace, listed: Sequence[Plan], sentence: str) -> Report:
-    text = dict.fromkeys(("id", "kind"), pl.String)
-    schema = {**text, "start": INSTANT, "end": INSTANT, "stops": pl.String, "note": pl.String}
-    rows = pl.DataFrame([vars(plan) | {"stops": "|".join(plan.stops)} for plan in listed], schema)
+    rows = pl.DataFrame([vars(plan) | {"stops": "|".join(plan.stops)} for plan in listed], _COLUMNS)
     stops = workspace.history.stops()
     names = [", ".join(map(stops.name, plan.stops)) or "whole network" for plan in listed]
     table = rows.with_columns(stops=pl.Series(names, dtype=pl.String)) if listed else None

@@ -26,9 +26,8 @@ class Record:
     usable: Flags
 
     def of(self, columns: slice) -> Self:
-        parts = self.forecast, self.observed, self.usable
-        forecast, observed, usable = (np.ascontiguousarray(part[..., columns]) for part in parts)
-        return type(self)(self.kinds, forecast, observed, usable)
+        forecast, observed = self.forecast[..., columns], self.observed[..., columns]
+        return type(self)(self.kinds, forecast, observed, self.usable[..., columns])
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,11 @@ def calibrate(
         return Norm(expected, *sides)
 
     total, past_total = (part[..., counted].sum(-1, keepdims=True) for part in (expected, past))
+    any_usable = record.usable.max(axis=-1, keepdims=True)
     working_days = max(np.count_nonzero(record.kinds == WEEKDAY), 1)
     return (
         norm(expected, record.observed, past * level, record.usable),
-        norm(total, past_total * level, past_total, record.usable.any(axis=-1, keepdims=True)),
+        norm(total, past_total * level, past_total, any_usable),
         by_kind[WEEKDAY][:, counted].sum(axis=1)[day.slots] / working_days / day.split,
     )
 

@@ -16,6 +16,8 @@ from tapshift.stream.detection.outlook import Lane, Outlook
 from tapshift.stream.detection.readings import Interval
 from tapshift.stream.detection.silence import is_silent
 
+_SHORT_BELOW = 0.8
+
 
 @dataclass
 class Detector:
@@ -24,6 +26,7 @@ class Detector:
     cursor: datetime
     monitors: dict[str, Monitor] = field(default_factory=dict)
     episodes: list[Episode] = field(default_factory=list)
+    rejects_accepted: bool = False  # Then they are no news until the feed has been sound again.
 
     @classmethod
     def from_json(cls, document: str) -> "Detector":
@@ -65,6 +68,7 @@ class Detector:
             for flag in episode.flags:
                 if flag.subject == "silence" and not flag.ending:
                     self.monitors[flag.lane].silence.accepted = True
+                self.rejects_accepted |= flag.subject == "rejects" and not flag.ending
             episode.end("accepted")
         return self.sweep()
 
@@ -110,7 +114,8 @@ class Detector:
     def _blind(self, interval: Interval) -> bool:
         """Whether a fault of the feed, known from elsewhere, spoils this interval's counts."""
         lane = interval.lane
-        return any(
+        short = interval.heard < _SHORT_BELOW * lane.whole.expected[interval.row, 0]
+        return bool(short) and any(
             flag.since < interval.end
             and (interval.start < flag.until or not flag.ending)
             and (flag.subject == "rejects" or (flag.lane != lane.name and flag.lane in lane.modes))

@@ -1,16 +1,17 @@
 """Evidence that a place has left its norm, or has come back to it.
 
 Each alternative, "riders are `k` times the reference `m`", has a CUSUM (Page, 1954) of the
-quasi-Poisson log-likelihood ratio, for a count `x` with dispersion `d`:
+negative binomial log-likelihood ratio, for a count `x` whose variance is `m + m^2 / r`:
 
-    S = max(0, S + min(cap, (x log k - (k - 1) m) / (d * threshold)))
+    L = x log k - (x + r) log((r + k m) / (r + m))
+    S = max(0, S + min(cap, L / threshold))
 
 It is proved at S = 1. The cap makes evidence take time: however many riders one short interval
 lacks, it may be a late train, and only an empty station is believed at once.
 """
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +34,9 @@ class Alternative:
     minutes: float
 
 
-COLLAPSE = Alternative(ratio=0.15, threshold=16, minutes=0)
-FALL = Alternative(ratio=0.6, threshold=10.5, minutes=25)
-RISE = Alternative(ratio=1.8, threshold=21, minutes=25)
+COLLAPSE = Alternative(ratio=0.25, threshold=19, minutes=0)
+FALL = Alternative(ratio=0.55, threshold=12, minutes=25)
+RISE = Alternative(ratio=2.0, threshold=17, minutes=25)
 ALTERNATIVES = (COLLAPSE, FALL, RISE)
 SIGNS = np.array([DOWN, DOWN, UP])
 
@@ -43,6 +44,8 @@ SIGNS = np.array([DOWN, DOWN, UP])
 _STILL_OFF_RATIO = 0.7
 _RECOVERY_THRESHOLD = 5
 _FEWEST_RIDERS_AFFECTED = 15
+_PLACES_ALLOWED_FOR = 200  # More places give chance more tries, so the thresholds rise.
+_STAKES = 0.7, 1.7
 _NEGLIGIBLE_SHARE = 0.2
 _HALF_LIFE_MINUTES = 180
 
@@ -61,19 +64,24 @@ _StoredArray = Annotated[
 ]
 
 
-def log_likelihood_ratio(observed: Values, reference: Values, ratio: Any) -> Values:
-    """How much better `ratio * reference` explains a Poisson count than `reference` does.
+def log_likelihood_ratio(observed: Values, mean: Values, spread: Values, ratio: Values) -> Values:
+    """How much better `ratio * mean` explains a count than `mean` does, whose variance is `spread`
+    times itself.
 
-    >>> log_likelihood_ratio(np.array([0.0, 100.0]), np.array([100.0]), 0.5).round(1).tolist()
-    [50.0, -19.3]
+    >>> counts, mean, half = np.array([0.0, 100.0]), np.array(100.0), np.array(0.5)
+    >>> log_likelihood_ratio(counts, mean, np.array(1.0), half).round().tolist()
+    [50.0, -19.0]
     """
-    support: Values = observed * np.log(ratio) - (ratio - 1) * reference
+    excess = np.maximum(spread - 1, 1e-4)
+    shrinkage = np.log1p((ratio - 1) * excess / (1 + excess))
+    support: Values = observed * np.log(ratio) - (observed + mean / excess) * shrinkage
     return support
 
 
 def caps(minutes: int) -> Values:
     """The most that one interval may add to each alternative's sum."""
-    return minutes / np.maximum(_LEAST_MINUTES, minutes)
+    most: Values = minutes / np.maximum(_LEAST_MINUTES, minutes)
+    return most
 
 
 @dataclass(frozen=True)
@@ -123,8 +131,10 @@ class Evidence:
         reference = np.stack([reading.low, reading.low, reading.high])
         spread = np.stack([reading.below, reading.below, reading.above])
         ratios = np.concatenate([_RATIOS[:1], _nearer_normal(_RATIOS[1:], sensitivity)])
-        support = log_likelihood_ratio(reading.tested, reference, ratios) / spread
-        gain = np.minimum(support * sensitivity / _THRESHOLDS, cap)
+        support = log_likelihood_ratio(reading.tested, reference, spread, ratios)
+        support[0] *= _stakes(reading.expected)
+        thresholds = _THRESHOLDS + np.log(max(len(reading.expected) / _PLACES_ALLOWED_FOR, 1))
+        gain = np.minimum(support * sensitivity / thresholds, cap)
         fresh = self.sums < np.maximum(_NEGLIGIBLE_SHARE * gain, 0.01)  # It truly begins here.
         self.sums = np.maximum(self.sums + gain, 0) * allowed
         running = self.sums > 0
@@ -143,9 +153,15 @@ class Evidence:
         reference = np.where(down, reading.low[columns], reading.high[columns])
         spread = np.where(down, reading.below[columns], reading.above[columns])
         ratio = _nearer_normal(_STILL_OFF_RATIO**-signs, sensitivity)
-        support = -log_likelihood_ratio(reading.tested[columns], reference, ratio) / spread
+        support = -log_likelihood_ratio(reading.tested[columns], reference, spread, ratio)
         self.recovery[columns] = (self.recovery[columns] + support / _RECOVERY_THRESHOLD).clip(0, 1)
         return self.recovery[columns]
+
+
+def _stakes(expected: Values) -> Values:
+    """Waiting for more evidence of a collapse costs most at the busiest places."""
+    stakes: Values = np.sqrt(expected / (expected.mean() + 1)).clip(*_STAKES)
+    return stakes
 
 
 def _nearer_normal(ratios: Values, sensitivity: float) -> Values:

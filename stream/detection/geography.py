@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 _METRES_A_DEGREE = 111_200
 _A_WALK_METRES = 800
 _FURTHEST_NEIGHBOUR_METRES = 5000
-_SPACINGS_IN_REACH = 2.5
+_SPACINGS_IN_REACH = 3.5
 
 
 @dataclass(frozen=True)

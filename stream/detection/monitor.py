@@ -29,7 +29,7 @@ _SUSPECT = 0.3  # With this much evidence of a collapse, a place has no say in t
 # The longer a change has lasted, the longer it must be gone, so that one good hour ends nothing.
 _CALM_SHARE_OF_AGE = 1 / 6
 _CALM_AFTER_COLLAPSE = timedelta(minutes=25)
-_SHORTEST_CALM = timedelta(minutes=40)
+_SHORTEST_CALM = timedelta(minutes=55)
 _LONGEST_CALM = timedelta(hours=4)
 
 
@@ -132,7 +132,8 @@ class _Trial:
             self._review(sensitivity)
         self.evidence.fade(self.interval.outlook.minutes)
         proved = self.evidence.accuse(self.reading, cap, allowed, sensitivity)
-        return [self._raise(column, proved[:, column]) for column in np.flatnonzero(proved.any(0))]
+        columns = np.flatnonzero(proved.any(axis=0)).tolist()
+        return [self._raise(column, proved[:, column]) for column in columns]
 
     def _review(self, sensitivity: float) -> None:
         columns, flags = np.array(list(self.standing)), self.standing.values()

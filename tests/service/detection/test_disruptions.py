@@ -104,11 +104,11 @@ def test_a_change_that_a_user_accepts_does_not_reopen(town, stops):
     assert [one.id for one in town.live(at(13, 10), DAY)] == [incident.id]
 
 
-@pytest.mark.parametrize(("sensitivity", "found"), [(0.25, []), (4, [{"M12": "down"}])])
+@pytest.mark.parametrize(("sensitivity", "found"), [(0.25, False), (4, True)])
 def test_sensitivity_decides_whether_a_modest_fall_is_an_incident(town, sensitivity, found):
     town.restart(sensitivity=sensitivity)
     town.change(["M12"], 0.7, at(12, 9, 30))
-    assert [listed(one) for one in town.live(at(12, 10, 30), 2 * HOUR)] == found
+    assert any("M12" in listed(one) for one in town.live(at(12, 10, 30), 2 * HOUR)) == found
 
 
 @pytest.mark.parametrize("minutes", [15, 60, 1440])

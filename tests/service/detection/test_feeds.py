@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from tapshift.service.detection import feeds
+from tapshift.service.incidents import ledger
 from tapshift.service.operations.now import snapshot
 from tapshift.service.operations.replay import ReplayOptions, replay
 from tapshift.store.history import History
@@ -124,6 +125,24 @@ def test_a_renamed_field_is_a_feed_incident_that_names_the_reason(town):
     assert "time" in incident.summary
     (incident,) = town.live(at(12, 11), 10 * MINUTE)
     assert incident.resolved_at
+
+
+def test_a_renamed_stop_field_is_told_from_a_dead_feed(town):
+    town.live(at(12, 10))
+    (incident,) = town.live(at(12, 11), 30 * MINUTE, edit=lambda taps: taps.rename({"stop": "at"}))
+    assert incident.kind == "feed"
+    assert incident.summary.endswith("Taps are arriving, but most name no stop.")
+
+
+def test_junk_beside_sound_taps_hides_no_closure_and_can_be_accepted(town):
+    def with_junk(taps):
+        return pl.concat([taps, *[taps.with_columns(time=None)] * 2], how="vertical_relaxed")
+
+    town.change(["M06"], 0, at(12, 9, 30))
+    junk, closure = town.live(at(12, 10), 20 * MINUTE, edit=with_junk)
+    assert (junk.kind, listed(closure)) == ("feed", {"M06": "down"})
+    ledger.accept(town.workspace, junk.id)
+    assert len(town.live(at(12, 10, 30), edit=with_junk)) == 2
 
 
 def test_a_database_of_files_alone_has_no_feed_to_lose(town):

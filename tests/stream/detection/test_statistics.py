@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import poisson
+from scipy.stats import nbinom, poisson
 
 from tapshift.stream.detection.evidence import log_likelihood_ratio
 from tapshift.stream.detection.level import common_level
@@ -9,10 +9,13 @@ from tapshift.stream.detection.spread import dispersion, learn_factors
 
 
 @pytest.mark.parametrize("ratio", [0.15, 0.6, 1.8])
-def test_the_log_likelihood_ratio_is_poissons(ratio):
-    counts, mean = np.arange(60.0), np.array([25.0])
-    textbook = poisson.logpmf(counts, ratio * mean) - poisson.logpmf(counts, mean)
-    assert log_likelihood_ratio(counts, mean, ratio) == pytest.approx(textbook)
+def test_the_log_likelihood_ratio_is_the_textbooks(ratio):
+    counts, mean, size = np.arange(60.0), 25.0, 10.0
+    changed, usual = (nbinom.logpmf(counts, size, size / (size + m)) for m in (ratio * mean, mean))
+    spread = 1 + mean / size
+    assert log_likelihood_ratio(counts, mean, spread, ratio) == pytest.approx(changed - usual)
+    plain = poisson.logpmf(counts, ratio * mean) - poisson.logpmf(counts, mean)
+    assert log_likelihood_ratio(counts, mean, 1.0, ratio) == pytest.approx(plain, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(20))
