@@ -16,9 +16,8 @@ from confluent_kafka import (
     Message,
     TopicCollection,
     TopicPartition,
-    Uuid,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from tapshift.settings.kafka import KafkaSettings
 from tapshift.stream.kafka.consumer import (
@@ -38,8 +37,9 @@ class ConfluentConsumer:
     def __init__(self, settings: KafkaSettings) -> None:
         self._cause: str | None = None
         shared = _connection_options(settings)
+        watched: dict[str, Any] = {"error_cb": self._note_cause}
         with self._broker_errors():
-            self._admin = AdminClient(shared | {"error_cb": self._note_cause})
+            self._admin = AdminClient(shared | watched)
             self._consumer = Consumer(
                 shared
                 | {
@@ -59,8 +59,8 @@ class ConfluentConsumer:
             topic_ids = dict(self._topic_ids(topics))
             if not topic_ids:
                 return {}
-            first = self._edges(topic_ids, OffsetSpec.earliest())
-            end = self._edges(topic_ids, OffsetSpec.latest())
+            first = self._edges(topic_ids, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+            end = self._edges(topic_ids, OffsetSpec.latest())  # type: ignore[no-untyped-call]
         return {p: Extent(topic_id, first[p], end[p]) for p, topic_id in topic_ids.items()}
 
     def assign(self, offsets: Mapping[Partition, int]) -> None:
@@ -135,7 +135,7 @@ def _listed(offsets: Mapping[Partition, int]) -> list[TopicPartition]:
     return [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
 
 
-def _spelt(topic_id: Uuid) -> str | None:
+def _spelt(topic_id: Any) -> str | None:
     """As kafka-python spells it, so that a change of client is not taken for a new topic."""
     halves = (topic_id.get_most_significant_bits(), topic_id.get_least_significant_bits())
     raw = b"".join(half.to_bytes(8, signed=True) for half in halves)

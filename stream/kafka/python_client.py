@@ -13,6 +13,7 @@ from kafka.errors import (
     KafkaError,
     KafkaTimeoutError,
     NoError,
+    RequestTimedOutError,
     UnknownTopicOrPartitionError,
     for_code,
 )
@@ -30,6 +31,7 @@ from tapshift.stream.kafka.consumer import (
     tls_context,
 )
 
+_TIMEOUTS = (KafkaTimeoutError, RequestTimedOutError)
 _RECORDS_A_POLL = 2000
 _CLOSE_MILLISECONDS = 2000
 
@@ -42,7 +44,7 @@ class _LastFailure(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         details = record.args if isinstance(record.args, tuple) else ()
         for detail in details:
-            if isinstance(detail, KafkaError) and not isinstance(detail, KafkaTimeoutError):
+            if isinstance(detail, KafkaError) and not isinstance(detail, _TIMEOUTS):
                 self.cause = str(detail)
         return False
 

@@ -13,10 +13,18 @@ from tapshift.calendar import INSTANT
 from tapshift.store.offsets import Bookmark, write_bookmarks
 from tapshift.stream.decoding import decode
 from tapshift.stream.intake import Intake
-from tapshift.stream.kafka.consumer import Consumer, Extent, Partition, gather, source_name
+from tapshift.stream.kafka.consumer import (
+    BrokerError,
+    Consumer,
+    Extent,
+    Partition,
+    gather,
+    source_name,
+)
 from tapshift.stream.kafka.resuming import resume_topic
 
 _IDLE_SECONDS = 2  # How often idle partitions are confirmed to be caught up.
+_STALL_SECONDS = 120
 _ENDS_REMEMBERED = 1000
 
 
@@ -28,6 +36,7 @@ class Session:
     intake: Intake
     _bookmarks: dict[Partition, Bookmark] = field(default_factory=dict)
     _confirmed: float = 0.0
+    _progressed: float = field(default_factory=time.monotonic)
     # Where each log ended at recent times. Under steady traffic the newest end is always ahead.
     _ends: defaultdict[Partition, deque[tuple[datetime, int]]] = field(
         default_factory=lambda: defaultdict(partial(deque, maxlen=_ENDS_REMEMBERED))
@@ -58,6 +67,7 @@ class Session:
         if not self._are_same_logs(extents, positions):
             return False
         moved = {key: self._advance(key, positions[key], extents[key].end, now) for key in extents}
+        self._require_progress(moved)
         # 2. Commit each topic's counts and offsets in one transaction.
         for topic in self.topics:
             bookmarks = [bookmark for bookmark in moved.values() if bookmark.topic == topic]
@@ -101,6 +111,18 @@ class Session:
             bookmark, next_offset=position, end_offset=end, checked_at=now, caught_up_at=reached
         )
 
+    def _require_progress(self, moved: Mapping[Partition, Bookmark]) -> None:
+        """A client can stall without an error. A new connection mends that, or tells why."""
+        behind = [partition for partition, bookmark in moved.items() if bookmark.lag]
+        offsets = {partition: bookmark.next_offset for partition, bookmark in moved.items()}
+        if not behind or offsets != self._offsets():
+            self._progressed = time.monotonic()
+        elif time.monotonic() > self._progressed + _STALL_SECONDS:
+            raise BrokerError(
+                f"{behind[0]} has unread messages but sends none: a producer's transaction "
+                "may have been left open"
+            )
+
     def _count(
         self, topic: str, messages: pl.DataFrame, bookmarks: list[Bookmark], now: datetime
     ) -> None:
@@ -120,4 +142,5 @@ class Session:
         times = [mark.caught_up_at for mark in self._bookmarks.values() if mark.topic == topic]
         earliest = min(moment.timestamp() if moment else 0 for moment in times)
         bounds = int(min(earliest, now.timestamp()) * 1000), int(now.timestamp() * 1000)
-        return (pl.col("timestamp").clip(*bounds) * 1000).cast(INSTANT)
+        stamp = pl.col("timestamp")
+        return pl.when(stamp > 0).then(stamp.clip(*bounds) * 1000).cast(INSTANT)

@@ -96,7 +96,9 @@ def test_a_recreated_topic_is_read_from_its_start(broker, topic, read, caplog, r
     assert "recreated" in caplog.text
 
 
-def test_only_committed_transactions_count_and_an_open_one_holds_time_back(broker, topic, read):
+def test_only_committed_transactions_count_and_an_open_one_holds_time_back(
+    broker, topic, read, monkeypatch, caplog
+):
     sender = producer(broker, **{"transactional.id": topic})
     sender.init_transactions()
     for count, end in ((3, sender.commit_transaction), (40, sender.abort_transaction)):
@@ -109,6 +111,9 @@ def test_only_committed_transactions_count_and_an_open_one_holds_time_back(broke
     send(broker, topic, taps(500), using=sender)
     sent = datetime.now(UTC)
     eventually(lambda: reading.bookmarks[0].checked_at > sent)
+    with monkeypatch.context() as patch:
+        patch.setattr(session, "_STALL_SECONDS", 0)
+        eventually(lambda: "left open" in caplog.text)
     assert reading.caught_up_at < sent
     sender.commit_transaction()
     assert reading.catch_up().counted == 503
