@@ -18,6 +18,13 @@ def write_ids(transaction: Transaction, hashes: Hashes, arrived: date) -> None:
     append(transaction, "seen_ids", pl.DataFrame({"hash": hashes}), arrived=arrived)
 
 
+def find_ids(reader: Reader, hashes: Hashes) -> Hashes:
+    """Those of the hashes that are stored, by one pass over the table."""
+    wanted = pl.DataFrame({"hash": hashes})
+    found = reader.frame("SELECT hash FROM seen_ids SEMI JOIN wanted USING (hash)", wanted=wanted)
+    return found["hash"].to_numpy()
+
+
 def read_ids(reader: Reader) -> Hashes:
     """All of them, read in slices so that they are never in memory twice."""
     count, first, last = reader.rows("SELECT count(*), min(rowid), max(rowid) FROM seen_ids")[0]

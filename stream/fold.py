@@ -9,13 +9,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.settings.intake import AcceptanceSettings
 from tapshift.store import counts as stored
 from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES, for_each_time
 from tapshift.store.database import Database, Transaction
-from tapshift.store.ids import forget_ids, has_ids_from, read_ids, write_ids
+from tapshift.store.ids import Hashes, find_ids, forget_ids, has_ids_from, read_ids, write_ids
 from tapshift.store.network import read_calendar
 from tapshift.store.stops import read_stations
 from tapshift.stream.ids import HashSet
@@ -30,7 +31,7 @@ TOO_MANY = "too many distinct"
 _FINE_MICROS = FINE_MINUTES * 60 * 10**6
 _SUMS_HELD = 2_000_000
 _WORTH_SUMMING = 1.2
-_SAMPLED = 100_000
+_LOOKUPS_WITHOUT_A_COPY = 2
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Memory:
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     ids: HashSet | None = None
+    lookups: int = 0
     places: dict[str, frozenset[str]] = field(default_factory=dict)
 
 
@@ -78,6 +80,8 @@ def forget_old_ids(database: Database, before: date) -> bool:
 
 
 class Fold:
+    """Takes any number of parts within one transaction. Get one from `folding`."""
+
     def __init__(
         self,
         database: Database,
@@ -99,14 +103,21 @@ class Fold:
 
     def add(self, taps: pl.DataFrame) -> pl.DataFrame:
         """Count the taps that have no outcome yet, and return all with their final outcomes."""
-        taps = self._drop_repeats(self.admit_places(self._refuse_overlaps(taps)))
-        counted = counted_among(taps)
-        # Offsets are whole quarter hours, so five minutes of UTC are five local minutes too.
-        slots = pl.col("time").dt.epoch("us") // _FINE_MICROS
-        self._sums.append(_summed(counted.select(*PLACES, *MEASURES, time=slots)))
+        taps = self._refuse_overlaps(taps)
+        marked, fresh = self._mark_repeats(taps)
+        sums = _folded(marked)
+        # Places are looked for among the sums, which are far fewer than the taps.
+        if excess := self._admit(sums):
+            marked, fresh = self._mark_repeats(_reject_places(taps, excess))
+            sums = _folded(marked)
+        if len(fresh):
+            write_ids(self.transaction, fresh, self.now.date())
+            self.new_ids.add(fresh.copy())  # Arrow may still hold on to `fresh`.
+            self._has_ids = True
+        self._sums.append(sums)
         if sum(sums.height for sums in self._sums) > _SUMS_HELD:
             self.flush()
-        return taps
+        return marked
 
     def flush(self) -> None:
         """Write the sums so far."""
@@ -126,38 +137,37 @@ class Fold:
 
     def admit_places(self, records: pl.DataFrame) -> pl.DataFrame:
         """Note the new stops, routes and modes, and reject the records of those past the limit."""
-        counted = counted_among(records)
+        return _reject_places(records, self._admit(counted_among(records)))
+
+    def _admit(self, rows: pl.DataFrame) -> dict[str, pl.Expr]:
+        """The records for whose places there is no room, under the reason to give them."""
+        excess = {}
         for kind, limit in self._limits.items():
-            named = counted[kind].drop_nulls().unique()
-            if named.is_empty():
+            if not rows[kind].count():
                 continue
             if kind not in self.places:
                 self.places[kind] = frozenset(stored.read_places(self.transaction, kind))
             known = self.places[kind]
-            if known.issuperset(named.to_list()):
-                continue
-            new = [
-                place
-                for place in counted[kind].drop_nulls().unique(maintain_order=True)
-                if place not in known
-            ]
+            new = sorted(set(rows[kind].unique().drop_nulls().to_list()) - known)
             room = max(limit - len(known), 0)
             if new[:room]:
                 stored.add_places(self.transaction, kind, pl.Series(new[:room]))
                 self.places[kind] = known.union(new[:room])
-            if len(new) > room:
-                excess = records[kind].is_in(new[room:])
-                records = _decide(records, excess, f"{TOO_MANY} {kind}s (over {limit:,})")
-        return records
+            if new[room:]:
+                excess[f"{TOO_MANY} {kind}s (over {limit:,})"] = pl.col(kind).is_in(new[room:])
+        return excess
 
-    def seems_stored(self, taps: pl.DataFrame) -> bool:
-        """Whether most of a sample of taps fall on stops and intervals that had riders before."""
-        claims = with_days(as_claims(taps.head(_SAMPLED)), self.calendar)
+    def beside_stored(self, taps: pl.DataFrame) -> pl.DataFrame:
+        """For the busiest day of some taps: their `riders` at each `stop` and `time`, and the
+        riders `stored` there before this transaction."""
+        claims = with_days(as_claims(taps), self.calendar)
         day = claims["day"].mode()[0]
         with self._database.read() as reader:
             held = stored.read_counts(reader, [day])
-        found = shares_riders(claims.filter(day=day), held, self.calendar)
-        return not self.replacing and found.sum() > len(found) / 2
+        key, riders = ("time", *PLACES), pl.sum_horizontal(MEASURES).sum()
+        own = claims.filter(day=day).group_by(key).agg(riders=riders)
+        before = held.group_by(key).agg(stored=riders)
+        return own.join(before, on=key, how="left", nulls_equal=True)
 
     def _refuse_overlaps(self, taps: pl.DataFrame) -> pl.DataFrame:
         since = taps.select(pl.col("time").filter(IS_COUNTED).min()).item()
@@ -179,33 +189,35 @@ class Fold:
                     taps = _decide(taps, pl.int_range(pl.len()).is_in(rows.implode()), reason)
         return taps
 
-    def _drop_repeats(self, taps: pl.DataFrame) -> pl.DataFrame:
+    def _mark_repeats(self, taps: pl.DataFrame) -> tuple[pl.DataFrame, Hashes]:
+        """Also return the ids that are new, in order."""
         ids = taps.select(pl.when(IS_COUNTED).then("id")).to_series()
-        if not ids.count():
-            return taps
         hashes = np.sort(ids.drop_nulls().to_numpy())
+        if not len(hashes):
+            return taps, hashes
         seen = self.new_ids.holds(hashes)
         if not self.replacing:
-            seen |= self._remembered().holds(hashes)
+            seen |= self._remembered(hashes)
         again = np.append(False, hashes[1:] == hashes[:-1])
-        fresh = hashes[~(seen | again)]
-        write_ids(self.transaction, fresh, self.now.date())
-        self.new_ids.add(fresh.copy())
-        self._has_ids = True
-        if len(fresh) == len(hashes):
-            return taps
+        if not (seen | again).any():
+            return taps, hashes
         repeats = ids.is_in(pl.Series(hashes[seen]).implode())
         twins = ids.is_in(pl.Series(hashes[again]).implode()).arg_true()
         repeats.scatter(twins.filter(~ids[twins].is_first_distinct()), True)
-        return _decide(taps, repeats, REPEATED)
+        return _decide(taps, repeats, REPEATED), hashes[~(seen | again)]
 
-    def _remembered(self) -> HashSet:
-        if self._memory.ids is None:
+    def _remembered(self, hashes: Hashes) -> NDArray[np.bool_]:
+        memory = self._memory
+        if memory.ids is None:
             with self._database.read() as reader:
-                hashes = read_ids(reader)
-            hashes.sort()
-            self._memory.ids = HashSet([hashes] if len(hashes) else [])
-        return self._memory.ids
+                # A small load is over sooner than a month of ids can be read and sorted.
+                if memory.lookups < _LOOKUPS_WITHOUT_A_COPY:
+                    memory.lookups += 1
+                    return np.isin(hashes, find_ids(reader, hashes))
+                every = read_ids(reader)
+            every.sort()
+            memory.ids = HashSet([every] if len(every) else [])
+        return memory.ids.holds(hashes)
 
 
 def as_claims(taps: pl.DataFrame, minutes: int = FINE_MINUTES) -> pl.DataFrame:
@@ -219,6 +231,18 @@ def as_claims(taps: pl.DataFrame, minutes: int = FINE_MINUTES) -> pl.DataFrame:
 
 def with_days(rows: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     return rows.with_columns(day=for_each_time(rows, calendar.service_days(pl.col("time"))))
+
+
+def _folded(taps: pl.DataFrame) -> pl.DataFrame:
+    # Offsets are whole quarter hours, so five minutes of UTC are five local minutes too.
+    slots = pl.col("time").dt.epoch("us") // _FINE_MICROS
+    return _summed(counted_among(taps).select(*PLACES, *MEASURES, time=slots))
+
+
+def _reject_places(records: pl.DataFrame, excess: dict[str, pl.Expr]) -> pl.DataFrame:
+    for reason, rows in excess.items():
+        records = _decide(records, rows, reason)
+    return records
 
 
 def _interleaved(parts: list[pl.DataFrame]) -> bool:

@@ -28,12 +28,14 @@ def hash_ids(ids: pl.Series) -> pl.Series:
     word_at = np.ndarray((len(padded) - _WORD + 1,), "<u8", padded, strides=(1,))
     starts, lengths = bounds[:-1], np.diff(bounds)
     hashes = _stir(lengths.astype(np.uint64))
-    shortest = lengths.min(initial=2**62)
-    for done in range(0, lengths.max(initial=0), _WORD):
+    longest = lengths.max(initial=0)
+    shortest = lengths.min(initial=longest)
+    alike = shortest == longest and bounds[0] == 0  # Then a stride does for a lookup.
+    for done in range(0, longest, _WORD):
         rows = slice(None) if done < shortest else np.flatnonzero(lengths > done)
-        words = word_at[starts[rows] + done]
+        words = word_at[done::longest][: len(ids)].copy() if alike else word_at[starts[rows] + done]
         if done + _WORD > shortest:
-            words &= _LOW_BYTES[np.minimum(lengths[rows] - done, _WORD)]
+            words &= _LOW_BYTES[np.minimum((longest if alike else lengths[rows]) - done, _WORD)]
         hashes[rows] = _stir(hashes[rows] ^ words)
     result = pl.Series(hashes)
     return result.set(ids.is_null(), None) if ids.has_nulls() else result

@@ -113,9 +113,7 @@ class Normaliser:
         )
 
     def _times(self, fields: Fields, nothing: pl.Series, checks: _Checks) -> pl.DataFrame:
-        values = fields.get("time", fields.get("date", nothing))
-        if "time" in fields and "date" in fields:
-            values = join_date_and_time(fields["date"], values)
+        values = spelt_times(fields) if fields.keys() & {"date", "time"} else nothing
         times = read_times(values, self.calendar, self.mapping.date_order)
         earliest = datetime.combine(self.limits.earliest, time(), self.calendar.zone)
         latest = self.now + timedelta(minutes=self.limits.future_minutes)
@@ -150,7 +148,7 @@ class Normaliser:
 
     def _place(self, values: pl.Series, kind: str, checks: _Checks) -> pl.Series:
         text = as_text(values)
-        distinct = text.drop_nulls().unique()
+        distinct = text.unique().drop_nulls()
         # One test settles the usual case, in which every name is fine as it is.
         limit = self.limits.max_field_length
         if (
@@ -192,6 +190,12 @@ class Normaliser:
     def _missing(self, field: str) -> str:
         name = self.mapping.mapped.get(field)
         return f"missing {field} ({name})" if name else f"missing {field}"
+
+
+def spelt_times(fields: Fields) -> pl.Series:
+    if "date" in fields and "time" in fields:
+        return join_date_and_time(fields["date"], fields["time"])
+    return fields["time" if "time" in fields else "date"]
 
 
 def as_text(values: pl.Series) -> pl.Series:

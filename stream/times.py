@@ -56,15 +56,19 @@ def read_times(values: pl.Series, calendar: Calendar, order: DateOrder | None) -
     """
     parsed = _parse(values, order)
     micros = parsed.select(pl.when(pl.col("micros").abs() < _YEAR_9000).then("micros")).to_series()
-    if not parsed["zoned"].all():
+    if not parsed["zoned"].any():
+        micros = _localise(micros, calendar)
+    elif not parsed["zoned"].all():
         micros = micros.zip_with(parsed["zoned"], _localise(micros, calendar))
+    if not micros.has_nulls():
+        return parsed.select("dated", time=micros.cast(INSTANT), fault="fault")
     unread = values.is_not_null() & micros.is_null()
     fault = pl.when(unread).then(pl.col("fault").fill_null(UNREADABLE))
     return parsed.select("dated", time=micros.cast(INSTANT), fault=fault)
 
 
 def join_date_and_time(dates: pl.Series, times: pl.Series) -> pl.Series:
-    """One column from two. A time that has a date of its own keeps it.
+    """One column from two. If either has both a date and a time, it stands alone.
 
     >>> join_date_and_time(pl.Series(["2025-06-02"] * 2), pl.Series(["8", "08:15"])).to_list()
     ['2025-06-02 8', '2025-06-02 08:15']
@@ -77,7 +81,8 @@ def join_date_and_time(dates: pl.Series, times: pl.Series) -> pl.Series:
     time = pl.lit(times).cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01][T ]", "")
     is_clock = time.str.contains(r"(?i)^(\d{1,6}$|\d\d?(:|h\d|\s*[ap]\.?m|\.\d\d(\.\d\d)?$))")
     time = time.str.replace(r"^(\d)(\d\d|\d{4})$", "0${1}${2}")
-    return pl.select(pl.when(is_clock).then(date + " " + time).otherwise(time)).to_series()
+    joined = pl.when(date.str.contains(":", literal=True)).then(date).otherwise(date + " " + time)
+    return pl.select(pl.when(is_clock).then(joined).otherwise(time)).to_series()
 
 
 def infer_date_order(parts: Iterable[pl.Series]) -> DateOrder | None:
@@ -86,6 +91,8 @@ def infer_date_order(parts: Iterable[pl.Series]) -> DateOrder | None:
     for values in parts:
         if values.dtype != pl.String:
             return None
+        if not values.count():
+            continue
         if not values.drop_nulls().head(1000).str.contains(_DAY_AND_MONTH).any():
             break
         dates = (
@@ -109,8 +116,14 @@ def infer_date_order(parts: Iterable[pl.Series]) -> DateOrder | None:
 
 def _localise(wall: pl.Series, calendar: Calendar) -> pl.Series:
     """Where clocks change, a time takes the offset from before the change."""
-    quarters = wall // _QUARTER_HOUR
-    distinct = quarters.drop_nulls().unique()
+    first, last = (
+        int(end or 0) // _QUARTER_HOUR
+        for end in wall.to_frame().select(pl.first().min(), last=pl.first().max()).row(0)
+    )
+    if last - first < len(wall) // 10:
+        distinct = pl.int_range(first, last + 1, eager=True)
+    else:
+        distinct = (wall.drop_nulls() // _QUARTER_HOUR).unique()
     local = pl.lit(distinct * _QUARTER_HOUR).cast(pl.Datetime("us"))
 
     def offset(time: pl.Expr) -> pl.Expr:
@@ -122,7 +135,7 @@ def _localise(wall: pl.Series, calendar: Calendar) -> pl.Series:
     offsets = pl.select(offset(local).fill_null(offset(local - timedelta(days=1)))).to_series()
     if offsets.n_unique() <= 1:
         return wall - (offsets.first() or 0)
-    return wall - quarters.replace_strict(distinct, offsets, default=None)
+    return wall - (wall // _QUARTER_HOUR).replace_strict(distinct, offsets, default=None)
 
 
 def _parse(values: pl.Series, order: DateOrder | None) -> pl.DataFrame:
@@ -132,9 +145,9 @@ def _parse(values: pl.Series, order: DateOrder | None) -> pl.DataFrame:
         return _parsed(values.dt.epoch("us"), zoned=False, dated=True)
     text = values.cast(pl.String)
     parsed = _parse_usual(text, order)
-    left = (parsed["micros"].is_null() & text.is_not_null()).arg_true()
-    if left.is_empty():
+    if parsed["micros"].null_count() == text.null_count():
         return parsed
+    left = (parsed["micros"].is_null() & text.is_not_null()).arg_true()
     distinct = text[left].unique().alias("text")
     known = _parse_any(distinct, order).with_columns(distinct)
     found = text[left].to_frame("text").join(known, on="text", how="left", maintain_order="left")
@@ -163,7 +176,8 @@ def _parse_usual(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
             if (sample.str.len_bytes() == length).any() and _strptime(sample, day + clock).count():
                 micros = _strptime(text, day + clock)
                 # A year of two digits would pass for one of the first century.
-                return _parsed(micros.set(text.str.len_bytes() != length, None), zoned=False)
+                odd = text.str.len_bytes() != length
+                return _parsed(micros.set(odd, None) if odd.any() else micros, zoned=False)
     return _parsed(pl.repeat(None, len(text), dtype=pl.Int64, eager=True), zoned=False)
 
 

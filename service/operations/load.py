@@ -41,7 +41,10 @@ class LoadOptions(AcceptanceSettings, MappingSettings, NetworkSettings):
     """The minutes that each count covers (1440 for a day), if the times do not show it."""
 
     replace: bool = False
-    """Put the files in place of whatever is stored for their stops and times."""
+    """Put the files in place of what is stored for their stops and intervals (taps: hours)."""
+
+    add: bool = False
+    """Add taps without ids even if they look like a copy of some already stored."""
 
     encoding: str | None = None
     """The encoding of text files, if it is not UTF-8, UTF-16 or Windows-1252."""
@@ -78,6 +81,7 @@ def load(workspace: Workspace, options: LoadOptions) -> Report:
             Normaliser(options, options, fold.calendar, fold.now),
             options.interval,
             options.replace,
+            options.add,
             workspace.executor if workspace.settings.dask else None,
             workspace.progress,
         ).load(files)

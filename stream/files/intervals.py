@@ -62,6 +62,9 @@ def _stated_intervals(spans: pl.DataFrame) -> pl.Series:
     # Some write the end as the interval's last second, and a day lasts 23 to 25 hours.
     lengths = ((spans["end"] - spans["time"]).dt.total_seconds() + 59) // 60
     lengths = lengths.set((lengths - DAY_MINUTES).abs() <= HOUR_MINUTES, DAY_MINUTES)
+    # Local times make the interval in which clocks change an hour too long or too short.
+    usual = lengths.mode().sort()[0]
+    lengths = lengths.set((lengths - usual).abs() == HOUR_MINUTES, usual)
     odd = lengths.filter(~lengths.is_in(INTERVALS))
     if len(odd):
         raise InputError(

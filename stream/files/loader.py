@@ -36,6 +36,8 @@ T = TypeVar("T")
 _Parts = Iterable[tuple[pl.DataFrame, float]]
 
 _FILES_AHEAD = 8
+# Two independent Poisson streams agree on under a third of the intervals in which one has taps.
+_SAME_IN_A_COPY, _FEWEST_TO_SHOW_A_COPY = 0.8, 20
 _MAY_BE_A_COPY = (
     "Its stops and times already held taps, and its rows have no ids, so they were added. "
     "If they are the same taps, load it again with `--replace`."
@@ -65,6 +67,7 @@ class Loader:
     normaliser: Normaliser
     interval: int | None = None
     replace: bool = False
+    add: bool = False
     cluster: Executor | None = None  # Where files are parsed, if not in this process.
     progress: Progress = no_progress
     _digests: set[str] = field(default_factory=set, init=False)  # Of the files in this load.
@@ -136,8 +139,7 @@ class Loader:
             without_id = taps["id"].is_null() & taps["outcome"].is_null()
             if all_ids and without_id.any():
                 all_ids = False
-                if self.fold.seems_stored(taps.filter(without_id)):
-                    result.notes.append(_MAY_BE_A_COPY)
+                self._refuse_copy(result, taps.filter(without_id))
         self._judge(result)
         loaded = LoadedFile(
             digest,
@@ -149,6 +151,18 @@ class Loader:
         )
         write_file(transaction, loaded)
         self._digests.add(digest)
+
+    def _refuse_copy(self, result: FileResult, taps: pl.DataFrame) -> None:
+        """Without ids, a file saved in another format, or grown longer, shows only in its sums."""
+        if self.replace or self.add:
+            return
+        sums = self.fold.beside_stored(taps)
+        same = sums.filter(pl.col("riders") == pl.col("stored"))
+        if same.height >= max(sums.height * _SAME_IN_A_COPY, _FEWEST_TO_SHOW_A_COPY):
+            what = "its rows have no ids, and match stored taps (`--add` says that they are others)"
+            raise overlap_error(same, what, self.fold.calendar)
+        if sums["stored"].count() > sums.height / 2:
+            result.notes.append(_MAY_BE_A_COPY)
 
     def _is_settled_by(self, earlier: LoadedFile, file: DataFile) -> bool:
         """Ids make a second reading safe, and it may count what the first one rejected."""

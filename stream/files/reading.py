@@ -13,7 +13,7 @@ from tapshift.stream.files.parts import Table
 from tapshift.stream.files.tables import JsonTable, naming, open_table
 from tapshift.stream.files.text import Content
 from tapshift.stream.mapping import COUNT_FIELDS, shown, table_fields, table_names
-from tapshift.stream.normaliser import Normaliser, as_text
+from tapshift.stream.normaliser import Normaliser, as_text, spelt_times
 from tapshift.stream.numbers import infer_decimal_mark
 from tapshift.stream.times import AmbiguousDatesError, infer_date_order
 
@@ -68,6 +68,12 @@ class DataFile:
         for part in self.table.parts(names) if names else ():
             yield from part.batch.records.select(names)
 
+    def times(self) -> Iterator[pl.Series]:
+        """Its times as they are spelt, each with its date."""
+        names = {field: self.fields[field] for field in ("date", "time") if field in self.fields}
+        for part in self.table.parts(list(set(names.values()))):
+            yield spelt_times({field: part.batch.records[name] for field, name in names.items()})
+
     def actions(self) -> str:
         """The commonest values of its action column, for a message."""
         values = as_text(next(self.values("action"), pl.Series(dtype=pl.String))).drop_nulls()
@@ -97,8 +103,7 @@ def open_files(
             with naming(path):
                 file = files[path] = _open_file(Content.of(path, encoding), mapping)
                 if not mapping.date_order:
-                    dates = file.values("date" if "date" in file.fields else "time")
-                    files[path] = file.spelt(date_order=infer_date_order(dates))
+                    files[path] = file.spelt(date_order=infer_date_order(file.times()))
         except AmbiguousDatesError as doubt:
             doubts[path] = doubt
     orders = {file.mapping.date_order for file in files.values()} - {None}

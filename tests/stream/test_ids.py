@@ -25,6 +25,9 @@ def test_a_hash_depends_on_its_id_alone():
     ids = ["".join(chance.choices("ab\0é地", k=chance.randrange(40))) for _ in range(500)]
     assert plain_hash("") == 0xE220A8397B1DCDAF  # SplitMix64's first output from the seed 0.
     assert hash_ids(pl.Series(ids)).to_list() == [plain_hash(text) for text in ids]
+    for length in (3, 8, 36):
+        alike = [f"{number:0{length}}" for number in range(50)]
+        assert hash_ids(pl.Series(alike)).to_list() == [plain_hash(text) for text in alike]
     assert hash_ids(pl.Series(ids)[7:9]).to_list() == [plain_hash(text) for text in ids[7:9]]
 
 

@@ -3,7 +3,8 @@ import gzip
 import io
 import json
 import zipfile
-from datetime import datetime
+from collections import Counter
+from datetime import date, datetime, time
 
 import polars as pl
 import pytest
@@ -17,7 +18,7 @@ CLEAN = "time,stop,count\n2019-10-24 10:00:00,Sé,1328\n2019-10-24 11:00:00,0067
 EXPECTED = {("2019-10-24T10:00+01:00", "Sé"): 1328, ("2019-10-24T11:00+01:00", "0067"): 7}
 ROWS = [(datetime(2019, 10, 24, 10), "Sé", 1328), (datetime(2019, 10, 24, 11), "0067", 7)]
 FRAME = pl.DataFrame(ROWS, schema=["time", "stop", "count"], orient="row")
-RECORDS = [{"time": str(time), "stop": stop, "count": count} for time, stop, count in ROWS]
+RECORDS = [{"time": str(start), "stop": stop, "count": count} for start, stop, count in ROWS]
 
 
 def parquet(frame):
@@ -66,6 +67,8 @@ FORMS = {
     "epoch": "time,stop,count\n1571907600,Sé,1328\n1571911200000,0067,7\n",
     "two columns": CLEAN.replace("time", "date,time").replace(" ", ","),
     "date and hour": "Date;Hour;Stop;Count\n24.10.2019;10;Sé;1328\n24.10.2019;11;0067;7",
+    "date and its hour": "date,hour,stop,count\n"
+    "24/10/19 10:00,10,Sé,1328\n24/10/19 11:00,11,0067,7",
     "stray quote": CLEAN.replace("count", "count,note").replace("1328", '1328,5" screen'),
     "note on two lines": CLEAN.replace("count", "count,note").replace("1328", '1328,"a\nb,c"'),
     "gzip": gzip.compress(CLEAN.encode("cp1252")),
@@ -100,6 +103,14 @@ def test_records_and_characters_survive_the_edges_of_blocks(workspace, load, mon
         ("A", 21),
         ("Sé", 39),
     ]
+
+
+def test_a_workbooks_times_of_day_and_numeric_stops_come_out_exact(workspace, load):
+    clocks = [time(hour, minute) for hour in range(24) for minute in range(0, 60, 5)]
+    days = [date(2019, 10, 24), datetime(2019, 10, 25)]
+    load(workbook([["date", "time", "stop", "count"], *([days[0], at, 5003, 1] for at in clocks)]))
+    load(workbook([FRAME.columns, *([datetime.combine(days[1], at), 5003, 1] for at in clocks)]))
+    assert Counter((stop, n) for (_, stop), n in stored(workspace, 5).items()) == {("5003", 1): 576}
 
 
 def test_a_damaged_byte_costs_only_its_row(workspace, load):

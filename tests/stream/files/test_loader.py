@@ -189,6 +189,24 @@ def test_another_file_without_ids_adds_to_the_same_times_and_says_so(workspace, 
     assert total(workspace) == 3
 
 
+def test_a_file_without_ids_that_has_grown_is_refused_until_told_what_to_do(workspace, load):
+    rows = [f"08:10,S{number}" for number in range(30)]
+    load(taps(*rows))
+    with pytest.raises(InputError, match=r"--add.*--replace"):
+        load(taps(*rows, "09:00,A"))
+    load(taps(*rows, "09:00,A"), replace=True)
+    assert total(workspace) == 31
+    load(taps(*rows, "09:00,B"), add=True)
+    assert total(workspace) == 62
+
+
+@pytest.mark.parametrize("day", ["2025-03-30", "2025-10-26"])
+def test_tides_intervals_in_local_time_survive_a_change_of_clocks(workspace, load, day):
+    rows = "".join(f"A,{day} 0{hour}:00,{day} 0{hour + 1}:00,5,2\n" for hour in range(5))
+    load("stop_id,time_period_start,time_period_end,total_entries,total_exits\n" + rows)
+    assert (total(workspace), total(workspace, "exits")) == (25, 10)
+
+
 def test_a_failed_load_pins_no_zone_and_keeps_no_ids(workspace, load):
     good = taps("08:10,A,1", header="time,stop,id")
     with pytest.raises(InputError, match="negative"):
