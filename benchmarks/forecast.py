@@ -97,7 +97,7 @@ def run_peer(peer, trial, rerun):
 
 
 def run_tapshift(trial):
-    """Its forecasts, and the CPU seconds of a day's update and forecast as the service does them."""
+    """Its forecasts, and the CPU seconds of a day's update and forecast, then of a first fit."""
     days = [trial.midnight(trial.first_test_day + timedelta(days=day)) for day in range(TEST_DAYS)]
     began = time.process_time()
     fit = Modelling().fit(trial.grid.between(None, days[0] - timedelta(days=1)))

@@ -2,8 +2,8 @@
 
 Trees learn the median of (riders - profile) / unit from the hindcasts' first days. The network's
 own surprise in each hour is taken out of that target first: a few weeks hold too few such
-surprises to learn from, and trees that try do harm. The newest hindcasts are held out, and the
-correction is scaled by whatever factor did best on them (Friedman, 2001, for the boosting).
+surprises to learn from, and trees that try do harm. The correction is scaled by the factor that did
+best on the newest hindcasts, in a trial that held them out (Friedman, 2001, for the boosting).
 """
 
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from tapshift.batch.forecasting.credibility import credible
 from tapshift.batch.forecasting.hindcasts import Hindcast
 from tapshift.batch.forecasting.profile import Profile
 
-_HELD_OUT = 3
-_LEAST_ROWS, _MOST_ROWS = 5_000, 40_000
+_HELD_OUT, _LEAST_HINDCASTS = 4, 9
+_LEAST_ROWS, _MOST_ROWS = 5_000, 50_000
 _LEAST_RIDERS = 0.5  # Below this the median is zero, whatever the trees say.
 _WEIGHTS = np.linspace(0, 0.8, 5)
 
@@ -32,30 +32,16 @@ class Booster:
     @classmethod
     def fit(cls, record: list[Hindcast]) -> Self | None:
         """None if there is too little to learn from, or the correction did no good."""
-        if len(record) < 3 * _HELD_OUT:
+        if len(record) < _LEAST_HINDCASTS:
             return None
-        clues, target, unit = _examples(record[:-_HELD_OUT])
+        clues, target, _ = _examples(record[:-_HELD_OUT])
         if len(target) < _LEAST_ROWS:
             return None
-        from sklearn.ensemble import HistGradientBoostingRegressor
-
-        trees = HistGradientBoostingRegressor(
-            loss="absolute_error",
-            max_iter=50,
-            learning_rate=0.12,
-            max_leaf_nodes=15,
-            min_samples_leaf=100,
-            max_features=0.5,
-            max_bins=63,
-            early_stopping=False,
-            random_state=0,
-        )
-        with threadpool_limits(1):  # More threads only spin on work this small.
-            trees.fit(clues, target, sample_weight=unit)
+        trial = _grow(clues, target)
         clues, target, unit = _examples(record[-_HELD_OUT:])
-        errors = abs(target - _WEIGHTS[:, None] * _predict(trees, clues)) @ unit
+        errors = abs(target - _WEIGHTS[:, None] * _predict(trial, clues)) @ unit
         weight = float(_WEIGHTS[errors.argmin()])
-        return cls(trees, weight) if weight else None
+        return cls(_grow(*_examples(record)[:2]), weight) if weight else None
 
     def correct(self, profile: Profile, median: Floats) -> Floats:
         """Move the medians of the intervals that have clues towards the trees' own."""
@@ -67,13 +53,31 @@ class Booster:
         return corrected
 
 
+def _grow(clues: Floats, target: Floats) -> Any:
+    from sklearn.ensemble import HistGradientBoostingRegressor  # Slow to import.
+
+    trees = HistGradientBoostingRegressor(
+        loss="absolute_error",
+        max_iter=60,
+        learning_rate=0.1,
+        max_leaf_nodes=15,
+        min_samples_leaf=100,
+        max_features=0.5,
+        max_bins=63,
+        early_stopping=False,
+        random_state=0,
+    )
+    with threadpool_limits(1):  # More threads only spin on work this small.
+        return trees.fit(clues, target)
+
+
 def _predict(trees: Any, clues: Floats) -> Floats:
     with threadpool_limits(1):
         return trees.predict(clues).astype(np.float32) if len(clues) else np.empty(0, np.float32)
 
 
 def _examples(record: list[Hindcast]) -> tuple[Floats, Floats, Floats]:
-    """Clues, targets and weights."""
+    """Clues, targets and the targets' units, in riders."""
     clues = np.concatenate([one.profile.clues for one in record])
     mean = np.concatenate([one.profile.mean[one.lead == 0] for one in record])
     truth = np.concatenate([one.truth[one.lead == 0] for one in record])

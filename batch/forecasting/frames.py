@@ -31,10 +31,10 @@ def forecast(
     `upper` (a 90% interval), `mean` and `method`.
 
     >>> times = pl.datetime_range(datetime(2025, 3, 3), datetime(2025, 3, 16, 23), "1h", eager=True)
-    >>> counts = pl.DataFrame({"time": times, "stop": "Rossio", "count": times.dt.hour() * 10})
+    >>> counts = pl.DataFrame({"time": times, "stop": "Rossio", "count": times.dt.hour() * 5})
     >>> ahead = forecast(counts, Calendar("Europe/Lisbon", "PT"), hours=9)
     >>> ahead.select(pl.col("time").dt.to_string("%d %H:%M"), "stop", "forecast").row(-1)
-    ('17 08:00', 'Rossio', 80.0)
+    ('17 08:00', 'Rossio', 40.0)
     """
     minutes = HOUR_MINUTES if every == "hour" else DAY_MINUTES
     history = Grid.from_frame(counts, calendar, minutes)

@@ -11,8 +11,6 @@ from tapshift.batch.forecasting.shares import ordinary_variance
 _LEVEL_HALF_LIFE, _SHAPE_HALF_LIFE = 2.0, 3.0  # In days.
 _UNLIKE_DAY = 0.15  # What any day says about the level of any other.
 _LEVEL_LIMIT = 0.25  # The most that one day's departure is believed, as a share of its riders.
-_JUMP = 0.6  # Running under this multiple of the profile, or over its inverse, is a new level.
-_TELLING_RIDERS = 5  # A day with fewer, seen or expected, says nothing of a jump.
 _HOURS_HALF_LIFE = 2.0  # Of the weight of the latest hours,
 _HOURS_FADE = 6.0  # and of their effect on the hours to come.
 
@@ -23,6 +21,7 @@ class Latest:
 
     seen: Floats
     expected: Floats
+    normality: Floats  # Of each day, for the network.
 
     def level(self, profile: Floats, likeness: Reals, age: Reals) -> Floats:
         """A factor for each day of `profile` and each stop."""
@@ -42,34 +41,23 @@ class Latest:
         seen, expected = (with_neighbours(over_days(weights, x), 0.4) for x in (seen, expected))
         return credible(seen, expected, 1.5 * with_neighbours(profile, 0.4) + 200)
 
-    def jump(self, days: int) -> Floats:
-        """The new level of each stop that was far to one side on all the last days; else NaN."""
-        seen, expected = (part[-days:].sum(axis=1) for part in (self.seen, self.expected))
-        silent = np.maximum(seen, expected) < _TELLING_RIDERS
-        chance = 3 * np.sqrt(seen) + _TELLING_RIDERS
-        fell = (silent | (seen + chance < _JUMP * expected)).all(axis=0)
-        rose = (silent | (_JUMP * (seen - chance) > expected + 1)).all(axis=0)
-        jumped = (fell | rose) & ((~silent).sum(axis=0) >= 2)
-        level = seen.sum(axis=0) / (expected.sum(axis=0) + 1)
-        return np.where(jumped, level, np.nan)
-
     def volatility(self) -> Floats:
         """Each stop's absolute error over that of an ordinary stop of its size."""
         deviation = np.sqrt(ordinary_variance(self.expected))
-        error = np.minimum(abs(self.seen - self.expected), 3 * deviation).sum(axis=(0, 1))
-        ordinary = 0.7 * deviation.sum(axis=(0, 1))
-        return credible(error, ordinary, 0.3 * ordinary + 20)
+        errors = np.minimum(abs(self.seen - self.expected), 3 * deviation)
+        error, ordinary = (self.normality @ part.sum(axis=1) for part in (errors, 0.7 * deviation))
+        doubt = 0.3 + 1 / self.seen.shape[1]  # A few daily counts prove little.
+        return credible(error, ordinary, doubt * ordinary + 20)
 
 
-def rest_of_day(seen: Floats, expected: Floats, slots_gone: int, doubt: float) -> Floats:
-    """Factors for the slots of a day under way, from how its latest hours ran.
+def rest_of_day(seen: Floats, expected: Floats, slots_gone: int) -> Floats:
+    """Factors for the slots of a day under way, from how the network's latest hours ran.
 
-    >>> seen, expected = np.full((24, 1), 500.0), np.full((24, 1), 1000.0)
-    >>> rest_of_day(seen, expected, slots_gone=8, doubt=0.2)[[8, 14], 0].round(2)
-    array([0.53, 0.76])
+    >>> rest_of_day(np.full(24, 500.0), np.full(24, 1000.0), slots_gone=8)[[8, 14]].round(2)
+    array([0.58, 0.79])
     """
     lead = (np.arange(len(seen)) - slots_gone).astype(np.float32)
     weights = np.where(lead < 0, 0.5 ** (abs(lead + 1) / _HOURS_HALF_LIFE), 0)
-    ratio = credible(weights @ seen, weights @ expected, doubt * expected.max(axis=0) + 100)
-    factors: Floats = 1 + (ratio.clip(0, 2) - 1) * 0.5 ** (lead.clip(0)[:, None] / _HOURS_FADE)
+    ratio = credible(weights @ seen, weights @ expected, 0.5 * expected.max() + 100)
+    factors: Floats = 1 + (ratio.clip(0, 2) - 1) * 0.5 ** (lead.clip(0) / _HOURS_FADE)
     return factors

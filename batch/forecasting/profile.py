@@ -12,12 +12,12 @@ from tapshift.batch.forecasting.holidays import occasion_of
 from tapshift.batch.forecasting.latest import Latest, rest_of_day
 from tapshift.batch.forecasting.network import NetworkModel
 from tapshift.batch.forecasting.shares import DayWeights, estimate
+from tapshift.batch.forecasting.spells import Spells
 from tapshift.batch.forecasting.week import WORKING
 
 FULL_WEEK = 7
 
 _STOPS_AT_ONCE = 512  # Bounds memory, and keeps the work in the processor's cache.
-_NETWORK_TODAY_DOUBT, _STOP_TODAY_DOUBT = 0.5, 1.5  # In peak hours' worth of riders.
 # Standard deviations, as shares of the forecast, for what no past error has measured.
 _OCCASION_DOUBT, _UNSEEN_DAY_DOUBT, _UNSETTLED_STOP_DOUBT = 0.25, 0.45, 0.12
 
@@ -50,19 +50,21 @@ def forecast_profile(table: DayTable, cells: Cells, clued: int = 0) -> Profile:
 def _profile(
     table: DayTable, model: NetworkModel, weights: DayWeights, cells: Cells, clued: int
 ) -> Profile:
-    estimates = estimate(table, weights)
+    spells = Spells.find(table, model.week.groups)
+    estimates = estimate(table, weights, spells.levels)
     past = len(weights.days) - len(cells.days)
-    seen = table.seen[-past:] & np.isfinite(table.network[-past:, :, None])
-    # A closure says what is to come only while it lasts.
-    over = ~table.in_use[-past:, None] & table.in_use[-1]
-    latest = Latest(table.riders[-past:] * seen, estimates.from_weekday[:past] * (seen & ~over))
-    working = model.week.groups[weekdays_of(weights.days)] == WORKING
-    # Two working days settle a new level; a weekend alone does not.
-    jump = latest.jump(2 if working[:past][-2:].all() else 3)
-    mean = _corrected(estimates.from_weekday[past:], latest, jump, weights, cells.days)
+    usable = table.seen[-past:] & table.in_use[-past:, None]
+    usable &= np.isfinite(table.network[-past:, :, None])
+    expected = estimates.from_weekday[:past] * spells.levels[-past:, None]
+    normality = model.week.normality[-past:].astype(np.float32)
+    latest = Latest(table.riders[-past:] * usable, expected * usable, normality)
+    mean = _corrected(estimates.from_weekday[past:] * spells.present, latest, weights, cells.days)
     if cells.days[0] == table.days[-1]:
-        mean[0] *= _today(table, weights, mean[0], past, int(cells.slot[0]))
-    unsettled = np.isfinite(jump) | (table.in_use.sum(axis=0) < FULL_WEEK)
+        known = np.isfinite(table.network[-1])
+        seen, forecast = weights.network[past - 1], weights.network[past] * known
+        mean[0] *= rest_of_day(seen, forecast, int(cells.slot[0]))[:, None]
+    resting = model.week.groups[weekdays_of(cells.days)] != WORKING
+    unsettled = (spells.present != 1) | (table.in_use.sum(axis=0) < FULL_WEEK)
     doubt = np.hypot(
         _day_doubt(table, model, cells.days)[:, None], unsettled * _UNSETTLED_STOP_DOUBT
     )
@@ -71,31 +73,19 @@ def _profile(
         mean[cells.day, cells.slot],
         np.broadcast_to(latest.volatility(), shape),
         doubt.astype(np.float32)[cells.day],
-        np.broadcast_to(~working[past:][cells.day, None], shape),
+        np.broadcast_to(resting[cells.day, None], shape),
         clues_for(table, weights, estimates, latest, mean, cells, clued),
     )
 
 
-def _corrected(
-    profile: Floats, latest: Latest, jump: Floats, weights: DayWeights, days: Days
-) -> Floats:
+def _corrected(profile: Floats, latest: Latest, weights: DayWeights, days: Days) -> Floats:
     past = len(latest.seen)
     likeness = weights.likeness[past:, -past:]
     likeness = likeness / (weights.likeness[past:].max(axis=1, keepdims=True) + TINY)
     newest = weights.days[past - 1]
     # Evidence fades half as fast into the future as it does into the past.
     age = newest - weights.days[:past] + (days[:, None] - newest - 1).clip(0) / 2
-    drift = latest.level(profile, likeness, age) * latest.shape(profile, likeness, age)
-    return profile * np.where(np.isnan(jump), drift, jump)
-
-
-def _today(table: DayTable, weights: DayWeights, mean: Floats, past: int, gone: int) -> Floats:
-    """The correction for the rest of a day under way: the network's, times each stop's own."""
-    seen, forecast = weights.network[past - 1, :, None], weights.network[past, :, None]
-    known = np.isfinite(table.network[-1, :, None])
-    network = rest_of_day(seen, forecast * known, gone, _NETWORK_TODAY_DOUBT)
-    expected = mean * seen / (forecast + TINY) * table.seen[-1]
-    return network * rest_of_day(table.riders[-1] * known, expected, gone, _STOP_TODAY_DOUBT)
+    return profile * latest.level(profile, likeness, age) * latest.shape(profile, likeness, age)
 
 
 def _day_doubt(table: DayTable, model: NetworkModel, days: Days) -> Floats:

@@ -72,8 +72,9 @@ class Estimates:
     from_weekday: Floats
 
 
-def estimate(table: DayTable, weights: DayWeights) -> Estimates:
-    riders, exposure = _evidence(table, weights)
+def estimate(table: DayTable, weights: DayWeights, levels: Floats) -> Estimates:
+    """At each stop's usual level, given its `levels` on past days."""
+    riders, exposure = _evidence(table, weights, levels)
     network, age = weights.network[..., None], table.days[-1] - table.days
 
     def sums(relevance: Reals, half_life: float) -> tuple[Floats, Floats]:
@@ -97,11 +98,13 @@ def estimate(table: DayTable, weights: DayWeights) -> Estimates:
     size = credible(whole_day(seen), whole_day(expected), whole_day(like_days) + 100)
     effect = size * credible(seen, expected * size, 5 * like_days + 30)
     if table.riders.shape[1] > 1:  # Daily counts are too few to tell.
-        effect **= _weekday_strength(table, weights, like_days, effect)[:, None, None]
+        effect **= _weekday_strength(table, weights, like_days, effect, levels)[:, None, None]
     return Estimates(network * broad, like_days, like_days * effect)
 
 
-def _weekday_strength(table: DayTable, weights: DayWeights, base: Floats, effect: Floats) -> Floats:
+def _weekday_strength(
+    table: DayTable, weights: DayWeights, base: Floats, effect: Floats, levels: Floats
+) -> Floats:
     """The power of each day's weekday effect that the latest days bear out, by ridge regression.
 
     Fridays differ much in some cities and Wednesdays hardly anywhere. A day's effect never comes
@@ -109,7 +112,8 @@ def _weekday_strength(table: DayTable, weights: DayWeights, base: Floats, effect
     """
     past = min(LATEST_DAYS, len(table.days))
     deviation = np.sqrt(ordinary_variance(base[:past]) + 1)
-    importance = deviation * (table.seen[-past:] & table.in_use[-past:, None])
+    settled = table.in_use & (levels == 1)
+    importance = deviation * (table.seen[-past:] & settled[-past:, None])
     happened = ((table.riders[-past:] - base[:past]) / deviation).clip(-3, 3)
     claimed = (base[:past] * (effect[:past] - 1) / deviation).clip(-3, 3)
     weekdays = weekdays_of(weights.days)
@@ -121,17 +125,22 @@ def _weekday_strength(table: DayTable, weights: DayWeights, base: Floats, effect
     return credible(borne_out, squares, 0.05 * importance.sum() / past + 1).clip(0, _MOST_STRENGTH)
 
 
-def _evidence(table: DayTable, weights: DayWeights) -> tuple[Floats, Floats]:
+def _evidence(table: DayTable, weights: DayWeights, levels: Floats) -> tuple[Floats, Floats]:
     """Each stop's riders and the network's at the same moments, with outliers weighted down."""
-    network = np.nan_to_num(table.network)[..., None]
+    network = np.nan_to_num(table.network)[..., None] * levels[:, None]
     usable = table.seen & table.in_use[:, None] & np.isfinite(table.network)[..., None]
     riders, exposure = table.riders * usable, network * usable
     usual = network * over_days(weights.peers, riders) / (over_days(weights.peers, exposure) + TINY)
+    trust = np.minimum(_trust(riders, usual), _trust(whole_day(riders), whole_day(usual)))
+    return riders * trust, exposure * trust
+
+
+def _trust(riders: Floats, usual: Floats) -> Floats:
     # Anscombe's transform gives Poisson counts of any size a variance of one.
     surprise = 4 * np.square(np.sqrt(riders + 0.375) - np.sqrt(usual + 0.375))
     allowed = _OUTLIER**2 * ordinary_variance(usual + 1) / (usual + 1)
-    trust = allowed / np.maximum(surprise, allowed)
-    return riders * trust, exposure * trust
+    trust: Floats = allowed / np.maximum(surprise, allowed)
+    return trust
 
 
 def _broad_share(seen: Floats, exposed: Floats) -> Floats:

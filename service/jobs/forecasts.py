@@ -36,6 +36,10 @@ class ForecastJob:
         days = whole_days(self._workspace, calendar)
         if days.is_empty():
             return False
+        with self._workspace.database.read() as reader:
+            first_run = stored.read_issue(reader) is None
+        if first_run and days.height > 1:  # Yesterday's forecast, so that there is a score at once.
+            self._issue(days.head(-1), calendar)
         # Scoring comes first, because a new forecast drops the oldest ones.
         scored = self._score(days, calendar)
         return self._issue(days, calendar) or scored

@@ -72,7 +72,7 @@ def _actuals(workspace: Workspace, issue: Issue, stop: str | None, period: Perio
     finished = intervals.filter(
         pl.col("time").shift(-1, fill_value=end) <= workspace.clock.now(),
         pl.col("day").is_in(days["day"].to_list()),
-        pl.col("time") <= days["newest"].max(),
+        pl.col("time") <= pl.lit(days["newest"]).max(),
     )
     only = (stop,) if stop else ()
     counts = history.counts("stop" if stop else None, issue.minutes, period, only=only)

@@ -1,4 +1,5 @@
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from tapshift.batch.forecasting.direct import direct_forecast
 from tapshift.batch.forecasting.frames import forecast
 from tapshift.batch.forecasting.paper import Modelling, paper_forecast
 from tapshift.errors import LimitError
+from tapshift.settings.clusters import ClusterSettings
 from tests.support.needs import real_data
 from tests.support.ridership import LISBON, as_rows, at, error, sampled, true_means
 
@@ -45,8 +47,9 @@ def test_each_stop_takes_the_mapped_forecast_only_if_its_record_is_better(monkey
 
 
 def test_the_papers_forecast_is_labelled_and_lies_in_its_interval_and_auto_beats_it():
-    truth, fit = COUNTS.values[-24:], Modelling().fit(COUNTS.between(None, START))
-    paper = paper_forecast(COUNTS, START, END, fit=fit)
+    modelling = Modelling(ClusterSettings(cluster_count=1, training_days=7))
+    truth, fit = COUNTS.values[-24:], modelling.fit(COUNTS.between(None, START))
+    paper = paper_forecast(COUNTS, START, END, fit=fit, modelling=modelling)
     assert set(paper.methods) == {"representative", "mapped"}
     assert (paper.lower <= paper.median).all() and (paper.median <= paper.upper).all()
     assert ((paper.lower <= truth) & (truth <= paper.upper))[truth > 20].mean() > 0.85
@@ -77,7 +80,6 @@ def test_real_cities_beat_the_median_of_four_weeks(trial):
     real_data(trial.city.name)
     days = [trial.midnight(trial.first_test_day + timedelta(days=day)) for day in range(8)]
     medians = [
-        direct_forecast(trial.grid, start, end, boost=False).median
-        for start, end in zip(days, days[1:], strict=False)
+        direct_forecast(trial.grid, start, end, boost=False).median for start, end in pairwise(days)
     ]
     assert trial.error(np.concatenate(medians)) < 0.97 * trial.error(trial.median_of_weeks(4))

@@ -101,7 +101,8 @@ def test_a_start_long_after_the_data_keeps_the_weekdays():
 def test_one_odd_day_does_not_bend_the_next_nor_the_next_week(factor, stops):
     history = scaled(COUNTS, factor, at(36, 3), at(37, 3), stops)
     assert mean_error(history, MEANS, at(37, 3), stops=stops) < 0.11
-    assert mean_error(history, MEANS, at(43, 3), stops=stops) < 0.05
+    undisturbed = mean_error(COUNTS, MEANS, at(43, 3), stops=stops)
+    assert mean_error(history, MEANS, at(43, 3), stops=stops) < undisturbed + 0.03
 
 
 @pytest.mark.parametrize("stops", [slice(None), slice(2, 3)])
@@ -109,7 +110,12 @@ def test_one_odd_day_does_not_bend_the_next_nor_the_next_week(factor, stops):
 def test_a_lasting_change_is_followed_within_three_days(factor, stops):
     history, means = (scaled(grid, factor, at(35, 3), stops=stops) for grid in (COUNTS, MEANS))
     for day in (38, 39, 42, 45):
-        assert mean_error(history, means, at(day, 3), stops=stops) < 0.2
+        assert mean_error(history, means, at(day, 3), stops=stops) < 0.1
+
+
+def test_a_spell_of_low_demand_leaves_no_trace_once_over():
+    history = scaled(COUNTS, 0.3, at(29, 3), at(37, 3), stops=slice(2, 3))
+    assert mean_error(history, MEANS, at(38, 3), 168, stops=slice(2, 3)) < 0.08
 
 
 def test_excluded_counts_teach_nothing():

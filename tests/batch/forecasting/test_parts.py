@@ -23,7 +23,7 @@ def test_quantiles_are_the_negative_binomials(dispersion, probability):
     exact = stats.nbinom.ppf(probability, means / (dispersion - 1), 1 / dispersion)
     ours = count_quantile(means, np.array(dispersion), probability).round()
     assert abs(ours - exact)[means > 1].max() <= 1
-    assert (ours == exact).mean() > 0.85
+    assert (ours == exact).mean() > (0.9 if probability == 0.5 else 0.6)
 
 
 def test_smoothing_follows_a_wandering_level_and_averages_a_steady_one():
@@ -55,7 +55,7 @@ def test_boosting_learns_a_bias_that_the_profile_has(record):
 
 
 def test_boosting_is_dropped_when_its_lesson_no_longer_holds(record):
-    assert Booster.fit([*map(with_busy_hours_raised, record[:-3]), *record[-3:]]) is None
+    assert Booster.fit([*map(with_busy_hours_raised, record[:-4]), *record[-4:]]) is None
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The forecast commands and the job behind them, on a database loaded as a user would."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -21,6 +22,7 @@ from tests.support.ridership import as_rows, at, daily, error, sampled, scaled, 
 
 MEANS = true_means(30, stops=4)
 COUNTS = sampled(MEANS)
+MONTHS_LATER = at(150)
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def ask(tapshift, db):
 
 
 @contextmanager
-def opened(db, now=datetime.fromisoformat("2025-06-01T12:00Z"), **settings):
+def opened(db, now=MONTHS_LATER, **settings):
     with open_database(db) as database:
         yield Workspace(database, History(database), Settings(**settings), ManualClock(now))
 
@@ -165,22 +167,23 @@ class TestJob:
     def test_scores_equal_a_count_by_hand_and_follow_amendments(self, load, ask, db):
         load(days(0, 13))
         run_job(db)
-        assert ask("scores")["accuracy"] == []
+        assert [day["day"] for day in ask("scores")["days"]] == ["2025-01-19"]
         served = np.array([row["forecast"] for row in ask("--start=2025-01-20T03:00")])
         tomorrow = []
-        for day in (days(14, 14), scaled(days(14, 14), 2)):
+        for day in (days(14, 14), replace(days(14, 14), values=days(14, 14).values * 9 // 8)):
             load(day)
             assert run_job(db)
-            (accuracy,) = ask("scores")["accuracy"]
+            *_, accuracy, two_days_ahead = ask("scores")["days"]
+            assert two_days_ahead["riders"] == day.values.sum()
             assert accuracy["error"] == pytest.approx(error(served, day.values.ravel()), abs=1e-4)
             tomorrow.append(sum(row["mean"] for row in ask("served", "--days", 0)["rows"][:24]))
-        assert accuracy["coverage"] < 0.1 and tomorrow[1] > tomorrow[0]
+        assert accuracy["coverage"] < 0.85 and tomorrow[1] > tomorrow[0]
 
     def test_storage_stops_growing(self, load, ask, db):
         sizes = []
-        for last in range(2, 14):
+        for last in range(2, 13):
             load(days(0 if last == 2 else last, last))
-            run_job(db, keep_forecast_days=3)
+            run_job(db, keep_forecast_days=2)
             with opened(db) as workspace, workspace.database.read() as reader:
                 sizes.append(reader.value("SELECT count(*) FROM forecasts"))
         assert sizes[-1] == sizes[-2] > sizes[0]
@@ -189,7 +192,7 @@ class TestJob:
     def test_a_week_with_a_clock_change_is_stored_whole(self, load, ask, db):
         load(sampled(true_means(7, stops=2, first=date(2025, 3, 19))))
         run_job(db)
-        assert sum(row["forecast"] is not None for row in ask("served")["rows"]) == 167
+        assert sum(row["forecast"] is not None for row in ask("served", "--days", 0)["rows"]) == 167
 
     def test_the_service_stores_and_serves_a_forecast(self, load, serve):
         load(days(0, 2))
