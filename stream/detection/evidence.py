@@ -34,7 +34,7 @@ class Alternative:
     minutes: float
 
 
-COLLAPSE = Alternative(ratio=0.25, threshold=19, minutes=0)
+COLLAPSE = Alternative(ratio=0.25, threshold=20, minutes=0)
 FALL = Alternative(ratio=0.55, threshold=12, minutes=25)
 RISE = Alternative(ratio=2.0, threshold=17, minutes=25)
 ALTERNATIVES = (COLLAPSE, FALL, RISE)
@@ -45,7 +45,7 @@ _STILL_OFF_RATIO = 0.7
 _RECOVERY_THRESHOLD = 5
 _FEWEST_RIDERS_AFFECTED = 15
 _PLACES_ALLOWED_FOR = 200  # More places give chance more tries, so the thresholds rise.
-_STAKES = 0.7, 1.7
+_STAKES = 0.75, 2
 _NEGLIGIBLE_SHARE = 0.2
 _HALF_LIFE_MINUTES = 180
 
@@ -160,7 +160,7 @@ class Evidence:
 
 def _stakes(expected: Values) -> Values:
     """Waiting for more evidence of a collapse costs most at the busiest places."""
-    stakes: Values = np.sqrt(expected / (expected.mean() + 1)).clip(*_STAKES)
+    stakes: Values = (expected / (expected.mean() + 1)).clip(*_STAKES)
     return stakes
 
 
