@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/tapshift demo $(if $(PORT),--port $(PORT))
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .
