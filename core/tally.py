@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from typing import Self, cast
 
 import polars as pl
 
@@ -36,8 +36,9 @@ class Tally:
     @classmethod
     def of(cls, records: pl.DataFrame) -> Self:
         """The tally of normalised records."""
-        outcomes = records["outcome"].drop_nulls()
-        others = dict(outcomes.value_counts(sort=True).iter_rows()) if len(outcomes) else {}
+        outcomes, others = records["outcome"], {}
+        if outcomes.count():
+            others = dict(outcomes.drop_nulls().value_counts(sort=True).iter_rows())
         counted = counted_among(records[["time", "stop", "outcome"]])
         return cls(
             counted=counted.height,
@@ -45,7 +46,7 @@ class Tally:
             ignored=others.pop(IGNORED, 0),
             reasons=others,
             unlocated=counted["stop"].null_count(),
-            newest=counted.select(pl.col("time").max()).item(),
+            newest=cast("datetime | None", counted["time"].max()),
         )
 
     @property

@@ -24,7 +24,7 @@ def append_counts(
     """Add rows, with the columns of the tables of counts, to whatever is stored."""
     if rows.is_empty():
         return
-    uniform = rows["minutes"].n_unique() == rows["tapped"].n_unique() == 1
+    uniform = all(rows[name].min() == rows[name].max() for name in ("minutes", "tapped"))
     for alike in [rows] if uniform else rows.partition_by("minutes", "tapped"):
         minutes = alike["minutes"][0]
         if minutes < HOUR_MINUTES:
@@ -95,6 +95,8 @@ def add_places(transaction: Transaction, kind: str, places: pl.Series) -> None:
 
 def for_each_time(rows: pl.DataFrame, value: pl.Expr) -> pl.Series:
     """A function of the column `time`, worked out once for each distinct time."""
+    if rows.height and rows["time"].min() == rows["time"].max():
+        return rows.head(1).select(value).to_series().new_from_index(0, rows.height)
     distinct = rows["time"].unique().sort()
     values = distinct.to_frame().select(value).to_series()
     return values[distinct.search_sorted(rows["time"])]

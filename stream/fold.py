@@ -20,6 +20,7 @@ from tapshift.store.ids import Hashes, find_ids, forget_ids, has_ids_from, read_
 from tapshift.store.network import read_calendar
 from tapshift.store.stops import read_stations
 from tapshift.stream.ids import HashSet
+from tapshift.stream.normaliser import distinct_names
 from tapshift.stream.overlap import comparable, shares_riders
 from tapshift.tally import IS_COUNTED, REPEATED, counted_among
 
@@ -29,7 +30,8 @@ OVERLAPS_OLD_TAPS = "overlaps taps whose ids are forgotten"
 TOO_MANY = "too many distinct"
 
 _FINE_MICROS = FINE_MINUTES * 60 * 10**6
-_SUMS_HELD = 2_000_000
+_SUMS_HELD = 500_000
+_INTERLEAVED_SUMS_HELD = 1_500_000
 _WORTH_SUMMING = 1.2
 _LOOKUPS_WITHOUT_A_COPY = 2
 
@@ -115,7 +117,8 @@ class Fold:
             self.new_ids.add(fresh.copy())  # Arrow may still hold on to `fresh`.
             self._has_ids = True
         self._sums.append(sums)
-        if sum(sums.height for sums in self._sums) > _SUMS_HELD:
+        held = sum(sums.height for sums in self._sums)
+        if held > _INTERLEAVED_SUMS_HELD or (held > _SUMS_HELD and not _interleaved(self._sums)):
             self.flush()
         return marked
 
@@ -125,6 +128,7 @@ class Fold:
         if not parts:
             return
         sums = _summed(pl.concat(parts)) if _interleaved(parts) else pl.concat(parts)
+        parts.clear()
         sums = sums.sort("time").with_columns(
             (pl.col("time") * _FINE_MICROS).cast(INSTANT),
             minutes=pl.lit(FINE_MINUTES, pl.Int16),
@@ -148,7 +152,7 @@ class Fold:
             if kind not in self.places:
                 self.places[kind] = frozenset(stored.read_places(self.transaction, kind))
             known = self.places[kind]
-            new = sorted(set(rows[kind].unique().drop_nulls().to_list()) - known)
+            new = sorted(distinct_names(rows[kind]) - known)
             room = max(limit - len(known), 0)
             if new[:room]:
                 stored.add_places(self.transaction, kind, pl.Series(new[:room]))
@@ -247,6 +251,8 @@ def _reject_places(records: pl.DataFrame, excess: dict[str, pl.Expr]) -> pl.Data
 
 def _interleaved(parts: list[pl.DataFrame]) -> bool:
     """Whether summing again would merge many rows. Taps in order of time leave few to merge."""
+    if len(parts) == 1:
+        return False
     times = pl.concat(part["time"].unique() for part in parts)
     return len(times) > times.n_unique() * _WORTH_SUMMING
 

@@ -19,7 +19,7 @@ def hash_ids(ids: pl.Series) -> pl.Series:
     between releases. Among 60 million ids, the odds that any two collide are 1 in 10,000.
 
     >>> hash_ids(pl.Series(["tap-1", None])).to_list()
-    [0, None]
+    [2055677137499903122, None]
     """
     array = ids.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     _, offsets, content = array.buffers()

@@ -34,13 +34,9 @@ _Checks = list[tuple[str | pl.Series, pl.Series]]
 
 _NOTHING = ["", "NULL", "null", "\\N", "NaN", "N/A", "#N/A"]
 _GARBLED = r"[\x00-\x08\x0e-\x1f\ufffd]"
-_NEEDS_CARE = "|".join(
-    [
-        r"^[\s']|\s$",
-        _GARBLED,
-        *(f"^{re.escape(word)}$" for word in (*_NOTHING, UNLOCATED, UNASSIGNED)),
-    ]
-)
+_NEEDS_CARE = re.compile(rf"(?m)^[\s']|\s$|{_GARBLED}")
+_NO_PLACE = (*_NOTHING, UNLOCATED, UNASSIGNED)
+_FEW_RECORDS = 500
 _ENTRIES = ("entry", "enter", "transfer entrance")
 _EXITS = ("exit", "transfer exit")
 # The other actions of TIDES, and the everyday words for them.
@@ -139,7 +135,7 @@ class Normaliser:
         other = IGNORED if given.entry else UNKNOWN_ACTION
         text = as_text(actions).fill_null("")
         spellings: dict[str, list[str]] = {}
-        for action in text.unique():
+        for action in distinct_names(text):
             spellings.setdefault(meanings.get(_plain_action(action), other), []).append(action)
         spellings.pop("entry", None)
         leaves = _among(text, spellings.pop("exit", []))
@@ -148,14 +144,15 @@ class Normaliser:
 
     def _place(self, values: pl.Series, kind: str, checks: _Checks) -> pl.Series:
         text = as_text(values)
-        distinct = text.unique().drop_nulls()
+        names, limit = distinct_names(text), self.limits.max_field_length
         # One test settles the usual case, in which every name is fine as it is.
-        limit = self.limits.max_field_length
         if (
-            not distinct.str.contains(_NEEDS_CARE).any()
-            and (distinct.str.len_bytes() <= limit).all()
+            not _NEEDS_CARE.search("\n".join(names))
+            and max(map(len, names), default=0) <= limit
+            and names.isdisjoint(_NO_PLACE)
         ):
             return text
+        distinct = pl.Series(list(names), dtype=pl.String)
         found: _Checks = []
         clean = self._text(distinct, kind, found)
         # Undo how `counts` prints a place that is not known, or that looks like a formula.
@@ -190,6 +187,11 @@ class Normaliser:
     def _missing(self, field: str) -> str:
         name = self.mapping.mapped.get(field)
         return f"missing {field} ({name})" if name else f"missing {field}"
+
+
+def distinct_names(text: pl.Series) -> set[str]:
+    """For a few records, Python is done before polars has woken its threads."""
+    return set((text if len(text) <= _FEW_RECORDS else text.unique()).to_list()) - {None}
 
 
 def spelt_times(fields: Fields) -> pl.Series:
