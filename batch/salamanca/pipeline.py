@@ -86,7 +86,7 @@ def _reason_to_search(previous: Fit, panel: Panel, settings: ClusterSettings) ->
     changed = _first_change(previous, panel)
     if changed is None:
         return None
-    if changed <= previous.searched_on:
+    if changed <= max(previous.searched_on, panel.days[0]):
         return f"the counts of {changed} were amended"
     odd = screening.oddities(window)
     for cluster in previous.survey.clustering.clusters:
