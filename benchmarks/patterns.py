@@ -151,13 +151,12 @@ def _race(values):
 
 
 def scale(quick):
-    print(" stops       days  movers  seconds  peak MB (the command and its workers)")
+    print(" stops       days  movers  seconds  CPU seconds  peak MB (the command and its workers)")
     for stops, days in [(2000, (15, 12))] if quick else [(20_000, (15, 12)), (2000, (365, 365))]:
-        table = upheaval(stops, days)
         with tempfile.TemporaryDirectory() as folder:
-            movers, seconds, peak = _through_the_command(table, Path(folder))
+            figures = _through_the_command(upheaval(stops, days), Path(folder))
         print(
-            f"{stops:6,}  {days[0]:3} + {days[1]:3}  {movers:6,}  {seconds:7.1f}  {peak / 1e6:7.0f}"
+            "{:6,}  {:3} + {:3}  {:6,}  {:7.1f}  {:11.1f}  {:7.0f}".format(stops, *days, *figures)
         )
 
 
@@ -181,16 +180,18 @@ def _through_the_command(table, folder):
         "--format",
         "json",
     ]
-    start, peak = time.perf_counter(), 0
+    start, peak, cpu = time.perf_counter(), 0, {}
     with (folder / "found.json").open("wb") as output:
         command = psutil.Popen([*tapshift, "patterns", *db, *options], stdout=output)
         while command.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [command, *command.children(recursive=True)]
                 peak = max(peak, sum(process.memory_info().rss for process in family))
+                cpu |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
             time.sleep(0.05)
     seconds = time.perf_counter() - start
-    return len(json.loads((folder / "found.json").read_bytes())["movers"]), seconds, peak
+    movers = json.loads((folder / "found.json").read_bytes())["movers"]
+    return len(movers), seconds, sum(cpu.values()), peak / 1e6
 
 
 def main():
