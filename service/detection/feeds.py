@@ -1,7 +1,7 @@
 """How far counts can be trusted: how late each mode's taps come, and what is on its way."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
 import polars as pl
@@ -18,6 +18,7 @@ LEAST_GRACE = timedelta(minutes=1)
 
 _FILES = "file"
 _LATENESS_SPAN = timedelta(days=7)
+_HALF_A_SLOT = timedelta(minutes=5)
 _SHARE_WAITED_FOR = 0.98
 _TAPS_TO_TELL = 20
 _SLOTS_FOR_A_HABIT = 3
@@ -25,6 +26,7 @@ _BACKLOG_SECONDS = 3600
 _BACKLOGS_END_WITHIN = timedelta(hours=6)
 _FLOWING = timedelta(minutes=2)
 _STALLED = timedelta(minutes=10)
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Graces:
     by_mode: dict[str, timedelta] = field(default_factory=dict)
     fixed: timedelta | None = None
     settled: bool = False
+    first_tap: datetime | None = None  # Roughly the earliest that came live. None were owed before.
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self:
@@ -50,6 +53,9 @@ class Graces:
             {mode: grace for mode, (grace, _) in learned.items()},
             None if fixed is None else timedelta(minutes=fixed),
             bool(learned) and all(settled for _, settled in learned.values()),
+            lateness.select(
+                (pl.col("arrived") + _HALF_A_SLOT - pl.duration(seconds="seconds")).min()
+            ).item(),
         )
 
     def of(self, modes: tuple[str, ...]) -> timedelta:
@@ -95,14 +101,14 @@ def counted_until(workspace: Workspace, graces: Graces, started: datetime) -> da
     broker that has stalled does not for long: that is a silent feed."""
     now, topics = workspace.clock.now(), workspace.settings.topic
     with workspace.history.database.read() as reader:
-        if topics:
-            caught_up = caught_up_at(reader, topics)
-            arrivals = (
-                at for source, at in last_arrivals(reader).items() if source.startswith("kafka")
-            )
-            if now - max(started, caught_up or started, *arrivals) > _STALLED:
-                return now - _STALLED
-            return min(caught_up or datetime.fromtimestamp(0, now.tzinfo), now)
+        arrivals = last_arrivals(reader)
+        caught_up = caught_up_at(reader, topics) if topics else None
         newest = live_tally(reader, now - _FLOWING).newest
+    if topics:
+        from_kafka = (at for source, at in arrivals.items() if source.startswith("kafka"))
+        stalled = now - max(started, caught_up or started, *from_kafka) > _STALLED
+        return now - _STALLED if stalled else min(caught_up or _LONG_AGO, now)
+    if not graces.by_mode and arrivals.get(_FILES, started) > max(started, now - LEAST_GRACE):
+        return _LONG_AGO  # The other stops' files may be about to follow.
     slowest = max([LEAST_GRACE, *graces.by_mode.values()])
     return newest + slowest if newest and now - newest > slowest + _STALLED else now

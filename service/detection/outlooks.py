@@ -12,6 +12,7 @@ import polars as pl
 
 from tapshift.batch.forecasting.direct import history_days
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.grid import Grid
 from tapshift.periods import Period
 from tapshift.places import PlaceKind
 from tapshift.service.detection.counts import PastCounts, aligned
@@ -30,7 +31,7 @@ from tapshift.store.detection import read_accepted_ids, read_service
 from tapshift.store.incidents import read_incidents
 from tapshift.store.plans import read_plans
 from tapshift.stream.detection.calibration import SUNDAY, WEEKDAY, Record, Timetable, calibrate
-from tapshift.stream.detection.outlook import Lane, Outlook
+from tapshift.stream.detection.outlook import Flags, Lane, Outlook
 
 _SHORTEST_MINUTES = 5
 _RECORD_DAYS = 28
@@ -99,16 +100,7 @@ class Outlooks:
         observed = counts.read(history, recorded, places)
         start, end = calendar.start_of(day), calendar.end_of(day)
         untypical = lessons.known_for(start, end).untypical(observed, start)
-        rows = observed.intervals["day"].is_in(recorded["day"].to_list()).to_numpy()
-        shape = recorded.height, -1, len(places)
-        past = [expected[one] for one in recorded["day"]]
-        seen = np.stack([aligned(one.days_learned, one.places, places) > 0 for one in past])
-        record = Record(
-            np.array([_kind_of(one, calendar) for one in recorded["day"]]),
-            np.stack([aligned(one.mean, one.places, places) for one in past]),
-            observed.values[rows].reshape(shape),
-            ~untypical[rows].reshape(shape) & seen[:, None, :],
-        )
+        record = _record(observed, untypical, {one: expected[one] for one in recorded["day"]})
         intervals = calendar.intervals(start, end, minutes)
         timetable = _timetable(intervals, minutes, record_minutes, calendar)
         lanes = _lanes(watchlist, record, expected[day], timetable)
@@ -174,6 +166,19 @@ def _record_days(
             break
     affordable = _RECORD_CELLS // (places * DAY_MINUTES // choice)
     return fine.tail(max(affordable, DAYS_TO_LEARN)), choice
+
+
+def _record(observed: Grid, untypical: Flags, expected: dict[date, Expectation]) -> Record:
+    places, past = observed.stops, expected.values()
+    rows = observed.intervals["day"].is_in(list(expected)).to_numpy()
+    shape = len(expected), -1, len(places)
+    seen = np.stack([aligned(one.days_learned, one.places, places) > 0 for one in past])
+    return Record(
+        np.array([_kind_of(day, observed.calendar) for day in expected]),
+        np.stack([aligned(one.mean, one.places, places) for one in past]),
+        observed.values[rows].reshape(shape),
+        ~untypical[rows].reshape(shape) & seen[:, None, :],
+    )
 
 
 def _holiday(

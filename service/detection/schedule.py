@@ -19,7 +19,7 @@ from tapshift.stream.detection.silence import is_silent
 TAP_MINUTES = 5
 _LOOK_BACK = timedelta(hours=3)
 _LONGEST_CATCH_UP = timedelta(days=7)
-_LEAST_PATIENCE = timedelta(hours=1)
+_PATIENCE = timedelta(hours=1)
 
 
 def look_back(minutes: int) -> timedelta:
@@ -72,8 +72,8 @@ class Schedule:
             intervals = [Interval(outlook, lane, row, observed[row - first]) for row in due]
             while intervals and self._awaited(intervals[-1]):
                 intervals.pop()
-            grace, fed = self.graces.of(lane.modes), self.is_live(lane)
-            steps += [Step(interval.end + grace, interval, fed) for interval in intervals]
+            grace = self.graces.of(lane.modes)
+            steps += [Step(one.end + grace, one, self._owed(one)) for one in intervals]
         return sorted(steps, key=lambda step: step.due)
 
     def _due_rows(self, detector: Detector, outlook: Outlook, lane: Lane) -> range:
@@ -83,6 +83,11 @@ class Schedule:
         return range(
             max(bisect_right(outlook.edges, after), 1) - 1, bisect_right(outlook.edges, until) - 1
         )
+
+    def _owed(self, interval: Interval) -> bool:
+        """The gap between the end of a loaded history and the first live taps is no fault."""
+        first_tap = None if self.history.horizon else self.graces.first_tap
+        return self.is_live(interval.lane) and (first_tap is None or first_tap < interval.end)
 
     def _awaited(self, interval: Interval) -> bool:
         """Whether an interval at the end of the data is empty only because its counts come in
@@ -94,7 +99,5 @@ class Schedule:
             return False
         if not self.is_live(lane):
             return True
-        patience = max(_LEAST_PATIENCE, interval.end - interval.start) + 2 * self.graces.of(
-            lane.modes
-        )
+        patience = _PATIENCE + 2 * self.graces.of(lane.modes)
         return outlook.minutes > TAP_MINUTES and self.counted_until - interval.end < patience

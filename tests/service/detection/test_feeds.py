@@ -18,7 +18,8 @@ from tests.support.town import BUSES, DAY, HOUR, METRO, MINUTE, Town, at, listed
 )
 def test_three_silent_hours_are_one_feed_incident_and_none_at_stops(town, stops, modes):
     town.change(stops, 0, at(12, 10), at(12, 13))
-    (incident,) = town.live(at(12, 15))
+    town.live(at(12, 9, 30))
+    (incident,) = town.live(at(12, 14), 2 * HOUR)
     assert (incident.kind, incident.stops, incident.modes) == ("feed", (), modes)
     assert incident.since == at(12, 10)
     assert incident.resolved_at == at(12, 13, 6)
@@ -148,6 +149,20 @@ def test_junk_beside_sound_taps_hides_no_closure_and_can_be_accepted(town):
 def test_a_database_of_files_alone_has_no_feed_to_lose(town):
     assert town.run(at(12, 15)) == []
     assert town.run(at(12, 15) + 3 * DAY) == []
+
+
+def test_the_gap_between_a_history_and_the_first_live_taps_is_no_fault(town):
+    town.run(at(12, 11))
+    assert town.live(at(12, 11, 30), 10 * MINUTE) == []
+
+
+def test_a_file_that_lacks_some_stops_is_given_a_minute_for_theirs_to_follow(new_town):
+    new_town.load(at(3, 3), at(12, 7), 60)
+    new_town.restart()
+    new_town.change(METRO[:4], 0, at(12, 7))
+    new_town.load(at(12, 7), at(12, 8, 10), 60)
+    assert new_town.run(at(12, 8, 10) + MINUTE / 2) == []
+    assert len(new_town.run(at(12, 8, 12))) == 1
 
 
 def test_history_loaded_while_serving_raises_nothing(new_town):
