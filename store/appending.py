@@ -9,7 +9,7 @@ from tapshift.store.database import Transaction
 _FEW_VALUES = 100
 
 
-@dataclass(frozen=True)
+@dataclass
 class _ArrowStream:
     """Lets DuckDB read a frame's memory as it is, with no conversion of its text."""
 
@@ -31,8 +31,11 @@ def append(transaction: Transaction, table: str, rows: pl.DataFrame, **shared: o
             [value for row in rows.rows() for value in (*row, *shared.values())],
         )
     else:
+        stream = _ArrowStream(rows)
         transaction.run(
             f"INSERT INTO {table} ({names}) SELECT *{', ?' * len(shared)} FROM new_rows",
             list(shared.values()),
-            new_rows=_ArrowStream(rows),
+            new_rows=stream,
         )
+        # DuckDB holds whatever it has read from until the commit, and a load is one transaction.
+        stream.rows = pl.DataFrame()
