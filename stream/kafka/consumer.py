@@ -31,7 +31,8 @@ MESSAGE_COLUMNS = pl.Schema(
 )
 _ADDRESS = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?")
 _TOPIC_NAME = re.compile(r"[\w.-]{1,249}", re.ASCII)
-_BATCH_MESSAGES, _BATCH_BYTES, _BATCH_SECONDS = 100_000, 64 * 2**20, 0.5
+_BATCH_MESSAGES, _BATCH_BYTES = 100_000, 64 * 2**20
+_POLL_SECONDS, _BATCH_SECONDS, _BACKLOG_SECONDS = 0.25, 0.5, 4
 
 
 class BrokerError(TapshiftError):
@@ -81,16 +82,17 @@ def source_name(topic: str) -> str:
     return f"kafka:{topic}"
 
 
-def gather(consumer: Consumer) -> pl.DataFrame:
-    """A batch: large in a backlog, which is cheapest, and prompt when traffic is light."""
-    deadline = time.monotonic() + _BATCH_SECONDS
-    chunks, count, size = [MESSAGE_COLUMNS.to_frame()], 0, 0.0
+def gather(consumer: Consumer, backlog: int = 0) -> pl.DataFrame:
+    """A batch: prompt when traffic is light, and large, which is cheapest, in a known backlog."""
+    started = time.monotonic()
+    chunks, count, size = [], 0, 0.0
     while count < _BATCH_MESSAGES and size < _BATCH_BYTES:
-        if (seconds := deadline - time.monotonic()) <= 0:
-            break
-        chunks.append(chunk := consumer.poll(seconds))
+        chunks.append(chunk := consumer.poll(_POLL_SECONDS))
         count += chunk.height
         size += chunk.estimated_size()
+        more_waiting = chunk.height and count < backlog
+        if time.monotonic() - started >= (_BACKLOG_SECONDS if more_waiting else _BATCH_SECONDS):
+            break
     return pl.concat(chunks, rechunk=True)
 
 

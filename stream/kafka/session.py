@@ -58,7 +58,7 @@ class Session:
 
     def step(self) -> bool:
         """Count one batch. False means that the logs changed, and a new session must begin."""
-        messages = gather(self.consumer)
+        messages = gather(self.consumer, sum(mark.lag for mark in self._bookmarks.values()))
         if messages.is_empty() and time.monotonic() < self._confirmed + _IDLE_SECONDS:
             return True
         positions = self._positions(messages)

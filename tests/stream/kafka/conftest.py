@@ -8,6 +8,7 @@ from tests.support.topics import Reading
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
+    monkeypatch.setattr(consumer, "_POLL_SECONDS", 0.1)
     monkeypatch.setattr(consumer, "_BATCH_SECONDS", 0.1)
     monkeypatch.setattr(session, "_IDLE_SECONDS", 0.1)
     monkeypatch.setattr(source, "_RETRY_SECONDS", 0.1)

@@ -166,7 +166,7 @@ def test_nothing_is_skipped_while_the_store_cannot_be_written(broker, topic, rea
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_dead_consumer_thread_is_a_problem(topic, read, monkeypatch):
-    def die(_):
+    def die(*_):
         raise SystemExit
 
     monkeypatch.setattr(session, "gather", die)
