@@ -1,7 +1,7 @@
 // The frame of the page: it shows the view that the address names, and keeps it fresh.
 
 import { addressOf, here } from "./lib/address.js";
-import { token } from "./lib/api.js";
+import { forgetShared, token } from "./lib/api.js";
 import { element, fill } from "./lib/dom.js";
 import { switchTheme } from "./lib/theme.js";
 import { icon } from "./parts/icons.js";
@@ -34,6 +34,7 @@ function show() {
   const kind = VIEWS.get(address.view) ?? MISSING;
   if (current?.kind !== kind) {
     const isFirst = current === null;
+    forgetShared();
     current = { kind, view: kind.create() };
     document.title = `${kind.title} · Tapshift`;
     drawMasthead(kind.within ?? address.view);

@@ -62,7 +62,7 @@ export function chart({ events = {}, frame = (drawing) => drawing } = {}) {
   };
 }
 
-/** Entries of `[shape, colour, label]`, with the shapes of content.css. */
+/** Entries of `[shape, colour, label]`, with the shapes of charts.css. */
 export function legend(entries) {
   const entry = ([shape, tone, label]) =>
     element("li", element(`i.${shape}`, { style: `color: var(--${tone})` }), label);

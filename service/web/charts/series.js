@@ -6,6 +6,7 @@ import { DAY_MINUTES, wallTime } from "../lib/times.js";
 import { count } from "../lib/words.js";
 import { plain } from "./chart.js";
 
+const TICK_PIXELS = 75;
 const DAY_MILLISECONDS = DAY_MINUTES * 60_000;
 
 /**
@@ -31,7 +32,7 @@ export function seriesFigure({
     ],
     layout: {
       hovermode: "x unified",
-      xaxis: timeAxis(minutes, width),
+      xaxis: timeAxis(minutes, rows.length, width),
       yaxis: { rangemode: "tozero", nticks: 6, zeroline: signed, zerolinecolor: colour("faint") },
       shapes: spans.map(shade),
     },
@@ -44,10 +45,14 @@ export function seriesFigure({
 export const OBSERVED = { field: "observed", label: "Observed", tone: "accent" };
 export const EXPECTED = { field: "expected", label: "Expected", tone: "soft", dotted: true };
 
-function timeAxis(minutes, width) {
+function timeAxis(minutes, intervals, width) {
+  const ticks = Math.max(Math.floor(width / TICK_PIXELS), 3);
   return {
     type: "date",
-    nticks: Math.max(Math.floor(width / 75), 3),
+    // A few days of daily counts would otherwise get ticks at hours.
+    ...(minutes === DAY_MINUTES && intervals <= ticks
+      ? { dtick: DAY_MILLISECONDS }
+      : { nticks: ticks }),
     tickangle: 0,
     hoverformat: minutes === DAY_MINUTES ? "%a %-d %b %Y" : "%a %-d %b, %H:%M",
     tickformatstops: [

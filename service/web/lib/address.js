@@ -3,7 +3,8 @@
 /** The current address, as `{ view, part, choices }`. */
 export function here() {
   const [, view, part, query] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/s);
-  return { view: view || "now", part, choices: Object.fromEntries(new URLSearchParams(query)) };
+  const decoded = (text) => Object.fromEntries(new URLSearchParams(text));
+  return { view: view || "now", part: decoded(`part=${part}`).part, choices: decoded(query) };
 }
 
 export function addressOf(path, choices = {}) {

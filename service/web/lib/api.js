@@ -41,6 +41,8 @@ export function getShared(operation, options = {}) {
   return recent.get(key);
 }
 
+export const forgetShared = () => recent.clear();
+
 /** A plain link could not carry the token. */
 export async function saveCsv(operation, options) {
   const response = await send("GET", operation, { ...options, format: "csv" });

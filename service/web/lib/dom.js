@@ -18,7 +18,7 @@ export function element(selector, ...rest) {
 export function fill(parent, ...children) {
   const focused = parent.contains(document.activeElement) && identity(document.activeElement);
   const wanted = present(children);
-  for (const child of [...parent.childNodes]) if (!wanted.includes(child)) child.remove();
+  for (const child of Array.from(parent.childNodes)) if (!wanted.includes(child)) child.remove();
   wanted.forEach((child, index) => {
     const there = parent.childNodes[index];
     if (!there) parent.append(child);

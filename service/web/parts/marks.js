@@ -32,7 +32,7 @@ export const badge = (text, tone = "", symbol) =>
   element(`span.badge.${tone}`, symbol && icon(symbol), text);
 
 export const stopLink = ({ stop, name }) =>
-  element("a", { href: addressOf("forecast", { stop }) }, name ?? stop);
+  element("a", { href: addressOf("forecast", { stop }) }, name);
 
 /** Links to the parts of a view, each `[part, label]`. They keep the view's choices. */
 export function tabs(view, parts, { part: current, choices }) {

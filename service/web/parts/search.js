@@ -69,9 +69,10 @@ export function stopSearch(loadStops, onChoice) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) event.preventDefault();
     if (event.key === "Escape") setOpen(false);
-    else if (list.hidden) step && search();
-    else if (event.key === "Enter" && matches.length) pick(matches[active]);
-    else if (step && matches.length) {
+    else if (step && list.hidden) search();
+    else if (list.hidden || !matches.length) return;
+    else if (event.key === "Enter") pick(matches[active]);
+    else if (step) {
       active = (active + step + matches.length) % matches.length;
       draw();
     }

@@ -3,6 +3,7 @@
 import { pin } from "../../lib/address.js";
 import { getShared, NOT_ENOUGH_DATA, Refusal } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
+import { getStops } from "../../lib/stops.js";
 import { DAY_MINUTES, isOver } from "../../lib/times.js";
 import { heading, tabs } from "../../parts/marks.js";
 import { slot } from "../../parts/slot.js";
@@ -68,7 +69,7 @@ async function readStored() {
   const [everyDay, status, stops, watches] = await Promise.all([
     getShared("counts", { by: "network", every: "day" }),
     getShared("status"),
-    getShared("stops"),
+    getStops(),
     getShared("watches", { limit: 1 }),
   ]);
   const totals = everyDay.filter((row) => isOver(row.time));

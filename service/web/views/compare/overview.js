@@ -226,7 +226,7 @@ const stripes = (rows) =>
 function daysFigure(totals, options) {
   const spans = PERIODS.map(({ period, label, tone }) => {
     const [from, last] = ends(options[period]);
-    return { from, to: last === from ? `${last}T12:00` : last, label, tone };
+    return { from: `${addDays(from, -1)}T12:00`, to: `${last}T12:00`, label, tone };
   });
   const entries = new Map(totals.map((row) => [row.time.slice(0, 10), row.entries]));
   const [stored, chosen] = [

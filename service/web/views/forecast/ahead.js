@@ -6,6 +6,7 @@ import { addressWith, choose } from "../../lib/address.js";
 import { getShared } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
 import { pluck, ranked, sum } from "../../lib/lists.js";
+import { getStops } from "../../lib/stops.js";
 import { clock, DAY_MINUTES, intervalName, moment, shortDay } from "../../lib/times.js";
 import { count, counted, percent } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
@@ -52,7 +53,7 @@ export function aheadPart() {
     return Promise.all([
       getShared("forecast/served", options),
       getShared("forecast/scores"),
-      getShared("stops"),
+      getStops(),
       options,
     ]);
   }

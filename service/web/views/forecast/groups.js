@@ -40,7 +40,7 @@ export function groupsPart() {
     table(),
   ];
 
-  function show([found]) {
+  function show(found) {
     const drawn = found.clusters.map((cluster, index) =>
       (leaders[index] ??= chart()).show(leaderFigure(cluster, found.minutes)),
     );
@@ -78,7 +78,7 @@ export function groupsPart() {
     ];
   }
 
-  return { ask: () => Promise.all([getStored("clusters")]), show };
+  return { ask: () => getStored("clusters"), show };
 }
 
 function leaderFigure({ cluster, size, name, series }, minutes) {

@@ -3,6 +3,7 @@
 import { choose } from "../../lib/address.js";
 import { getShared } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
+import { getStops } from "../../lib/stops.js";
 import { heading, tabs } from "../../parts/marks.js";
 import { stopSearch } from "../../parts/search.js";
 import { slot } from "../../parts/slot.js";
@@ -27,20 +28,17 @@ export function forecastView() {
     ["models", modelsPart()],
     ["links", linksPart()],
   ]);
-  const search = stopSearch(
-    () => getShared("stops"),
-    (stop) => choose({ stop }),
-  );
+  const search = stopSearch(getStops, (stop) => choose({ stop }));
 
   function update({ part: named, choices }, manner) {
     const name = parts.has(named) ? named : "";
     const part = parts.get(name);
     if (!manner.quiet) fill(tabRow, tabs("forecast", TABS, { part: name, choices }));
     search.hidden = !part.byStop;
-    const ask = async () => ((await getShared("status")).stored.days ? part.ask(choices) : []);
+    const ask = async () => ((await getShared("status")).stored.days ? part.ask(choices) : null);
     return results.load(
       ask,
-      (answers) => (answers.length ? part.show(answers, choices) : welcome()),
+      (answers) => (answers ? part.show(answers, choices) : welcome()),
       manner,
     );
   }

@@ -23,7 +23,7 @@ const NETWORK_COLUMNS = [
 export function modelsPart() {
   const [networkCard, network, groups] = [card(), table(), []];
 
-  function show([tested]) {
+  function show(tested) {
     const heading = {
       title: "Error across the network",
       about: `Every stop, on ${counted(tested.days.length, "day")}, each forecast from the days before it. Lower is better.`,
@@ -45,7 +45,7 @@ export function modelsPart() {
     return [networkCard.show(heading, scored), cards];
   }
 
-  return { ask: () => Promise.all([getStored("backtest")]), show };
+  return { ask: () => getStored("backtest"), show };
 }
 
 function groupCard() {

@@ -3,9 +3,10 @@
 import { isLocated } from "../../charts/geometry.js";
 import { stopMap } from "../../charts/map.js";
 import { go } from "../../lib/address.js";
-import { get, getShared } from "../../lib/api.js";
+import { get } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
 import { indexBy, relativeChange } from "../../lib/lists.js";
+import { getStops } from "../../lib/stops.js";
 import { clock, date, moment } from "../../lib/times.js";
 import { count } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
@@ -33,13 +34,13 @@ export function incidentView() {
   const map = stopMap((stop) => go("forecast", { stop }));
 
   function update(address, manner) {
-    const id = decodeURIComponent(address.part);
+    const id = address.part;
     const again = () => update(address, { quiet: true });
     const ask = () =>
       Promise.all([
         get("alerts/show", { id }),
         get("alerts/evidence", { id }).catch((error) => error), // The rest is worth showing without it.
-        getShared("stops"),
+        getStops(),
       ]);
     return results.load(ask, (answers) => draw(...answers, again), manner);
   }

@@ -6,6 +6,7 @@ import { EXPECTED, OBSERVED, seriesFigure } from "../../charts/series.js";
 import { get, getShared } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
 import { pluck, ranked, relativeChange, sum } from "../../lib/lists.js";
+import { getStops } from "../../lib/stops.js";
 import { addDays, clock, DAY_MINUTES, intervalName, longDay, zoneName } from "../../lib/times.js";
 import { capitalised, count, counted } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
@@ -38,8 +39,8 @@ export function nowView() {
     const when = recently(now);
     return [
       title(now, status.stored.timezone),
-      openIncidents(incidentsCard, incidents),
       now.learning && notice(now.learning),
+      openIncidents(incidentsCard, incidents),
       figures(...demandFigures(now, stops), feedFigure(status, incidents)),
       chartRow.show(
         demandCard.show(demandHeading(now), demand.show(demandFigure(now))),
@@ -65,7 +66,7 @@ async function ask() {
     get("now"),
     get("alerts", { open: true }),
     get("status"),
-    getShared("stops"),
+    getStops(),
   ]);
   const [now] = answers;
   if (now.day && isDaily(now)) {

@@ -1,0 +1,108 @@
+"""The web page in a real Chromium, watched for errors and for requests that leave its origin."""
+
+import re
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.needs import eventually, program
+
+PATIENCE_MILLISECONDS = 60_000
+_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
+_UNFINISHED = "[aria-busy], [data-drawing], .without-scripts"
+
+# Each view, with the title of a card that shows it worked.
+VIEWS = {
+    "now": "Across the network",
+    "incidents": None,
+    "compare": "Where demand changed",
+    "compare/places": "most changed",
+    "compare/hours": "hour by hour",
+    "compare/patterns": "Watches",
+    "forecast": "The whole network",
+    "forecast/groups": "The tree of likeness",
+    "forecast/models": "Group 1",
+    "forecast/links": "What the equation misses",
+}
+
+
+def wait_for_models(service):
+    """Until the background jobs have stored a forecast and the clusters."""
+    paths = "/v1/forecast/served?days=1", "/v1/clusters?stored=true"
+    eventually(lambda: all(service.http.get(path).is_success for path in paths), 280)
+
+
+@contextmanager
+def chromium():
+    executable = program("chromium")
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=_OFFLINE)
+
+
+class Tab:
+    """One tab on a service. `faults` lists all that went wrong in it."""
+
+    def __init__(self, context, url):
+        self.url = url
+        self.faults = []
+        self.page = context.new_page()
+        self.page.set_default_timeout(PATIENCE_MILLISECONDS)
+        self.page.on("pageerror", lambda error: self.faults.append(error.stack or error.message))
+        self.page.on("dialog", self._dialog)
+        self.page.on("console", self._console)
+        self.page.on("request", self._request)
+
+    def open(self, address):
+        """Go to a view, as a link to it would, and wait until all of it is drawn."""
+        self.page.goto(f"{self.url}/#/{address}")
+        return self.settled()
+
+    def settled(self):
+        # The view starts work on `hashchange`, which is handled before the next frame.
+        self.page.evaluate("() => new Promise(requestAnimationFrame)")
+        expect(self.page.locator(_UNFINISHED)).to_have_count(0)
+        return self.page.locator("main")
+
+    def check_drawn(self, address):
+        """The view has its card, something in every chart, and no trace of a missing value."""
+        view = self.open(address)
+        expect(self.card(VIEWS[address]) if VIEWS[address] else view).not_to_have_count(0)
+        assert view.locator(".state.bad").count() == 0
+        assert view.locator(".chart:not(:has(.trace, .hm))").count() == 0
+        assert not re.search(r"undefined|\bnull\b|NaN|\[object|Infinity", view.text_content())
+
+    def refresh(self):
+        """What the timer does, without waiting for it."""
+        self.page.evaluate("() => document.dispatchEvent(new Event('visibilitychange'))")
+
+    def card(self, title):
+        return self.page.locator(".card", has=self.page.locator("h2", has_text=title))
+
+    def figure(self, label):
+        return self.page.locator(".figures > div", has_text=label).locator(".value")
+
+    def traces(self, title):
+        """The data that Plotly was given, for each chart of a card."""
+        return self.card(title).locator(".chart").evaluate_all("all => all.map(one => one.data)")
+
+    def download(self, title):
+        with self.page.expect_download() as started:
+            self.card(title).get_by_role("button", name="CSV").click()
+        return started.value.path().read_text(encoding="utf-8")
+
+    def forgive(self, cause):
+        """Chromium logs each refused request. Forget those that the test meant to provoke."""
+        self.faults = [fault for fault in self.faults if not re.search(cause, fault)]
+
+    def _dialog(self, dialog):
+        self.faults.append(f"a script opened a dialog: {dialog.message}")
+        dialog.dismiss()
+
+    def _console(self, message):
+        if message.type == "error":
+            self.faults.append(f"{message.text} at {message.location['url']}")
+
+    def _request(self, request):
+        if not request.url.removeprefix("blob:").startswith((f"{self.url}/", "data:")):
+            self.faults.append(f"a request left the origin: {request.url}")
