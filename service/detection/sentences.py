@@ -13,6 +13,7 @@ from tapshift.stream.detection.episodes import Episode, Flag
 
 _NAMES_SHOWN = 4
 _LOOKING_AHEAD = timedelta(hours=2)
+_WEIGHT_OF_A_SURGE = 0.2  # A rider who came unexpected matters less than one who could not travel.
 _RESOLUTIONS = {
     "late": "Late taps arrived and filled the gap: the riders were there.",
     "planned": "This is covered by a listed plan.",
@@ -158,7 +159,8 @@ def _at_stake(episode: Episode, affected: float) -> float:
     become grave just by lasting.
     """
     lasted = max(flag.until for flag in episode.main) - episode.since
-    return affected * (min(lasted + _LOOKING_AHEAD, timedelta(days=1)) / lasted)
+    weight = _WEIGHT_OF_A_SURGE if episode.kind == "surge" else 1
+    return weight * affected * (min(lasted + _LOOKING_AHEAD, timedelta(days=1)) / lasted)
 
 
 def _modes(episode: Episode) -> tuple[str, ...]:

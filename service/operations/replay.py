@@ -13,6 +13,7 @@ from tapshift.service.detection.expectations import DAYS_TO_LEARN, window_before
 from tapshift.service.detection.feeds import LEAST_GRACE, Graces
 from tapshift.service.detection.outlooks import days_to_learn_from
 from tapshift.service.detection.schedule import data_ends
+from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.jobs.roster import incident_jobs
 from tapshift.service.operations.alerts import report_incidents
 from tapshift.service.report import Report
@@ -80,6 +81,11 @@ def _rehearse(workspace: Workspace, period: Period, end: datetime) -> list[Incid
             for job in jobs:
                 job.run()
             workspace.progress("Replaying", done, len(days))
+        # The counts may stop before their last day does, and the watches judge only whole days.
+        clock.time = calendar.end_of(period.last) + max(grace, LEAST_GRACE)
+        for job in jobs:
+            if not isinstance(job, DetectionJob):
+                job.run()
         with scratch.read() as reader:
             return read_incidents(reader)
 

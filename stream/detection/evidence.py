@@ -22,6 +22,7 @@ from tapshift.calendar import HOUR_MINUTES
 from tapshift.stream.detection.outlook import Columns, Flags, Values
 
 DOWN, UP = -1, 1
+STRAY_RIDERS = 0.5  # Who may turn up in any interval, even where nobody is expected.
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ class Evidence:
 
     def accuse(self, reading: Reading, cap: Values, allowed: Flags, sensitivity: float) -> Flags:
         """Add an interval to each alternative that is `allowed`; return those now proved."""
-        reference = np.stack([reading.low, reading.low, reading.high])
+        reference = np.stack([reading.low, reading.low, reading.high + STRAY_RIDERS])
         spread = np.stack([reading.below, reading.below, reading.above])
         ratios = np.concatenate([_RATIOS[:1], _nearer_normal(_RATIOS[1:], sensitivity)])
         support = log_likelihood_ratio(reading.tested, reference, spread, ratios)

@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from tapshift.calendar import HOUR_MINUTES
-from tapshift.stream.detection.evidence import Reading
+from tapshift.stream.detection.evidence import STRAY_RIDERS, Reading
 from tapshift.stream.detection.outlook import Flags, Lane, Outlook, Values
 
 # Holidays are few and unlike each other, so their forecasts deserve less trust.
 _FIRST_HOLIDAYS_PLACE_LEEWAY = 1.2
 _HOLIDAY_LEVEL_LEEWAY = 1.5
-_STRAY_RIDERS = 0.5
 
 _TILT_PER_HOUR = 0.3
 _TILT_LARGEST_PULL = 0.2
@@ -59,7 +58,7 @@ class Interval:
             high = np.maximum(expected * _HOLIDAY_LEVEL_LEEWAY, self.lane.working_day[self.row])
         figures = np.array([self.heard]), expected, level * expected
         spread = whole.below[self.row], whole.above[self.row]
-        return Reading(self.start.timestamp(), *figures, low, high + _STRAY_RIDERS, *spread)
+        return Reading(self.start.timestamp(), *figures, low, high, *spread)
 
     def of_places(self, level: float, tilt: Values, usable: Flags) -> Reading:
         """A place that merely fails to follow the rest is not disrupted, so the level counts in
@@ -67,7 +66,7 @@ class Interval:
         leeway = _FIRST_HOLIDAYS_PLACE_LEEWAY if self.outlook.holiday == "unfamiliar" else 1
         usual = self.expected * np.exp(tilt)
         low = usual * (min(level, level**0.5) / leeway)
-        high = usual * (max(level, level**0.5) * leeway) + _STRAY_RIDERS
+        high = usual * (max(level, level**0.5) * leeway)
         below, above = self.lane.each.below[self.row], self.lane.each.above[self.row]
         unrest = _unrest(self.observed[usable], usual[usable] * level, (below + above)[usable] / 2)
         figures = self.observed, self.expected, self.observed
@@ -76,8 +75,8 @@ class Interval:
     def tilted(self, level: float, tilt: Values) -> Values:
         """Follow each place's slow drift through the day, so that only a break stands out."""
         hours = min(self.outlook.minutes / HOUR_MINUTES, 1)
-        mean = self.expected * level + _STRAY_RIDERS
-        gap = np.log((self.observed + _STRAY_RIDERS) / mean) - tilt
+        mean = self.expected * level + STRAY_RIDERS
+        gap = np.log((self.observed + STRAY_RIDERS) / mean) - tilt
         rate = (1 - (1 - _TILT_PER_HOUR) ** hours) * mean / (mean + _TILT_RIDERS_AN_HOUR * hours)
         pull = np.clip(gap, -_TILT_LARGEST_PULL, _TILT_LARGEST_PULL)
         tilted: Values = np.clip(tilt + rate * pull, -_LARGEST_TILT, _LARGEST_TILT)

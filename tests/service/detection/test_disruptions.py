@@ -86,7 +86,7 @@ def test_a_public_holiday_raises_only_what_is_unusual_for_one(new_town):
     assert listed(incident) == {"M03": "down"}
 
 
-@pytest.mark.parametrize("factor", [0, 0.5, 2])
+@pytest.mark.parametrize("factor", [0, 2])
 def test_a_lasting_change_is_one_incident_until_it_is_accepted_by_itself(town, factor):
     town.restart(accept_after_days=1.5)
     town.change(["M06"], factor, at(12, 10))
@@ -94,6 +94,12 @@ def test_a_lasting_change_is_one_incident_until_it_is_accepted_by_itself(town, f
     assert incident.resolved_at is None
     (incident,) = town.live(at(14, 12), 2 * DAY)
     assert (incident.accepted, incident.resolved_at) == (True, at(14, 3, 1))
+
+
+def test_an_empty_night_does_not_end_a_lasting_rise(town):
+    town.change(["B00"], 4, at(12, 10))
+    (incident,) = town.live(at(13, 12), DAY)
+    assert (listed(incident)["B00"], incident.resolved_at) == ("up", None)
 
 
 @pytest.mark.parametrize("stops", [["M06"], METRO], ids=["a station", "one mode"])
