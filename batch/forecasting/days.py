@@ -121,13 +121,12 @@ def _days_in_use(riders: Floats, seen: Mask) -> Mask:
     totals = riders.sum(axis=1)
     shares = totals / (totals.sum(axis=1, keepdims=True) + TINY)
     busy = np.sort(shares, axis=0)[-1 - len(shares) // 10]
-    idle: Mask = (shares <= _IDLE_SHARE * np.where(busy > 0, busy, shares.max(axis=0))) & seen.any(
-        axis=1
-    )
+    busy = np.where(busy > 0, busy, shares.max(axis=0))  # For a stop that has only just opened.
+    idle = (shares <= _IDLE_SHARE * busy) & seen.any(axis=1)
     usual = np.where(idle, 0, totals).sum(axis=0) / ((~idle).sum(axis=0) + 1)
     usual[usual < _IDLE_RIDERS] = 0
     out_of_use = np.logical_and.accumulate(idle, axis=0)
-    if len(idle) >= _IDLE_DAYS:
+    if len(totals) >= _IDLE_DAYS:
         starts = sliding_window_view(idle, _IDLE_DAYS, axis=0).all(axis=-1)
         for offset in range(_IDLE_DAYS):
             out_of_use[offset : offset + len(starts)] |= starts
