@@ -8,6 +8,7 @@ import polars as pl
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import InputError
 from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
+from tapshift.stream.files.parts import ROWS_AT_ONCE
 
 INTERVALS = (1, 5, 10, 15, 20, 30, HOUR_MINUTES, DAY_MINUTES)
 KNOWN_INTERVALS = "1, 5, 10, 15, 20, 30 or 60 minutes, or a day"
@@ -53,9 +54,13 @@ def as_intervals(
         .otherwise(time.dt.truncate("1m") - pl.duration(minutes=past)),
     )
     on = ["time", "end"] if spans["end"].count() else ["time"]
-    return records.join(spans, on=on, nulls_equal=True, maintain_order="left").select(
-        "day", pl.col("start").alias("time"), *PLACES, *MEASURES, "minutes"
+    found = pl.concat(
+        some.join(spans, on=on, how="left", nulls_equal=True, maintain_order="left").select(
+            "day", "minutes", time="start"
+        )
+        for some in records.select(on).iter_slices(ROWS_AT_ONCE)
     )
+    return pl.concat([found, records.select(*PLACES, *MEASURES)], how="horizontal")
 
 
 def _stated_intervals(spans: pl.DataFrame) -> pl.Series:

@@ -16,7 +16,7 @@ from tapshift.store.files import LoadedFile, find_file, write_file
 from tapshift.store.rejects import add_rejects, drop_file_rejects
 from tapshift.store.tallies import add_tally
 from tapshift.stream.files.intervals import as_intervals
-from tapshift.stream.files.parts import SOURCE
+from tapshift.stream.files.parts import ROWS_AT_ONCE, SOURCE
 from tapshift.stream.files.reading import DataFile, all_records
 from tapshift.stream.files.replacing import Replacer, overlap_error
 from tapshift.stream.files.tables import naming
@@ -30,7 +30,7 @@ from tapshift.stream.fold import (
 )
 from tapshift.stream.normaliser import NEGATIVE_COUNT, NO_TIME_OF_DAY, UNKNOWN_ACTION, Normaliser
 from tapshift.stream.times import UNREADABLE
-from tapshift.tally import IS_COUNTED, IS_REJECTED, Tally
+from tapshift.tally import IS_COUNTED, IS_REJECTED, Tally, counted_among
 
 T = TypeVar("T")
 _Parts = Iterable[tuple[pl.DataFrame, float]]
@@ -183,12 +183,13 @@ class Loader:
         for part, _ in parts:
             records = self.fold.admit_places(part)
             self._keep_account(result, records)
-            counted.append(records.filter(IS_COUNTED).drop("partition", "offset", "outcome"))
+            counted.append(counted_among(records).drop("partition", "offset", "outcome"))
         self._judge(result)
         if not result.tally.counted:
             return
         transaction, calendar = self.fold.transaction, self.fold.calendar
         counts = as_intervals(pl.concat(counted), calendar, self.interval, read_days(transaction))
+        counted.clear()
         result.minutes = counts.select(pl.col("minutes").max()).item()
         replacer = Replacer(transaction, calendar, self.replace)
         replacer.store(counts)
@@ -242,8 +243,9 @@ class Loader:
 
 
 def _shared_rows(counts: pl.DataFrame) -> int:
-    key = pl.struct("time", *PLACES, pl.col("entries").is_null()).hash()
-    return counts.height - int(counts.select(key.n_unique()).item())
+    keys = counts.select("time", *PLACES, pl.col("entries").is_null())
+    hashes = pl.concat(some.hash_rows() for some in keys.iter_slices(ROWS_AT_ONCE))
+    return counts.height - hashes.sort().n_unique()
 
 
 def _one_ahead(items: Iterator[T]) -> Iterator[T]:

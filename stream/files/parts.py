@@ -10,6 +10,7 @@ import polars.selectors as cs
 from tapshift.stream.batch import Batch
 
 SOURCE = "file"
+ROWS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from tapshift.errors import InputError
 from tapshift.store.counts import MEASURES, append_counts, read_counts, read_days, rewrite_counts
 from tapshift.store.database import Transaction
 from tapshift.store.stops import read_stations
+from tapshift.stream.files.parts import ROWS_AT_ONCE
 from tapshift.stream.overlap import comparable, overlaps, without
 
 _INTERVALS_AT_ONCE = 1000
@@ -29,8 +30,12 @@ class Replacer:
 
     def store(self, counts: pl.DataFrame) -> None:
         self.clear(counts)
-        rows = counts.with_columns(pl.col(MEASURES).fill_null(0), tapped=False)
-        append_counts(self.transaction, rows.sort("time"), self.calendar)
+        # In order of time, so that reading a few days skips the rest of the table.
+        order = counts["time"].arg_sort()
+        for start in range(0, counts.height, ROWS_AT_ONCE):
+            rows = counts[order.slice(start, ROWS_AT_ONCE)]
+            rows = rows.with_columns(pl.col(MEASURES).fill_null(0), tapped=False)
+            append_counts(self.transaction, rows, self.calendar)
 
     def clear(self, claims: pl.DataFrame) -> None:
         """Take out the stored riders that these intervals give anew."""

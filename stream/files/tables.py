@@ -13,14 +13,13 @@ from tapshift.errors import InputError, LimitError
 from tapshift.stream.batch import Batch
 from tapshift.stream.files.delimited import DelimitedTable
 from tapshift.stream.files.header import ROWS_SEARCHED, column_names, header_score
-from tapshift.stream.files.parts import SOURCE, Part, Table, numbered_part
+from tapshift.stream.files.parts import ROWS_AT_ONCE, SOURCE, Part, Table, numbered_part
 from tapshift.stream.files.text import UNREADABLE_FILE, ZIP_MARK, Content
 from tapshift.stream.messages import FAULT, field_names, read_fields, split_body, split_lines
 
 _OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
 _PARQUET_MARK = b"PAR1"
 _JSON_START = re.compile(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*["}])|[^\n]*\n\{"[^\n]*\}\r?\n')
-_ROWS_AT_ONCE = 500_000
 _MAX_WHOLE_BYTES = 2**28  # For what cannot be read a part at a time.
 
 
@@ -86,9 +85,8 @@ class ParquetTable:
             ]:
                 raise InputError(f"the column {nested[0]} holds lists, not single values")
             total = table.select(pl.len()).collect().item()
-            step = _ROWS_AT_ONCE * 2
-            for start in range(0, total, step):
-                rows = table.slice(start, step).collect(engine="in-memory")
+            for start in range(0, total, ROWS_AT_ONCE):
+                rows = table.slice(start, ROWS_AT_ONCE).collect(engine="in-memory")
                 yield numbered_part(rows, start + 1, (start + rows.height) / total)
 
 
