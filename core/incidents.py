@@ -22,6 +22,7 @@ class AffectedStop(BaseModel):
     name: str
     direction: Direction
     detected_at: AwareDatetime  # The end of the last interval that the evidence came from.
+    back_at: AwareDatetime | None = None  # When it was back to normal, if it is.
     observed: float
     expected: float
 
