@@ -4,9 +4,8 @@ import { element, fill } from "../lib/dom.js";
 import { colour } from "../lib/theme.js";
 
 const NARROW_PIXELS = 520;
-const CONFIG = { displayModeBar: false, showTips: false, doubleClick: "reset" };
+const CONFIG = { displayModeBar: false, showTips: false };
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "%": "&#37;" };
-export const isTouch = matchMedia("(pointer: coarse)").matches;
 
 const plotly = new Promise((resolve) => {
   if (window.Plotly) resolve(window.Plotly);
@@ -21,11 +20,10 @@ export const plain = (text) => String(text).replace(/[&<>%]/g, (character) => EN
 /**
  * Make it once; `show({ label, height, legend, plot })` draws it and returns its element.
  * `plot({ width, narrow })` returns Plotly's `{ data, layout }`. `label` is for screen readers.
- * `events` are Plotly's, and `frame` may wrap the drawing in more.
  */
-export function chart({ events = {}, frame = (drawing) => drawing } = {}) {
+export function chart() {
   const drawing = element(".chart", { role: "img" });
-  const [node, framed] = [element("figure"), frame(drawing)];
+  const node = element("figure");
   let figure;
   let drawnWidth;
 
@@ -35,10 +33,7 @@ export function chart({ events = {}, frame = (drawing) => drawing } = {}) {
     if (!width) return;
     const { data, layout } = figure.plot({ width, narrow: width < NARROW_PIXELS });
     await Plotly.react(drawing, data, styled({ width, height: figure.height, ...layout }), CONFIG);
-    if (!mounted.has(drawing)) {
-      mounted.set(drawing, draw);
-      for (const [name, listener] of Object.entries(events)) drawing.on(name, listener);
-    }
+    mounted.set(drawing, draw);
     drawing.removeAttribute("data-drawing");
   }
 
@@ -49,13 +44,12 @@ export function chart({ events = {}, frame = (drawing) => drawing } = {}) {
   }).observe(drawing);
 
   return {
-    drawing,
     show(newFigure) {
       figure = newFigure;
       drawing.setAttribute("aria-label", figure.label);
       drawing.setAttribute("data-drawing", "");
       drawing.style.height = `${figure.height}px`;
-      fill(node, figure.caption, framed, figure.legend && legend(figure.legend));
+      fill(node, figure.caption, drawing, figure.legend && legend(figure.legend));
       if (drawing.isConnected) draw();
       return node;
     },

@@ -33,16 +33,28 @@ def test_the_html_alone_lists_the_open_incidents(service):
 
 def test_now_leads_with_the_closure_and_marks_its_stops_on_the_map(tab, service):
     closure = incident_of(service, "drop")
-    closed = {stop["stop"] for stop in closure["stops"] if stop["direction"] == "down"}
+    closed = {stop["name"] for stop in closure["stops"] if stop["direction"] == "down"}
     view = tab.open("now")
 
     first = view.locator(".card").first.locator(".incidents a")
     expect(first.filter(has_text="Drop in riders").first).to_contain_text(closure["since"][11:16])
-    [traces] = tab.traces("Across the network")
-    falling = [each for each in traces if each.get("marker", {}).get("symbol") == "triangle-down"]
-    assert closed <= {stop for trace in falling for stop in trace["customdata"]}
-    assert view.locator(".map .point").count() == 120
+    assert closed & set(view.locator(".map-label").all_inner_texts())
+    falling = tab.card("Furthest from expected").locator("tr:has(.change.down) a")
+    assert closed <= set(falling.all_inner_texts())
     expect(tab.figure("Feed")).to_have_text("Receiving")
+
+
+def test_a_stop_on_the_map_has_a_tip_and_leads_to_its_forecast(tab):
+    canvas = tab.open("now").locator("canvas")
+    box = canvas.bounding_box()
+    centre = {"x": box["width"] / 2, "y": box["height"] / 2}
+    tab.page.add_style_tag(content=".map-label { pointer-events: none }")
+    canvas.hover(position=centre)
+    expect(tab.page.locator(".map-tip")).to_contain_text("expected")
+    canvas.click(position=centre)
+    expect(tab.page).to_have_url(re.compile(r"#/forecast\?stop="))
+    tab.settled()
+    tab.forgive("409")
 
 
 def test_a_refresh_keeps_scroll_focus_sorting_and_zoom(tab):
@@ -53,6 +65,7 @@ def test_a_refresh_keeps_scroll_focus_sorting_and_zoom(tab):
     expect(scale).not_to_have_text(whole)
     zoomed = scale.inner_text()
     header = tab.card("Furthest from expected").get_by_role("button", name="Expected")
+    header.scroll_into_view_if_needed()
     header.press("Enter")
     scrolled = tab.page.evaluate("scrollY")
     counted = tab.card("Feed health").locator("tbody tr").last.locator("td.number").first

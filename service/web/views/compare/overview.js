@@ -1,10 +1,9 @@
 // The comparison at a glance: totals, the map, the spread by line and each mode's share.
 
 import { chart, namedRows, plain } from "../../charts/chart.js";
-import { isLocated } from "../../charts/geometry.js";
-import { stopMap } from "../../charts/map.js";
+import { isLocated } from "../../map/geometry.js";
+import { stopMap } from "../../map/index.js";
 import { seriesFigure } from "../../charts/series.js";
-import { go } from "../../lib/address.js";
 import { pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
 import { addDays, DAY_MINUTES, daysBetween } from "../../lib/times.js";
@@ -38,7 +37,7 @@ export function overviewPart() {
     card(),
   ];
   const [lines, days, modes, places] = [chart(), chart(), table(), table()];
-  const map = stopMap((stop) => go("forecast", { stop }));
+  const map = stopMap();
 
   function show(compared, options, stored) {
     const busiest = compared.lines.filter((line) => line.baseline_mean > 0).slice(0, MOST_LINES);

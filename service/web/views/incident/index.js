@@ -1,8 +1,7 @@
 // One incident: what happened, the evidence, and what can be done about it.
 
-import { isLocated } from "../../charts/geometry.js";
-import { stopMap } from "../../charts/map.js";
-import { go } from "../../lib/address.js";
+import { isLocated } from "../../map/geometry.js";
+import { stopMap } from "../../map/index.js";
 import { get } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
 import { indexBy, relativeChange } from "../../lib/lists.js";
@@ -31,7 +30,7 @@ export function incidentView() {
     card(),
     table(),
   ];
-  const map = stopMap((stop) => go("forecast", { stop }));
+  const map = stopMap();
 
   function update(address, manner) {
     const id = address.part;

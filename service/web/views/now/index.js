@@ -1,7 +1,7 @@
 // The network at this moment: open incidents first, then today against what was expected.
 
 import { chart } from "../../charts/chart.js";
-import { isLocated } from "../../charts/geometry.js";
+import { isLocated } from "../../map/geometry.js";
 import { EXPECTED, OBSERVED, seriesFigure } from "../../charts/series.js";
 import { get, getShared } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";

@@ -1,8 +1,7 @@
 // Which stops are off their expected level: on a map, and in a list.
 
-import { isLocated } from "../../charts/geometry.js";
-import { stopMap } from "../../charts/map.js";
-import { go } from "../../lib/address.js";
+import { isLocated } from "../../map/geometry.js";
+import { stopMap } from "../../map/index.js";
 import { indexBy, ranked } from "../../lib/lists.js";
 import { count, signedPercent } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
@@ -65,23 +64,16 @@ export function stopListCard() {
 }
 
 export function mapCard() {
-  const [panel, map] = [card(), stopMap((stop) => go("forecast", { stop }))];
-  let [drawn, node] = [null, null];
+  const [panel, map] = [card(), stopMap()];
   return {
     show(stops, described, when) {
-      // Thousands of markers are worth drawing only when an interval has been judged.
-      const written = JSON.stringify(stops);
-      if (written !== drawn) {
-        const known = indexBy(described, "stop");
-        node = map.show(
-          mapOf(stops.map((stop) => ({ ...stop, lines: known.get(stop.stop)?.lines }))),
-        );
-        drawn = written;
-      }
-      return panel.show(
-        { title: "Across the network", about: `Each stop ${when}. Larger is busier.` },
-        node,
-      );
+      const known = indexBy(described, "stop");
+      const onLines = stops.map((stop) => ({ ...stop, lines: known.get(stop.stop)?.lines }));
+      const heading = {
+        title: "Across the network",
+        about: `Each stop ${when}. Larger is busier.`,
+      };
+      return panel.show(heading, map.show(mapOf(onLines)));
     },
   };
 }

@@ -18,7 +18,7 @@ export function projection(stops) {
   });
 }
 
-/** Ranges that fit the points into a box to scale. A misplaced stop does not shrink the city. */
+/** The centre and scale that fit the points in a box. A misplaced stop does not shrink the city. */
 export function fitted(points, width, height) {
   const distances = points.map(({ x, y }) => Math.hypot(x, y));
   const reach = STRAY_DISTANCES * median(distances) || Infinity;
@@ -26,9 +26,8 @@ export function fitted(points, width, height) {
   const [xs, ys] = [pluck(kept, "x"), pluck(kept, "y")];
   const spread = (values) => Math.max(largest(values) - smallest(values), 1);
   const perPixel = 1.16 * Math.max(spread(xs) / width, spread(ys) / height);
-  const around = (values, pixels) =>
-    [-1, 1].map((side) => (largest(values) + smallest(values) + side * perPixel * pixels) / 2);
-  return { x: around(xs, width), y: around(ys, height) };
+  const middle = (values) => (largest(values) + smallest(values)) / 2;
+  return { x: middle(xs), y: middle(ys), perPixel };
 }
 
 /** Pairs of points that sketch each line. The stops' order is unknown, so neighbours are joined. */
