@@ -110,7 +110,7 @@ def live_costs(database):
     """CPU microseconds a record in large batches, and milliseconds for a batch of one."""
     intake = Intake(database, Settings(), ManualClock(START + timedelta(days=2)))
     first, costs = 0, []
-    for size, batches in ((10_000, 2), (50_000, 30), (10_000, 50), (1, 50)):
+    for size, batches in ((10_000, 4), (50_000, 20), (10_000, 30), (1, 30)):
         seconds = []
         for _ in range(batches):
             records = taps(first, size, layout="%Y-%m-%dT%H:%M:%S+01:00").drop("card")
@@ -120,7 +120,7 @@ def live_costs(database):
             assert tally.counted == size
             first += size
         costs.append(median(seconds) * 1e3 if size == 1 else sum(seconds) / batches / size * 1e6)
-    return costs[1:]  # The first two batches only warm up.
+    return costs[1:]  # The first four batches warm up, and read the ids into memory.
 
 
 def compare_live(folder):

@@ -58,6 +58,7 @@ def rewrite_counts(
     transaction.run(
         f"""
         UPDATE days SET minutes = {FINE_MINUTES}, riders = 0, newest = to_timestamp(0),
+                        oldest = '9999-01-01',
                         given_until = NULL, appends = 0, revision = {NEXT_REVISION}
         WHERE {_ON_DAYS}
         """,
@@ -123,15 +124,17 @@ def _mark_days(transaction: Transaction, rows: pl.DataFrame, ids_since: date | N
     minutes, tapped = rows["minutes"][0], rows["tapped"][0]
     span = minutes + HOUR_MINUTES if minutes == DAY_MINUTES else minutes  # A day may last 25 hours.
     changed = rows.group_by("day").agg(
-        riders=pl.col("entries").sum() + pl.col("exits").sum(), newest=pl.col("time").max()
+        riders=pl.col("entries").sum() + pl.col("exits").sum(),
+        newest=pl.col("time").max(),
+        oldest=pl.col("time").min(),
     )
     if tapped and changed.height == 1:
         # Nearly every live batch ends here, at a fifth of the cost of the statement below.
         updated = transaction.value(
             f"""
-            UPDATE days SET minutes = lcm(minutes, $4), riders = riders + $2, appends = appends + 1,
-                newest = greatest(newest, $3), ids_since = least(ids_since, $5),
-                revision = {NEXT_REVISION}
+            UPDATE days SET minutes = lcm(minutes, $5), riders = riders + $2, appends = appends + 1,
+                newest = greatest(newest, $3), oldest = least(oldest, $4),
+                ids_since = least(ids_since, $6), revision = {NEXT_REVISION}
             WHERE day = $1
             """,
             [*changed.row(0), minutes, ids_since],
@@ -141,12 +144,13 @@ def _mark_days(transaction: Transaction, rows: pl.DataFrame, ids_since: date | N
     transaction.run(
         f"""
         INSERT INTO days
-        SELECT day, $minutes, riders, newest, {NEXT_REVISION},
+        SELECT day, $minutes, riders, oldest, newest, {NEXT_REVISION},
                newest + to_minutes($span::INTEGER), $ids_since, 1
         FROM changed
         ON CONFLICT DO UPDATE SET
             minutes = lcm(minutes, excluded.minutes),
             riders = riders + excluded.riders,
+            oldest = least(oldest, excluded.oldest),
             newest = greatest(newest, excluded.newest),
             revision = excluded.revision,
             given_until = greatest(given_until, excluded.given_until),

@@ -47,6 +47,7 @@ CREATE TABLE days (
     day DATE PRIMARY KEY,
     minutes INTEGER NOT NULL,  -- The shortest interval at which all of the day is known.
     riders BIGINT NOT NULL,    -- Entries and exits.
+    oldest TIMESTAMPTZ NOT NULL,  -- The start of its first interval with counts.
     newest TIMESTAMPTZ NOT NULL,  -- The start of its last interval with counts.
     revision BIGINT NOT NULL,  -- Above all earlier revisions of any day, whenever this one changes.
     given_until TIMESTAMPTZ,   -- No count from a file runs past this.

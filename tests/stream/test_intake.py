@@ -51,6 +51,13 @@ def test_late_taps_amend_their_own_day_and_raise_only_its_revision(workspace):
     assert after[1] == before[1]
 
 
+def test_a_day_knows_its_first_and_last_intervals(workspace):
+    for clock in ("09:01", "08:07", "10:12"):
+        take(workspace, at(f"2025-11-12 {clock}"))
+    span = workspace.history.days().select("oldest", "newest").row(0)
+    assert [f"{time:%H:%M}" for time in span] == ["08:05", "10:10"]
+
+
 def test_the_two_hours_that_share_a_name_stay_apart(workspace):
     take(workspace, at("2025-10-26T00:30:00Z", "2025-10-26T01:30:00Z"))
     assert set(stored(workspace)) == {
