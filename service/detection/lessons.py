@@ -101,7 +101,9 @@ class Lessons:
             for modes, places in self.lanes.items():
                 if not incident.modes or not set(modes).isdisjoint(incident.modes):
                     ratios |= dict.fromkeys(places, incident.observed / max(incident.expected, 1))
-        return ratios | {one.stop: one.observed / max(one.expected, 1) for one in incident.stops}
+        # A stop that had already come back has no new level to accept.
+        stops = (one for one in incident.stops if not (incident.accepted and one.back_at))
+        return ratios | {one.stop: one.observed / max(one.expected, 1) for one in stops}
 
 
 def _lasts(incident: Incident, now: datetime, minutes: int) -> bool:

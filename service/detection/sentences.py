@@ -59,6 +59,7 @@ class Narrator:
             detected_at=flag.detected_at,
             observed=round(flag.observed),
             expected=round(flag.expected),
+            back_at=flag.until if flag.ending in ("recovered", "late") else None,
         )
 
     def _summary(self, episode: Episode, places: list[Flag], comparison: str) -> str:
@@ -170,7 +171,11 @@ def _modes(episode: Episode) -> tuple[str, ...]:
 
 def _together(first: Flag, second: Flag) -> Flag:
     return replace(
-        first, observed=first.observed + second.observed, expected=first.expected + second.expected
+        first,
+        observed=first.observed + second.observed,
+        expected=first.expected + second.expected,
+        until=second.until,
+        ending=second.ending,
     )
 
 

@@ -110,6 +110,15 @@ def test_a_change_that_a_user_accepts_does_not_reopen(town, stops):
     assert [one.id for one in town.live(at(13, 10), DAY)] == [incident.id]
 
 
+def test_accepting_a_closure_leaves_alone_the_stations_that_have_reopened(town):
+    town.change(["M05"], 0, at(12, 10), at(12, 11))
+    town.change(["M06"], 0, at(12, 10))
+    (incident,) = town.live(at(12, 13), 4 * HOUR)
+    assert [one.stop for one in incident.stops if one.back_at] == ["M05"]
+    ledger.accept(town.workspace, incident.id)
+    assert [one.id for one in town.live(at(12, 15), 2 * HOUR)] == [incident.id]
+
+
 @pytest.mark.parametrize(("sensitivity", "found"), [(0.25, False), (4, True)])
 def test_sensitivity_decides_whether_a_modest_fall_is_an_incident(town, sensitivity, found):
     town.restart(sensitivity=sensitivity)
