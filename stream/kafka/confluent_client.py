@@ -48,6 +48,8 @@ class ConfluentConsumer:
                     "enable.auto.offset.store": False,
                     "auto.offset.reset": "error",
                     "isolation.level": "read_committed",
+                    # How long `close` waits for commits that no broker is there to take.
+                    "session.timeout.ms": TIMEOUT_SECONDS * 1000,
                     "check.crcs": True,
                     "fetch.wait.max.ms": FETCH_WAIT_MILLISECONDS,
                     "fetch.queue.backoff.ms": 20,  # The default idles a second in a backlog.
@@ -117,7 +119,7 @@ class ConfluentConsumer:
 
     def _note_cause(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._cause = error.str()
+            self._cause = error.str().partition(" (after ")[0]  # The rest differs each time.
 
     @contextmanager
     def _broker_errors(self) -> Iterator[None]:

@@ -119,7 +119,7 @@ class PythonConsumer:
             )
 
     def close(self) -> None:
-        with suppress(KafkaError):
+        with suppress(KafkaError, OSError):
             self._opened.close()
 
     def _topic_ids(self, topics: Sequence[str]) -> Iterator[tuple[TopicPartition, str | None]]:

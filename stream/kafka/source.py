@@ -3,11 +3,11 @@
 import gc
 import logging
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from tapshift.errors import TapshiftError
 from tapshift.stream.intake import Intake
-from tapshift.stream.kafka.consumer import BrokerError, check_settings, connect
+from tapshift.stream.kafka.consumer import BrokerError, Consumer, check_settings, connect
 from tapshift.stream.kafka.session import Session
 
 log = logging.getLogger(__name__)
@@ -47,23 +47,24 @@ class KafkaSource:
 
     def _run(self) -> None:
         while not self._stopping.is_set():
-            try:
-                self._read()
-            except BrokerError as error:
-                self._report(f"cannot read Kafka at {self._brokers}: {error}")
-            except TapshiftError as error:
-                self._report(f"cannot count Kafka's messages: {error}")
-            except Exception as error:
-                self._report(f"the Kafka consumer failed with {type(error).__name__}", error)
+            # Failures are reported before closing, which can be slow while the brokers are down.
+            with ExitStack() as opened:
+                try:
+                    self._read(opened.enter_context(closing(connect(self._settings))))
+                except BrokerError as error:
+                    self._report(f"cannot read Kafka at {self._brokers}: {error}")
+                except TapshiftError as error:
+                    self._report(f"cannot count Kafka's messages: {error}")
+                except Exception as error:
+                    self._report(f"the Kafka consumer failed with {type(error).__name__}", error)
             self._stopping.wait(_RETRY_SECONDS)
 
-    def _read(self) -> None:
-        with closing(connect(self._settings)) as consumer:
-            session = Session(consumer, self._intake)
-            session.begin()
-            missing = ", ".join(sorted(set(self._settings.topic) - session.topics))
-            while not self._stopping.is_set() and session.step():
-                self._report(f"Kafka has no topic named {missing}" if missing else None)
+    def _read(self, consumer: Consumer) -> None:
+        session = Session(consumer, self._intake)
+        session.begin()
+        missing = ", ".join(sorted(set(self._settings.topic) - session.topics))
+        while not self._stopping.is_set() and session.step():
+            self._report(f"Kafka has no topic named {missing}" if missing else None)
 
     def _report(self, problem: str | None, trace: Exception | None = None) -> None:
         """Log changes only: an outage is a few lines, not one a second."""
