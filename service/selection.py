@@ -41,10 +41,11 @@ class TwoPeriods(Section):
 
 
 def whole_days(workspace: Workspace, calendar: Calendar) -> pl.DataFrame:
-    """The rows of `History.days` for days that are over and whose data runs to their end.
+    """The rows of `History.days` for days that are over and whose data runs from end to end.
 
     A day that is short of riders, and stops hours earlier than any of the seven before it, is an
-    export that was cut, a feed that failed or a backlog still being read.
+    export that was cut, a feed that failed or a backlog still being read. One that follows a gap
+    and starts hours later than any of the seven after it is the day that the feed was turned on.
     """
     day, riders = pl.col("day"), pl.col("riders")
     runs_for = (pl.col("newest") - calendar.day_starts(day)).dt.total_seconds()
@@ -55,8 +56,14 @@ def whole_days(workspace: Workspace, calendar: Calendar) -> pl.DataFrame:
         riders < _NEARLY_ALL * riders.rolling_median(_WEEK, min_samples=1).shift(),
         (pl.row_index() >= _WEEK) | (day == day.max()),  # The first Sunday may simply be short.
     )
+    idle_for = (pl.col("oldest") - calendar.day_starts(day)).dt.total_seconds()
+    latest_start_after = idle_for.reverse().rolling_max(_WEEK, min_samples=1).shift().reverse()
+    began_late = pl.all_horizontal(
+        day.diff().ne_missing(timedelta(days=1)),
+        idle_for > latest_start_after + _CUT_SHORT_BY.total_seconds(),
+    )
     today = calendar.day_of(workspace.clock.now() - DAY_GRACE)
-    return workspace.history.days().filter(day < today, ~cut_short.fill_null(False))
+    return workspace.history.days().filter(day < today, ~(cut_short | began_late).fill_null(False))
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class History:
             return read_stops(reader)
 
     def days(self) -> pl.DataFrame:
-        """The days with data, oldest first: `day`, `minutes`, `riders`, `newest`, `revision`."""
+        """The days with data, oldest first: `day`, `minutes`, and the rest of the `days` table."""
         with self.database.read() as reader:
             days = reader.frame("FROM days ORDER BY day")
         if self.horizon:

@@ -224,3 +224,12 @@ def test_a_day_that_is_running_or_was_cut_short_is_left_out(workspace, tmp_path,
     report = compare(workspace, options)
     assert report.document["current_days"] == [date(2025, 1, 14), date(2025, 1, 15)]
     assert "2025-01-16" in report.notes[0]
+
+
+def test_the_day_that_the_feed_was_turned_on_is_left_out(workspace, tmp_path):
+    rows = taps(Period.parse("2025-01-07..2025-01-16").days())
+    rows.filter(pl.col("time") > datetime(2025, 1, 7, 12)).write_csv(tmp_path / "taps.csv")
+    load(workspace, LoadOptions(files=(tmp_path / "taps.csv",)))
+    options = CompareOptions(baseline="2025-01-06..2025-01-12", current="2025-01-13..2025-01-16")
+    baseline_days = compare(workspace, options).document["baseline_days"]
+    assert baseline_days == [date(2025, 1, 8), date(2025, 1, 9)]
