@@ -64,8 +64,10 @@ class Tab:
         expect(self.page.locator(_UNFINISHED)).to_have_count(0)
         return self.page.locator("main")
 
-    def check_drawn(self, address):
+    def check_drawn(self, service, address):
         """The view has its card, something in every chart, and no trace of a missing value."""
+        if address.startswith("forecast"):
+            wait_for_models(service)
         view = self.open(address)
         expect(self.card(VIEWS[address]) if VIEWS[address] else view).not_to_have_count(0)
         assert view.locator(".state.bad").count() == 0

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.cities import BOGOTA
-from tests.support.browser import VIEWS, wait_for_models
+from tests.support.browser import VIEWS
 from tests.support.needs import real_data
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -41,5 +41,4 @@ def test_the_heat_map_holds_each_hours_riders_on_a_log_scale(tab):
 
 @pytest.mark.parametrize("address", VIEWS)
 def test_every_view_is_drawn(tab, service, address):
-    wait_for_models(service)
-    tab.check_drawn(address)
+    tab.check_drawn(service, address)

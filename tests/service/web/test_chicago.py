@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.cities import CHICAGO
-from tests.support.browser import VIEWS, wait_for_models
+from tests.support.browser import VIEWS
 from tests.support.needs import real_data
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -27,6 +27,7 @@ def test_typed_dates_show_the_pandemics_fall(tab):
     expect(tab.page).to_have_url(f"{tab.url}/#/compare?{PANDEMIC}")
     expect(tab.figure("likely")).to_have_text("\N{MINUS SIGN}89%")
     expect(tab.card("Every stop").locator("tbody tr").first).to_contain_text("Merchandise Mart")
+    tab.forgive("400|413")  # A slow typist passes through periods that are refused.
 
 
 def test_a_pattern_has_a_line_for_each_day_and_its_own_period_is_strong(tab):
@@ -56,7 +57,6 @@ def test_hours_are_not_offered_for_daily_counts(tab):
     expect(tab.page.get_by_label("From the hour")).to_have_count(0)
 
 
-@pytest.mark.parametrize("address", sorted(VIEWS.keys() - {"compare/hours"}))
+@pytest.mark.parametrize("address", [view for view in VIEWS if view != "compare/hours"])
 def test_every_view_is_drawn(tab, service, address):
-    wait_for_models(service)
-    tab.check_drawn(address)
+    tab.check_drawn(service, address)

@@ -60,10 +60,10 @@ def test_a_stop_on_the_map_has_a_tip_and_leads_to_its_forecast(tab):
 def test_a_refresh_keeps_scroll_focus_sorting_and_zoom(tab):
     tab.open("now")
     scale = tab.page.locator(".map-scale")
-    whole = scale.inner_text()
+    whole = scale.get_attribute("style")
     tab.page.get_by_label("Zoom in").click()
-    expect(scale).not_to_have_text(whole)
-    zoomed = scale.inner_text()
+    expect(scale).not_to_have_attribute("style", whole)
+    zoomed = scale.get_attribute("style")
     header = tab.card("Furthest from expected").get_by_role("button", name="Expected")
     header.scroll_into_view_if_needed()
     header.press("Enter")
@@ -75,7 +75,7 @@ def test_a_refresh_keeps_scroll_focus_sorting_and_zoom(tab):
 
     expect(header).to_be_focused()
     expect(tab.card("Furthest from expected").locator("th[aria-sort]")).to_have_text("Expected")
-    assert scale.inner_text() == zoomed
+    assert scale.get_attribute("style") == zoomed
     assert tab.page.evaluate("scrollY") == pytest.approx(scrolled, abs=80)
     assert scrolled > 200
 
@@ -168,9 +168,8 @@ def test_a_stop_is_found_and_forecast_with_the_keyboard_alone(tab, service):
 
 @pytest.mark.parametrize("address", VIEWS)
 def test_every_view_fits_a_phone(tab, service, address):
-    wait_for_models(service)
     tab.page.set_viewport_size({"width": 360, "height": 740})
-    tab.check_drawn(address)
+    tab.check_drawn(service, address)
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 360
 
 

@@ -112,6 +112,5 @@ def test_a_stops_address_survives_its_name(signed_in, service, name):
 
 @pytest.mark.parametrize("address", VIEWS)
 def test_names_stay_text_in_every_view(signed_in, service, address):
-    wait_for_models(service)
-    signed_in.check_drawn(address)
+    signed_in.check_drawn(service, address)
     assert_only_text(signed_in)

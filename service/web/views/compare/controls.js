@@ -8,6 +8,7 @@ import { capitalised } from "../../lib/words.js";
 import { dropDown, select } from "../../parts/fields.js";
 import { ends } from "./periods.js";
 
+const DATE = /^\d{4}-\d\d-\d\d$/;
 const TYPING_MILLISECONDS = 600;
 const MOST_STOPS_IN_AN_ADDRESS = 200;
 const DAY_TYPES = [
@@ -69,6 +70,7 @@ export function controls() {
 /** Kept between updates, so that the caret stays where the reader is typing. */
 function periodField(name, label) {
   let timer;
+  let shown;
   function onchange() {
     clearTimeout(timer);
     timer = setTimeout(apply, TYPING_MILLISECONDS);
@@ -95,10 +97,13 @@ function periodField(name, label) {
   );
   return {
     show(period) {
-      ends(period).forEach((day, index) => {
-        if (inputs[index].value !== day)
-          inputs[index].value = /^\d{4}-\d\d-\d\d$/.test(day) ? day : "";
-      });
+      // An update for another choice must not undo a date that is being typed.
+      if (period !== shown) {
+        ends(period).forEach((day, index) => {
+          if (inputs[index].value !== day) inputs[index].value = DATE.test(day) ? day : "";
+        });
+      }
+      shown = period;
       return node;
     },
   };
