@@ -1,8 +1,9 @@
 """Day-ahead error and cost of `tapshift forecast`, beside general forecasters.
 
 Each of seven days is forecast hourly from midnight, on all the data from a first date up to then.
-The error is the sum of absolute errors over the sum of riders. The peers take about half a CPU
-hour and a 6 GB environment, so their forecasts and times are kept; `--rerun-peers` renews them.
+The error is the sum of absolute errors over the sum of riders. Chronos-2 takes 17 CPU minutes
+and a 6 GB environment, so peers' forecasts and times are kept; `--rerun-peers` renews them. MSTL
+is slower still, and runs only if `--peers` names it.
 """
 
 import argparse
@@ -136,7 +137,7 @@ def measure(trial, peers, rerun):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rerun-peers", action="store_true", help="ignore the peers' kept results")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=["lightgbm", "chronos"])
     options = parser.parse_args()
     with threadpool_limits(1):
         measured = [measure(trial, options.peers, options.rerun_peers) for trial in TRIALS]
