@@ -1,0 +1,1 @@
+"""The whole product at three sizes: `python -m benchmarks.scale`."""
