@@ -21,6 +21,7 @@ def test_a_planned_closure_raises_nothing_until_it_overruns(town):
 def test_a_line_closed_as_planned_is_no_silent_feed(town):
     add(town, "2025-11-12T10:00", "2025-11-12T12:00", line="Blue")
     town.change(METRO, 0, at(12, 10), at(12, 12))
+    town.live(at(12, 9, 30))
     assert town.live(at(12, 13), 4 * HOUR) == []
 
 

@@ -42,6 +42,7 @@ def test_now_says_when_it_is_still_learning(new_town):
 @pytest.mark.parametrize(("stops", "factor"), [(METRO[:2], 0), (METRO, 0.25), (METRO, 0)])
 def test_evidence_adds_up_to_the_figures_of_its_incident(town, stops, factor):
     town.change(stops, factor, at(12, 10), at(12, 11))
+    town.live(at(12, 9, 30))
     (incident,) = town.live(at(12, 13), 4 * HOUR)
     series = evidence(town.workspace, IncidentOptions(id=incident.id)).document["series"]
     during = series.filter(pl.col("time").is_between(at(12, 10), at(12, 11), "left"))
