@@ -2,9 +2,11 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+WANTED := --editable '.[fast,dask]' --group dev
 
 .PHONY: demo test lint benchmark reference install pins
 
+demo: WANTED := --editable '.[fast]'
 demo: install
 	$(BIN)/tapshift demo $(if $(PORT),--port $(PORT))
 
@@ -25,8 +27,8 @@ reference: install
 
 # Quick when nothing has changed; relinks the package when a source file was added.
 install: $(BIN)/python
-	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt \
-		--editable '.[fast,dask]' --group dev
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt $(WANTED)
+	$(BIN)/python -m compileall -q build
 
 pins: $(UV)
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \

@@ -154,7 +154,7 @@ class Soak:
         memory = psutil.Process(self.service.process.pid).memory_info().rss
         size = sum(file.stat().st_size for file in self.disk.glob("soak.duckdb*"))
         print(
-            f"day {elapsed.days:>3}: {memory / 2**20:>5.0f} MB resident, {size / 2**20:>5.1f} MB stored",
+            f"day {elapsed.days:>3}: {memory >> 20} MB resident, {size / 2**20:.1f} MB stored",
             flush=True,
         )
 
@@ -173,9 +173,7 @@ class Soak:
         incidents = self.service.get("/v1/alerts")
         raised = [incidents_about(closure, incidents) for closure in self.simulation.disruptions]
         print(f"faults: {dict(self.faults)}")
-        print(
-            f"{self.truth.total():,} taps; every stop's every day is {'exact' if exact else 'WRONG'}"
-        )
+        print(f"{self.truth.total():,} taps; by stop and day: {'exact' if exact else 'WRONG'}")
         print(f"{len(raised)} closures, by their number of incidents: {dict(Counter(raised))}")
         print(f"all incidents: {dict(Counter(incident['kind'] for incident in incidents))}")
         return exact and set(raised) <= {1}

@@ -49,16 +49,15 @@ def time_jobs(path):
 
 def time_ingest(path, layout):
     """Taps a second through the normaliser and the fold, into this store and into an empty one."""
-    with TemporaryDirectory() as folder:
-        with open_database(path) as full, open_database(Path(folder, "empty.duckdb")) as empty:
-            intakes = [Intake(database, Settings(), WallClock()) for database in (full, empty)]
-            seconds = [[], []]
-            for _ in range(BATCHES + 1):
-                batch = Batch("http", new_taps(layout, BATCH), pl.int_range(BATCH, eager=True))
-                for intake, taken in zip(intakes, seconds, strict=True):
-                    started = time.perf_counter()
-                    intake.take(batch)
-                    taken.append(time.perf_counter() - started)
+    with open_database(path) as full, open_database(path.with_name("empty.duckdb")) as empty:
+        intakes = [Intake(database, Settings(), WallClock()) for database in (full, empty)]
+        seconds = [[], []]
+        for _ in range(BATCHES + 1):
+            batch = Batch("http", new_taps(layout, BATCH), pl.int_range(BATCH, eager=True))
+            for intake, taken in zip(intakes, seconds, strict=True):
+                started = time.perf_counter()
+                intake.take(batch)
+                taken.append(time.perf_counter() - started)
     rates = [BATCH * BATCHES / sum(taken[1:]) for taken in seconds]  # The first reads the ids.
     yield "Ingest, and on an empty store", "{:,.0f} and {:,.0f} taps a second".format(*rates)
 

@@ -57,16 +57,15 @@ def under_pressure(service, simulation, send, seconds):
     with ThreadPoolExecutor(len(chores)) as threads:
         *_, scrapes, memory = threads.map(lambda chore: _repeat(*chore), chores)
     assert len(shown) == len(sent), "some taps never showed"
-    delays = np.subtract(shown, sent)
+    rate = (len(sent) - 1) / BATCHES_A_SECOND * TAPS_A_SECOND / (sent[-1] - sent[0])
+    delays = np.percentile(np.subtract(shown, sent), [50, 99])
+    scrapes = np.percentile(scrapes, [50, 99]) * 1000
+    peaks = max(own for own, _ in memory), max(map(sum, memory))
     return {
-        "Taps a second": f"{len(sent) / BATCHES_A_SECOND * TAPS_A_SECOND / (sent[-1] - sent[0]):,.0f}",
-        "Tap to `counts`, median and 99th percentile": "{:.2f} s, {:.2f} s".format(
-            *np.percentile(delays, [50, 99])
-        ),
-        "Scrape, median and 99th percentile": "{:.0f} ms, {:.0f} ms".format(
-            *np.percentile(scrapes, [50, 99]) * 1000
-        ),
-        "Peak memory of the service, and with its workers": f"{max(own for own, _ in memory):,.0f} MB, {max(map(sum, memory)):,.0f} MB",
+        "Taps a second": f"{rate:,.0f}",
+        "Tap to `counts`, median and 99th percentile": "{:.2f} s, {:.2f} s".format(*delays),
+        "Scrape, median and 99th percentile": "{:.0f} ms, {:.0f} ms".format(*scrapes),
+        "Peak memory, alone and with workers": "{:,.0f} MB, {:,.0f} MB".format(*peaks),
     }
 
 

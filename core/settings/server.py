@@ -21,7 +21,7 @@ class ServerSettings(Section):
 
 class WorkerSettings(Section):
     workers: int | None = Field(None, ge=1)
-    """Worker processes for analytics: by default one a core (two to four), and a spare in `serve`."""
+    """Processes for analytics: by default one a core (two to four), and a spare in `serve`."""
 
     dask: str | None = None
     """A Dask scheduler's address; analytics then run on its cluster."""
