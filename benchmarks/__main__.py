@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("load", "kafka", "patterns", "forecast", "clusters", "alerts", "scale", "soak")
+BENCHMARKS = "load kafka posts patterns forecast clusters alerts page scale soak".split()  # noqa: SIM905
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -22,9 +22,8 @@ class Answer:
 
 
 def function_of(operation: Operation) -> Callable[[Workspace, Any], Report]:
-    function: Callable[[Workspace, Any], Report]
     function = pkgutil.resolve_name(f"tapshift.service.operations.{operation.target}")
-    return function
+    return cast("Callable[[Workspace, Any], Report]", function)
 
 
 def options_of(operation: Operation) -> type[Section]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 from tapshift.errors import InputError
 from tapshift.settings.server import WorkerSettings
@@ -25,38 +25,37 @@ class LocalWorkers(Executor):
     def __init__(self, count: int) -> None:
         self._count = count
         self._lock = threading.Lock()
-        self._pool: Any = None
+        self._pool: Executor | None = None
         self._closed = False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         with self._lock:
             if self._closed:
                 raise RuntimeError("the workers have been stopped")
-            future: Future[T]
             try:
-                future = (self._pool or self._start()).submit(fn, *args, **kwargs)
+                return (self._pool or self._start()).submit(fn, *args, **kwargs)
             except BrokenExecutor:
-                future = self._start().submit(fn, *args, **kwargs)
-            return future
+                return self._start().submit(fn, *args, **kwargs)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         with self._lock:
             self._closed = True
         if self._pool:
-            self._pool.shutdown(wait, kill_workers=True)
+            self._pool.shutdown(wait, kill_workers=True)  # type: ignore[call-arg]
 
-    def _start(self) -> Any:
+    def _start(self) -> Executor:
         # Not loky's reusable executor, which keeps a pool for each thread.
         from loky import ProcessPoolExecutor
 
-        self._pool = ProcessPoolExecutor(
+        pool: Executor = ProcessPoolExecutor(
             self._count,
             timeout=_IDLE_SECONDS,
             initializer=_prepare_worker,
             initargs=(os.getpid(),),
             env=_ONE_THREAD,
         )
-        return self._pool
+        self._pool = pool
+        return pool
 
 
 def _prepare_worker(parent: int) -> None:
@@ -81,7 +80,7 @@ def workers(settings: WorkerSettings, spare: int = 0) -> Iterator[Executor]:
     try:
         from distributed import Client
 
-        client = Client(settings.dask, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(settings.dask, timeout=10, set_as_default=False)
     except ImportError:
         raise InputError("--dask needs Tapshift installed with its `dask` extra") from None
     except (OSError, ValueError):

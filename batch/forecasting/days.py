@@ -129,7 +129,7 @@ def _days_in_use(riders: Floats, seen: Mask) -> Mask:
     if len(totals) >= _IDLE_DAYS:
         starts = sliding_window_view(idle, _IDLE_DAYS, axis=0).all(axis=-1)
         for offset in range(_IDLE_DAYS):
-            out_of_use[offset : offset + len(starts)] |= starts
+            out_of_use[offset : offset + len(idle) - _IDLE_DAYS + 1] |= starts
     in_use: Mask = ~out_of_use | (usual == 0)
     return in_use
 

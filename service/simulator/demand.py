@@ -81,7 +81,7 @@ class Simulation:
         groups = self._groups(slots)
         taps = groups.with_columns(rider=pl.int_ranges("riders")).explode("rider")
         random = self._chance("moments", int(slots["time"][0].timestamp()))
-        seconds = pl.Series(random.integers(0, _SLOT_MINUTES * 60, taps.height))
+        seconds = pl.lit(random.integers(0, _SLOT_MINUTES * 60, taps.height))
         taps = taps.with_columns(pl.col("time") + pl.duration(seconds=seconds))
         return self._records(taps.sort("time", maintain_order=True)).drop("riders")
 
