@@ -47,7 +47,7 @@ def seconds_by_view(tab: Tab) -> dict[str, float]:
         before = busy()
         tab.open(address)
         seconds[address] = busy() - before
-    assert not tab.faults, tab.faults
+    assert not tab.take_faults()
     return seconds
 
 

@@ -41,14 +41,14 @@ def chromium():
 
 
 class Tab:
-    """One tab on a service. `faults` lists all that went wrong in it."""
+    """One tab on a service."""
 
     def __init__(self, context, url):
         self.url = url
-        self.faults = []
+        self._faults, self._forgiven = [], []
         self.page = context.new_page()
         self.page.set_default_timeout(PATIENCE_MILLISECONDS)
-        self.page.on("pageerror", lambda error: self.faults.append(error.stack or error.message))
+        self.page.on("pageerror", lambda error: self._faults.append(error.stack or error.message))
         self.page.on("dialog", self._dialog)
         self.page.on("console", self._console)
         self.page.on("request", self._request)
@@ -94,17 +94,22 @@ class Tab:
         return started.value.path().read_text(encoding="utf-8")
 
     def forgive(self, cause):
-        """Chromium logs each refused request. Forget those that the test meant to provoke."""
-        self.faults = [fault for fault in self.faults if not re.search(cause, fault)]
+        """Chromium logs each refused request. Allow those that the test means to provoke."""
+        self._forgiven.append(cause)
+
+    def take_faults(self):
+        """All that went wrong and was not forgiven, since this was last asked."""
+        faults, forgiven, self._faults, self._forgiven = self._faults, self._forgiven, [], []
+        return [fault for fault in faults if not any(re.search(each, fault) for each in forgiven)]
 
     def _dialog(self, dialog):
-        self.faults.append(f"a script opened a dialog: {dialog.message}")
+        self._faults.append(f"a script opened a dialog: {dialog.message}")
         dialog.dismiss()
 
     def _console(self, message):
         if message.type == "error":
-            self.faults.append(f"{message.text} at {message.location['url']}")
+            self._faults.append(f"{message.text} at {message.location['url']}")
 
     def _request(self, request):
         if not request.url.removeprefix("blob:").startswith((f"{self.url}/", "data:")):
-            self.faults.append(f"a request left the origin: {request.url}")
+            self._faults.append(f"a request left the origin: {request.url}")

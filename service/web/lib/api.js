@@ -54,7 +54,8 @@ export async function saveCsv(operation, options) {
 }
 
 async function send(method, operation, options = {}) {
-  const headers = token.get() ? { Authorization: `Bearer ${asBytes(token.get())}` } : {};
+  const given = token.get();
+  const headers = given ? { Authorization: `Bearer ${asBytes(given)}` } : {};
   const response = await fetch(`v1/${operation}?${queryOf(options)}`, { method, headers }).catch(
     () => {
       throw new Refusal(
@@ -65,7 +66,9 @@ async function send(method, operation, options = {}) {
   );
   setClock(response.headers.get("Date"));
   if (response.ok) return response;
-  if (response.status === NEEDS_TOKEN) dispatchEvent(new Event("needstoken"));
+  // A late refusal says nothing about a token that has been entered since.
+  if (response.status === NEEDS_TOKEN && given === token.get())
+    dispatchEvent(new Event("needstoken"));
   const { error } = await response.json().catch(() => ({}));
   throw new Refusal(
     response.status,

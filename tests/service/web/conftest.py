@@ -43,9 +43,8 @@ def shared_tab(browser, service):
 @pytest.fixture
 def tab(shared_tab):
     shared_tab.page.set_viewport_size({"width": 1280, "height": 800})
-    shared_tab.faults.clear()
     yield shared_tab
     # No view's choices or timers carry over to the next test.
     shared_tab.page.unroute_all()
     shared_tab.open("nowhere")
-    assert shared_tab.faults == []
+    assert shared_tab.take_faults() == []

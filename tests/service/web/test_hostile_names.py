@@ -86,6 +86,7 @@ def test_a_link_asks_for_the_token_and_then_goes_on(tab, service):
 
     tab.page.get_by_role("button", name="Sign out").click()
     expect(field).to_be_visible()
+    tab.page.wait_for_load_state("networkidle")
     tab.forgive("401")
 
 
