@@ -20,7 +20,7 @@ lint: install
 	$(BIN)/lint-imports
 
 benchmark: install
-	$(BIN)/python -m benchmarks $(ONLY)
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/python -m benchmarks $(ONLY)
 
 reference: install
 	$(BIN)/python docs/make_reference.py > docs/reference.md

@@ -1,3 +1,4 @@
+import resource
 import stat
 from pathlib import Path
 
@@ -103,3 +104,19 @@ def test_the_openapi_document_lists_each_operation_with_its_options(service):
     remote = [operation.name for operation in OPERATIONS if operation.access != "local"]
     assert {"/v1/" + name.replace(" ", "/") for name in remote} <= paths.keys()
     assert {"by", "from", "format"} <= {p["name"] for p in paths["/v1/counts"]["get"]["parameters"]}
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_while_writes_fail_nothing_is_acknowledged_and_nothing_is_lost(serve):
+    service = serve("--timezone", "Europe/Lisbon")
+    service.post_taps(TAPS[:2])
+    unlimited = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (1, unlimited[1]))
+    refused = service.http.post("/v1/validations", json=TAPS)
+    assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
+    assert service.http.get("/readyz").status_code == 503
+
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    assert service.post_taps(TAPS)["counted"] == 3
+    assert service.http.get("/readyz").is_success
+    assert service.get("/v1/counts")[0]["entries"] == 5
