@@ -11,6 +11,9 @@ from tapshift.store.ids import Hashes
 _WORD = 8
 _LOW_BYTES = np.array([2 ** (8 * size) - 1 for size in range(_WORD + 1)], np.uint64)
 _RUN_GROWTH = 4
+_FAR_APART = 200
+_GUESSES = 4
+_NEAR = 4
 
 
 def hash_ids(ids: pl.Series) -> pl.Series:
@@ -67,7 +70,8 @@ class HashSet:
         """Fastest when `hashes` are sorted, as the search then stays in the processor's cache."""
         found = np.zeros(len(hashes), np.bool_)
         for run in self.runs:
-            found |= run.take(run.searchsorted(hashes), mode="clip") == hashes
+            far_apart = len(run) > len(hashes) * _FAR_APART
+            found |= (_interpolate if far_apart else _bisect)(run, hashes)
         return found
 
     def add(self, run: Hashes) -> None:
@@ -85,3 +89,23 @@ class HashSet:
     def absorb(self, other: "HashSet") -> None:
         while other.runs:
             self.add(other.runs.pop(0))
+
+
+def _bisect(run: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
+    return np.asarray(run.take(run.searchsorted(hashes), mode="clip") == hashes)
+
+
+def _interpolate(run: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
+    """Hashes are spread evenly, so a few guesses land beside each one's place. In a long run
+    that reads a quarter of the memory that bisection does."""
+    density = len(run) / 2**64
+    places = (hashes * density).astype(np.intp)
+    for _ in range(_GUESSES):
+        places += ((hashes - run.take(places, mode="clip")).view(np.int64) * density).astype(
+            np.intp
+        )
+    nearby = run.take(places + np.arange(-_NEAR, _NEAR + 1)[:, None], mode="clip")
+    found = np.asarray((nearby == hashes).any(axis=0))
+    missed = (hashes < nearby[0]) | (hashes > nearby[-1])
+    found[missed] = _bisect(run, hashes[missed])
+    return found

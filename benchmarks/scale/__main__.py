@@ -66,7 +66,7 @@ def time_service(path, simulation, seconds):
     with TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
         topic, sender = broker.create_topic(4), producer(broker)
         options = ["--timezone", TIMEZONE, "--kafka", broker.bootstrap, "--topic", topic]
-        service = Service(["serve", "--db", path, "--port", 0, *options], Path(folder, "log"))
+        service = Service(["serve", "--db", path, "--port", 0, *options], Path(folder, "out"))
         try:
             # The load starts with the service, so that it meets the jobs' first and hardest run.
             yield from under_pressure(

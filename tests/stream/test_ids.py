@@ -2,6 +2,7 @@ import random
 
 import numpy as np
 import polars as pl
+import pytest
 
 from tapshift.stream.ids import HashSet, hash_ids
 
@@ -51,3 +52,13 @@ def test_the_set_agrees_with_pythons_and_keeps_few_runs():
         theirs.update(hashes.tolist())
     assert sum(map(len, ours.runs)) == len(theirs)
     assert len(ours.runs) <= 7
+
+
+@pytest.mark.parametrize("highest", [2**64 - 1, 2**40])
+def test_a_long_run_is_searched_exactly_however_its_members_are_spread(highest):
+    random = np.random.default_rng(1)
+    run = np.sort(random.integers(0, highest, 500_000, np.uint64))
+    others = random.integers(0, 2**64 - 1, 1000, np.uint64)
+    edges = np.array([0, 2**64 - 1], np.uint64)
+    asked = np.concatenate([random.choice(run, 1000), run[[0, -1]], others, edges])
+    assert HashSet([run]).holds(asked).tolist() == np.isin(asked, run).tolist()
