@@ -1,5 +1,6 @@
 """Counts as a dense table of intervals by stops, in which missing and zero differ."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from typing import Self
@@ -73,6 +74,26 @@ class Grid:
         alive = days_with_data(intervals.with_columns(count=values.sum(axis=1)))
         values[~intervals["day"].is_in(alive).to_numpy()] = np.nan
         return cls(intervals, tuple(stops), values, minutes, calendar)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One grid from some that share no day, oldest first. Rows take far more memory than a
+        grid does, so a long history is read a part at a time."""
+        first, last = parts[0], parts[-1]
+        end = last.intervals["time"][-1] + timedelta(seconds=1)
+        intervals = first.calendar.intervals(first.intervals["time"][0], end, first.minutes)
+        stops = pl.Series(sorted({stop for part in parts for stop in part.stops}), dtype=pl.String)
+        values = np.zeros((intervals.height, len(stops)), np.float32)
+        alive: list[date] = []
+        for part in parts:
+            top = intervals["time"].search_sorted(part.intervals["time"][:1])[0]
+            columns = stops.search_sorted(pl.Series(part.stops, dtype=pl.String)).to_numpy()
+            values[top : top + len(part.values), columns] = part.values
+            alive.extend(
+                part.intervals["day"].filter(np.isfinite(part.values).any(axis=1)).unique()
+            )
+        values[~intervals["day"].is_in(alive).to_numpy()] = np.nan
+        return cls(intervals, tuple(stops), values, first.minutes, first.calendar)
 
     def between(self, start: datetime | None, end: datetime | None) -> Self:
         """The intervals that start in [start, end), sharing this grid's values."""

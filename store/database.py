@@ -1,5 +1,6 @@
 """The connection: many readers, one writer at a time, and all-or-nothing writes."""
 
+import os
 import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +18,8 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,  # Nothing is ever downloaded.
     "python_enable_replacements": False,  # A table name never resolves to a Python variable.
-    "memory_limit": "640MB",  # Beyond this DuckDB spills to disk beside the database.
+    "memory_limit": "512MB",  # Beyond this DuckDB spills to disk beside the database.
+    "threads": min(os.cpu_count() or 1, 4),  # Each needs its share of that memory.
 }
 _SPARE_BYTES = 4 * 2**20
 

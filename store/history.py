@@ -16,6 +16,8 @@ from tapshift.stops import Stops
 from tapshift.store.database import Database
 from tapshift.store.network import read_calendar, read_stops
 
+DAYS_AT_ONCE = 7
+
 _ALL_TIME = Period(date(1970, 1, 1), date(2999, 12, 31))
 _MODE = "coalesce(c.mode, own.mode, station.mode)"
 _PLACE: dict[PlaceKind | None, str] = {
@@ -129,12 +131,16 @@ class History:
             known = known.filter(calendar.day_starts(pl.col("day")) < end)
         if known.is_empty():
             raise NotEnoughDataError("there are no counts" + (" before that time" if end else ""))
-        last = known["day"][-1]
-        first = known["day"].filter(known["day"] > last - timedelta(days=days))[0]
-        sums = self.counts("stop", minutes, Period(first, last), end=end)
-        return Grid.from_frame(
-            sums.rename({"place": "stop", "entries": "count"}), calendar, minutes
-        )
+        wanted = known.filter(pl.col("day") > pl.col("day").max() - timedelta(days=days))
+        parts = []
+        for some in wanted.iter_slices(days if minutes == DAY_MINUTES else DAYS_AT_ONCE):
+            sums = self.counts("stop", minutes, Period(some["day"][0], some["day"][-1]), end=end)
+            if not sums.is_empty():
+                rows = sums.rename({"place": "stop", "entries": "count"})
+                parts.append(Grid.from_frame(rows, calendar, minutes))
+        if not parts:
+            raise NotEnoughDataError("there are no counts at that interval")
+        return Grid.joined(parts)
 
 
 def _table_for(minutes: int, hours: HourBand | None) -> str:

@@ -53,6 +53,17 @@ def memory_of(database: Database) -> Memory:
     return _MEMORIES.setdefault(database, Memory())
 
 
+def remembered_ids(database: Database) -> HashSet:
+    """The first call takes seconds on a large network."""
+    memory = memory_of(database)
+    if memory.ids is None:
+        with database.read() as reader:
+            every = read_ids(reader)
+        every.sort()
+        memory.ids = HashSet([every] if len(every) else [])
+    return memory.ids
+
+
 @contextmanager
 def folding(database: Database, limits: AcceptanceSettings, now: datetime) -> Iterator["Fold"]:
     """One transaction. Memory learns of it only once it has committed."""
@@ -212,16 +223,12 @@ class Fold:
 
     def _remembered(self, hashes: Hashes) -> NDArray[np.bool_]:
         memory = self._memory
-        if memory.ids is None:
+        # A small load is over sooner than a month of ids can be read and sorted.
+        if memory.ids is None and memory.lookups < _LOOKUPS_WITHOUT_A_COPY:
+            memory.lookups += 1
             with self._database.read() as reader:
-                # A small load is over sooner than a month of ids can be read and sorted.
-                if memory.lookups < _LOOKUPS_WITHOUT_A_COPY:
-                    memory.lookups += 1
-                    return np.isin(hashes, find_ids(reader, hashes))
-                every = read_ids(reader)
-            every.sort()
-            memory.ids = HashSet([every] if len(every) else [])
-        return memory.ids.holds(hashes)
+                return np.isin(hashes, find_ids(reader, hashes))
+        return remembered_ids(self._database).holds(hashes)
 
 
 def as_claims(taps: pl.DataFrame, minutes: int = FINE_MINUTES) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from tapshift.service.detection.places import pool_prefix
 from tapshift.store.history import History
 from tapshift.stream.detection.outlook import Values
 
-_CELLS_A_READ = 2_000_000
+_CELLS_A_READ = 1_500_000
 
 
 def read_grid(

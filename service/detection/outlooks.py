@@ -36,7 +36,7 @@ from tapshift.stream.detection.outlook import Flags, Lane, Outlook
 _SHORTEST_MINUTES = 5
 _RECORD_DAYS = 28
 _DAILY_RECORD_DAYS = 56
-_RECORD_CELLS = 20_000_000  # A large network has a shorter record, and more stops to learn from.
+_RECORD_CELLS = 11_000_000  # A large network has a shorter record, and more stops to learn from.
 _DAYS_FOR_A_SHAPE = 3
 _HOLIDAYS_TO_KNOW_THEM = 2
 _OUTLOOKS_KEPT = 4

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from tapshift.batch.forecasting.arrays import Mask
@@ -15,11 +14,10 @@ from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid, days_with_data
 from tapshift.periods import Period
 from tapshift.service.workspace import Workspace
-from tapshift.store.history import History
+from tapshift.store.history import DAYS_AT_ONCE, History
 from tapshift.store.incidents import read_incidents
 from tapshift.store.plans import read_plans
 
-_DAYS_AT_ONCE = 7
 _LEAST_DAYS = 28
 _MOST_COUNTS = 12_000_000  # Past this many, a large network learns from fewer days.
 
@@ -56,12 +54,12 @@ class Extent:
         """Entries before `end` by stop, or the network's as one stop with an empty name."""
         days, parts = self._days_to_read(minutes, end), []
         stops: set[str] = set()
-        for read, newest in enumerate(range(len(days), 0, -_DAYS_AT_ONCE)):
-            days_read = read * _DAYS_AT_ONCE
+        for read, newest in enumerate(range(len(days), 0, -DAYS_AT_ONCE)):
+            days_read = read * DAYS_AT_ONCE
             counts_read = days_read * len(stops) * DAY_MINUTES // minutes
             if days_read >= _LEAST_DAYS and counts_read > _MOST_COUNTS:
                 break
-            sums = self._sums(by, minutes, days[max(newest - _DAYS_AT_ONCE, 0) : newest], end)
+            sums = self._sums(by, minutes, days[max(newest - DAYS_AT_ONCE, 0) : newest], end)
             if not sums.is_empty():
                 parts.append(Grid.from_frame(sums, self.history.calendar(), minutes))
                 stops.update(parts[-1].stops)
@@ -69,7 +67,7 @@ class Extent:
             raise NotEnoughDataError(
                 "there are no entries at stops before that time: give a later start, or load some"
             )
-        return _joined(parts[::-1], tuple(sorted(stops)), days)
+        return Grid.joined(parts[::-1])
 
     def _before(self, start: datetime) -> pl.DataFrame:
         return self.days.filter(pl.col("day") < self.history.calendar().day_of(start))
@@ -90,21 +88,6 @@ class Extent:
         stop = pl.col("place") if by else pl.lit("")
         rows = sums.filter(pl.col("day").is_in(days)).select("time", stop=stop, count="entries")
         return rows.drop_nulls("stop")
-
-
-def _joined(parts: list[Grid], stops: tuple[str, ...], days: list[date]) -> Grid:
-    first, last = parts[0], parts[-1]
-    end = last.intervals["time"][-1] + timedelta(seconds=1)
-    intervals = first.calendar.intervals(first.intervals["time"][0], end, first.minutes)
-    values = np.zeros((intervals.height, len(stops)), np.float32)
-    values[~intervals["day"].is_in(days).to_numpy()] = np.nan
-    names = pl.Series(stops)
-    for part in parts:
-        top = intervals["time"].search_sorted(part.intervals["time"][:1])[0]
-        columns = names.search_sorted(pl.Series(part.stops)).to_numpy()
-        values[top : top + len(part.values), columns] = part.values
-    values[np.isnan(values).any(axis=1)] = np.nan
-    return Grid(intervals, stops, values, first.minutes, first.calendar)
 
 
 def disrupted(workspace: Workspace, history: Grid, start: datetime) -> Mask:
