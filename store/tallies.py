@@ -6,7 +6,13 @@ from datetime import datetime
 from tapshift.store.database import Reader, Transaction
 from tapshift.tally import IGNORED, REPEATED, Tally
 
+SUMS = ("received", "counted", "repeated", "ignored", "rejected", "unlocated")
+
 _COUNTED = "counted"
+
+
+def sums_of(tally: Tally) -> dict[str, int]:
+    return {name: getattr(tally, name) for name in SUMS}
 
 
 def add_tally(transaction: Transaction, source: str, tally: Tally, arrived: datetime) -> None:

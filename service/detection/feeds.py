@@ -7,16 +7,17 @@ from typing import Self
 import polars as pl
 
 from tapshift.places import UNASSIGNED
+from tapshift.service.detection.pauses import paused_since
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Reader
 from tapshift.store.lateness import read_lateness
 from tapshift.store.offsets import caught_up_at
 from tapshift.store.tallies import last_arrivals, read_tallies
+from tapshift.stream.files.parts import SOURCE as FILES
 from tapshift.tally import Tally
 
 LEAST_GRACE = timedelta(minutes=1)
 
-_FILES = "file"
 _LATENESS_SPAN = timedelta(days=7)
 _HALF_A_SLOT = timedelta(minutes=5)
 _SHARE_WAITED_FOR = 0.98
@@ -93,12 +94,18 @@ def _grace(lateness: pl.DataFrame) -> tuple[timedelta, bool]:
 
 def live_tally(reader: Reader, since: datetime) -> Tally:
     tallies = read_tallies(reader, since)
-    return sum((tally for source, tally in tallies.items() if source != _FILES), Tally())
+    return sum((tally for source, tally in tallies.items() if source != FILES), Tally())
 
 
 def counted_until(workspace: Workspace, graces: Graces, started: datetime) -> datetime:
-    """The time up to which whatever has been sent is counted. A backlog holds it back, but a
-    broker that has stalled does not for long: that is a silent feed."""
+    """The time up to which whatever has been sent is counted."""
+    paused, until = paused_since(workspace), _read_until(workspace, graces, started)
+    return min(paused or until, until)
+
+
+def _read_until(workspace: Workspace, graces: Graces, started: datetime) -> datetime:
+    """How far the sources have been read. A backlog holds that back, but a broker that has
+    stalled does not for long: that is a silent feed."""
     now, topics = workspace.clock.now(), workspace.settings.topic
     with workspace.history.database.read() as reader:
         arrivals = last_arrivals(reader)
@@ -108,7 +115,7 @@ def counted_until(workspace: Workspace, graces: Graces, started: datetime) -> da
         from_kafka = (at for source, at in arrivals.items() if source.startswith("kafka"))
         stalled = now - max(started, caught_up or started, *from_kafka) > _STALLED
         return now - _STALLED if stalled else min(caught_up or _LONG_AGO, now)
-    if not graces.by_mode and arrivals.get(_FILES, started) > max(started, now - LEAST_GRACE):
+    if not graces.by_mode and arrivals.get(FILES, started) > max(started, now - LEAST_GRACE):
         return _LONG_AGO  # The other stops' files may be about to follow.
     slowest = max([LEAST_GRACE, *graces.by_mode.values()])
     return newest + slowest if newest and now - newest > slowest + _STALLED else now

@@ -8,6 +8,7 @@ from pydantic import field_validator
 
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 from tapshift.errors import InputError
+from tapshift.service.detection.pauses import pausing_taps
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.intake import AcceptanceSettings
@@ -18,6 +19,7 @@ from tapshift.store.counts import read_places
 from tapshift.store.database import Reader
 from tapshift.store.network import read_calendar, read_stops, remember_network
 from tapshift.store.stops import write_stops
+from tapshift.store.tallies import sums_of
 from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
 from tapshift.stream.files.loader import FileResult, Loader
 from tapshift.stream.files.reading import open_files
@@ -26,7 +28,6 @@ from tapshift.stream.fold import folding
 from tapshift.stream.normaliser import Normaliser
 from tapshift.tally import Tally
 
-_SUMS = ("received", "counted", "repeated", "ignored", "rejected", "unlocated")
 _SUSPECT_SHARE_REPEATED = 0.2
 
 
@@ -71,7 +72,10 @@ def load(workspace: Workspace, options: LoadOptions) -> Report:
         raise InputError("there is nothing to load: give some files, or `--stops`")
     stops = read_stops_file(options.stops, options.encoding) if options.stops else None
     files = open_files(_expanded(options.files), options, options.encoding)
-    with folding(workspace.database, options, workspace.clock.now()) as fold:
+    with (
+        pausing_taps(workspace),
+        folding(workspace.database, options, workspace.clock.now()) as fold,
+    ):
         remember_network(fold.transaction, options)
         fold.calendar = read_calendar(fold.transaction)
         if stops:
@@ -133,14 +137,13 @@ def _notes(result: FileResult) -> list[str]:
 
 def _report(results: list[FileResult], stops: Stops | None, notes: list[str]) -> Report:
     total = sum((result.tally for result in results), Tally())
-    entries, exits = (
-        sum(getattr(result, name) for result in results) for name in ("entries", "exits")
-    )
+    entries = sum(result.entries for result in results)
+    exits = sum(result.exits for result in results)
     files = [
         {
             "file": result.file.path.name,
             "holds": _kind(result),
-            **_sums(result.tally),
+            **sums_of(result.tally),
             "entries": result.entries,
             "exits": result.exits,
         }
@@ -163,7 +166,7 @@ def _report(results: list[FileResult], stops: Stops | None, notes: list[str]) ->
     blocks = [Block(sentences=sentences, table=rows.drop("entries", "exits") if files else None)]
     blocks += [Block("Rejected", table=pl.DataFrame(rejects))] if rejects else []
     document = {
-        **_sums(total),
+        **sums_of(total),
         "entries": entries,
         "exits": exits,
         "reasons": total.reasons,
@@ -172,10 +175,6 @@ def _report(results: list[FileResult], stops: Stops | None, notes: list[str]) ->
         "rejects": rejects,
     }
     return Report(rows, document, blocks, notes)
-
-
-def _sums(tally: Tally) -> dict[str, int]:
-    return {name: getattr(tally, name) for name in _SUMS}
 
 
 def _kind(result: FileResult) -> str:

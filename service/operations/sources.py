@@ -13,14 +13,13 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
 from tapshift.store.offsets import Bookmark, read_bookmarks, read_gaps
 from tapshift.store.rejects import read_rejects
-from tapshift.store.tallies import last_arrivals, read_tallies
+from tapshift.store.tallies import SUMS, last_arrivals, read_tallies, sums_of
 from tapshift.stream.kafka.consumer import source_name
 from tapshift.tally import Tally
 
-_SUMS = ("received", "counted", "repeated", "ignored", "rejected", "unlocated")
 _SOURCE_COLUMNS = {
     "source": pl.String(),
-    **dict.fromkeys((*_SUMS, "lag"), pl.Int64()),
+    **dict.fromkeys((*SUMS, "lag"), pl.Int64()),
     "newest": INSTANT,
     "last_arrival": INSTANT,
     "freshness_seconds": pl.Int64(),
@@ -101,10 +100,10 @@ def retry(workspace: Workspace, options: RetryOptions) -> Report:
     intake = Intake(workspace.database, workspace.settings, workspace.clock)
     rows = pl.DataFrame(
         [
-            {"source": source_name(topic), **_sums(tally), "gone": gone}
+            {"source": source_name(topic), **sums_of(tally), "gone": gone}
             for topic, tally, gone in retry_rejects(intake, options.reason)
         ],
-        {"source": pl.String, **dict.fromkeys((*_SUMS, "gone"), pl.Int64)},
+        {"source": pl.String, **dict.fromkeys((*SUMS, "gone"), pl.Int64)},
     )
     notes = ["There are no rejected Kafka positions."] if rows.is_empty() else []
     if gone := rows["gone"].sum():
@@ -112,23 +111,18 @@ def retry(workspace: Workspace, options: RetryOptions) -> Report:
     return Report(rows, notes=notes)
 
 
-def _sums(tally: Tally) -> dict[str, int]:
-    return {name: getattr(tally, name) for name in _SUMS}
-
-
 def _source(
     name: str, tally: Tally, bookmarks: list[Bookmark], arrival: datetime | None, now: datetime
 ) -> dict[str, Any]:
     lags = [bookmark.lag for bookmark in bookmarks if source_name(bookmark.topic) == name]
-    age = max(int((now - tally.newest).total_seconds()), 0) if tally.newest else None
     return {
         "source": name,
-        **_sums(tally),
+        **sums_of(tally),
         "reasons": tally.reasons,
         "lag": sum(lags) if lags else None,
         "newest": tally.newest,
         "last_arrival": arrival,
-        "freshness_seconds": age,
+        "freshness_seconds": _seconds_since(tally.newest, now) if tally.newest else None,
     }
 
 
@@ -163,8 +157,12 @@ def _for_people(sources: pl.DataFrame, now: datetime) -> pl.DataFrame:
     return _without_empty_columns(sources.drop("freshness_seconds").with_columns(ages))
 
 
+def _seconds_since(time: datetime, now: datetime) -> int:
+    return max(int((now - time).total_seconds()), 0)
+
+
 def _age(time: datetime, now: datetime) -> str:
-    seconds = max(int((now - time).total_seconds()), 0)
+    seconds = _seconds_since(time, now)
     unit, size = next((pair for pair in _AGE_UNITS if seconds >= 2 * pair[1]), ("s", 1))
     return f"{seconds // size:,} {unit} ago"
 

@@ -5,6 +5,7 @@ import pytest
 
 from tapshift.service.detection import feeds
 from tapshift.service.incidents import ledger
+from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.operations.now import snapshot
 from tapshift.service.operations.replay import ReplayOptions, replay
 from tapshift.store.history import History
@@ -96,6 +97,32 @@ def test_a_backlog_still_on_its_way_is_no_silence(town):
     town.workspace.clock.time = at(12, 14)
     town.send(town.taps(at(12, 10), at(12, 11)))
     assert town.run(at(12, 14, 1)) == []
+
+
+def load_slowly(town, until):
+    """Load an old day. No live tap gets in before `until`."""
+
+    def take_long(*_):
+        town.workspace.clock.time = until
+
+    file = town.folder / "old.parquet"
+    town.taps(at(2, 3), at(3, 3)).write_parquet(file)
+    load(replace(town.workspace, progress=take_long), LoadOptions(files=(file,)))
+
+
+def test_taps_kept_waiting_by_a_long_load_are_no_silence_and_hide_no_closure(town):
+    town.change(["M06"], 0, at(12, 10, 10))
+    town.live(at(12, 10))
+    load_slowly(town, at(12, 10, 30))
+    assert town.run(at(12, 10, 31)) == []
+    town.send(town.taps(at(12, 10), at(12, 10, 30)))
+    assert [listed(one) for one in town.run(at(12, 10, 32))] == [{"M06": "down"}]
+
+
+def test_a_feed_that_died_during_a_long_load_is_noticed_soon_after(town):
+    town.live(at(12, 10))
+    load_slowly(town, at(12, 10, 30))
+    assert [one.kind for one in town.run(at(12, 10, 32))] == ["feed"]
 
 
 @pytest.mark.parametrize("stops", [["M06"], METRO + BUSES], ids=["a station", "the feed"])
