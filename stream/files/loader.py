@@ -239,7 +239,8 @@ class Loader:
         if not tally.received:
             result.notes.append("It has a header and no rows.")
         elif tally.ignored == tally.received:
-            result.notes.append(f"Every row was ignored ({result.file.actions()}).")
+            actions = f" ({result.file.actions()})" if "action" in result.file.fields else ""
+            result.notes.append(f"Every row was ignored{actions}.")
 
 
 def _shared_rows(counts: pl.DataFrame) -> int:

@@ -23,7 +23,7 @@ _MAX_LINE_BYTES = 2**28
 _MAX_WORKBOOK_BYTES = 2**30
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
@@ -62,7 +62,7 @@ class Content:
             size = max(self.path.stat().st_size, 1)
             stream: IO[bytes] = file
             if self.member:
-                stream = stack.enter_context(zipfile.ZipFile(file).open(self.member))
+                stream = stack.enter_context(_open_member(file, self.member))
             for mark, unpack in _UNPACKERS.items():
                 if not self.member and file.peek(len(mark)).startswith(mark):
                     stream = stack.enter_context(unpack(file))
@@ -104,7 +104,7 @@ class Content:
                     encoding = _encoding_of(block)
                 if encoding and decoder is None and codecs.lookup(encoding).name != "utf-8":
                     decoder = codecs.getincrementaldecoder(encoding)("replace")
-                yield decoder.decode(block).encode() if decoder else block, share()
+                yield _as_utf_8(block, decoder) if decoder else block, share()
                 block = stream.read(_BLOCK_BYTES)
 
 
@@ -116,6 +116,22 @@ def zip_members(path: Path) -> dict[str, int]:
             for member in archive.infolist()
             if not member.is_dir() and not member.filename.startswith("__MACOSX/")
         }
+
+
+def _open_member(file: IO[bytes], member: str) -> IO[bytes]:
+    try:
+        return zipfile.ZipFile(file).open(member)
+    except RuntimeError:
+        raise InputError("the zip has a password or an unusual compression: unpack it") from None
+
+
+def _as_utf_8(block: bytes, decoder: codecs.IncrementalDecoder) -> bytes:
+    try:
+        return decoder.decode(block).encode()
+    except UnicodeError:
+        raise InputError(
+            "`--encoding` does not fit it: leave that out, or name another, such as utf-16-le"
+        ) from None
 
 
 def _encoding_of(block: bytes) -> str:

@@ -216,3 +216,21 @@ def test_an_endless_line_is_refused(load, monkeypatch):
 def test_a_file_with_dates_in_doubt_follows_the_others(workspace, load):
     load("time,stop\n03/04/2025 10:00,A\n", "time,stop\n13/04/2025 10:00,A\n")
     assert ("2025-04-03T10:00+01:00", "A") in stored(workspace)
+
+
+@pytest.mark.parametrize(("at", "value"), [(8, 1), (10, 9)], ids=["a password", "deflate64"])
+def test_a_zip_that_cannot_be_unpacked_is_refused(load, at, value):
+    archive = bytearray(zipped(a=CLEAN))
+    archive[archive.index(b"PK\x01\x02") + at] = value  # In the member's directory entry.
+    with pytest.raises(InputError, match="a password or an unusual compression"):
+        load(bytes(archive))
+
+
+def test_an_encoding_that_does_not_fit_is_refused(load):
+    with pytest.raises(InputError, match="`--encoding` does not fit"):
+        load(CLEAN.encode("utf-16-le"), encoding="utf-16")
+
+
+def test_bzip2_is_read_at_any_level(workspace, load):
+    load(bz2.compress(CLEAN.encode(), 1))
+    assert stored(workspace) == EXPECTED
