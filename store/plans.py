@@ -31,9 +31,6 @@ class Plan(BaseModel):
         """Whether this plan excuses anything at any time in [start, end)."""
         return self.kind != "holiday" and self.start < end and start < self.end
 
-    def excuses(self, stop: str, start: datetime, end: datetime) -> bool:
-        return self.bears_on(start, end) and (not self.stops or stop in self.stops)
-
 
 def read_plans(reader: Reader) -> list[Plan]:
     """Every plan, in the order they start."""

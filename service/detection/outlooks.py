@@ -26,6 +26,7 @@ from tapshift.service.detection.expectations import (
 from tapshift.service.detection.lessons import Lessons
 from tapshift.service.detection.places import Watchlist
 from tapshift.service.workspace import Workspace
+from tapshift.store.counts import FINE_MINUTES
 from tapshift.store.database import Database
 from tapshift.store.detection import read_accepted_ids, read_service
 from tapshift.store.incidents import read_incidents
@@ -33,7 +34,6 @@ from tapshift.store.plans import read_plans
 from tapshift.stream.detection.calibration import SUNDAY, WEEKDAY, Record, Timetable, calibrate
 from tapshift.stream.detection.outlook import Flags, Lane, Outlook
 
-_SHORTEST_MINUTES = 5
 _RECORD_DAYS = 28
 _DAILY_RECORD_DAYS = 56
 _RECORD_CELLS = 11_000_000  # A large network has a shorter record, and more stops to learn from.
@@ -45,8 +45,7 @@ _OUTLOOKS_KEPT = 4
 def interval_minutes(days: pl.DataFrame, day: date) -> int:
     """The interval at which a day is judged: its own, or that of the last day with data."""
     stored: list[int] = days.filter(pl.col("day") <= day)["minutes"].tail(1).to_list()
-    minutes = stored[0] if stored else _SHORTEST_MINUTES
-    return math.lcm(minutes, _SHORTEST_MINUTES) if minutes < _SHORTEST_MINUTES else minutes
+    return max([FINE_MINUTES, *stored])
 
 
 def days_to_learn_from(days: pl.DataFrame, day: date) -> pl.DataFrame:

@@ -10,13 +10,13 @@ import polars as pl
 from tapshift.calendar import DAY_MINUTES, Calendar
 from tapshift.service.detection.counts import aligned, read_grid
 from tapshift.service.detection.feeds import Graces
+from tapshift.store.counts import FINE_MINUTES
 from tapshift.store.history import History
 from tapshift.stream.detection.detector import Detector
 from tapshift.stream.detection.outlook import Lane, Outlook
 from tapshift.stream.detection.readings import Interval
 from tapshift.stream.detection.silence import is_silent
 
-TAP_MINUTES = 5
 _LOOK_BACK = timedelta(hours=3)
 _LONGEST_CATCH_UP = timedelta(days=7)
 _PATIENCE = timedelta(hours=1)
@@ -100,4 +100,4 @@ class Schedule:
         if not self.is_live(lane):
             return True
         patience = _PATIENCE + 2 * self.graces.of(lane.modes)
-        return outlook.minutes > TAP_MINUTES and self.counted_until - interval.end < patience
+        return outlook.minutes > FINE_MINUTES and self.counted_until - interval.end < patience

@@ -16,13 +16,13 @@ from tapshift.calendar import DAY_MINUTES
 from tapshift.incidents import Change, Incident, Severity
 from tapshift.service.workspace import Workspace
 from tapshift.store import outbox
+from tapshift.store.counts import FINE_MINUTES
 from tapshift.store.database import Transaction
 
 Age = Literal["current", "lagging", "stale"]
 
 HOLD = timedelta(minutes=1)
 _LONGEST_LAG = timedelta(hours=2)  # On top of two of the data's intervals.
-_SHORTEST_INTERVAL_MINUTES = 5
 _RANK = get_args(Severity).index
 
 
@@ -62,4 +62,4 @@ def _interval_minutes(workspace: Workspace, incident: Incident) -> int:
     """How often new evidence about an incident can come."""
     if incident.kind == "shift":
         return DAY_MINUTES
-    return max([_SHORTEST_INTERVAL_MINUTES, *workspace.history.days()["minutes"].tail(1)])
+    return max([FINE_MINUTES, *workspace.history.days()["minutes"].tail(1)])

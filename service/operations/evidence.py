@@ -99,10 +99,8 @@ def _by_interval(
         grid = read_grid(
             history, outlook.pools, outlook.minutes, edges[rows[0]], edges[rows[-1] + 1]
         )
-        observed, expected = (
-            aligned(grid.values, grid.stops, places),
-            np.zeros((len(rows), len(places))),
-        )
+        observed = aligned(grid.values, grid.stops, places)
+        expected = np.zeros((len(rows), len(places)))
         for lane in outlook.lanes:
             expected += aligned(lane.each.expected[rows], lane.places, places)
             if not incident.modes or set(lane.modes) <= set(incident.modes):

@@ -71,18 +71,18 @@ def replay(workspace: Workspace, options: ReplayOptions) -> Report:
 def _rehearse(workspace: Workspace, period: Period, end: datetime) -> list[Incident]:
     """Run the service's own jobs on a scratch database, moving their clock a day at a time."""
     calendar, graces = workspace.history.calendar(), Graces.read(workspace)
-    grace = max(graces.of((mode,)) for mode in ["", *graces.by_mode])
+    grace = max(LEAST_GRACE, *(graces.of((mode,)) for mode in ["", *graces.by_mode]))
     days = Period(period.first - _WARM_UP, period.last).days()
     clock = ManualClock(calendar.start_of(days[0]))
     with open_database(None) as scratch:
         jobs = incident_jobs(workspace.rehearsal(scratch, clock))
         for done, day in enumerate([days[0] - timedelta(days=1), *days]):
-            clock.time = min(calendar.end_of(day), end) + max(grace, LEAST_GRACE)
+            clock.time = min(calendar.end_of(day), end) + grace
             for job in jobs:
                 job.run()
             workspace.progress("Replaying", done, len(days))
         # The counts may stop before their last day does, and the watches judge only whole days.
-        clock.time = calendar.end_of(period.last) + max(grace, LEAST_GRACE)
+        clock.time = calendar.end_of(period.last) + grace
         for job in jobs:
             if not isinstance(job, DetectionJob):
                 job.run()
