@@ -7,12 +7,13 @@ from datetime import date
 
 import numpy as np
 
+from tapshift.batch.arrays import Singles
 from tapshift.batch.forecasting.auto import auto_forecast
 from tapshift.batch.forecasting.direct import direct_forecast
 from tapshift.batch.salamanca import pipeline
 from tapshift.batch.salamanca.accuracy import DayError, NetworkErrors
 from tapshift.batch.salamanca.fitted import Fit
-from tapshift.batch.salamanca.mapping import Riders, paper_forecast
+from tapshift.batch.salamanca.mapping import paper_forecast
 from tapshift.batch.salamanca.panel import Panel, cells_of
 from tapshift.batch.salamanca.records import Runner
 from tapshift.batch.salamanca.survey import DEFAULTS, survey
@@ -57,7 +58,7 @@ def backtest(
     return Backtest(fit, NetworkErrors(errors=tuple(errors)))
 
 
-def seasonal_naive(past: Grid, future: Grid, day: date) -> Riders:
+def seasonal_naive(past: Grid, future: Grid, day: date) -> Singles:
     """The same hours of the latest same weekday with data, or failing that of the latest day."""
     panel = Panel.of(past)
     source = max(panel.days, key=lambda earlier: (earlier.weekday() == day.weekday(), earlier))

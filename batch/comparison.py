@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from tapshift.batch.demand import DemandTable, Floats
+from tapshift.batch.arrays import Floats
+from tapshift.batch.demand import DemandTable
 from tapshift.calendar import Calendar
 
 SIGNIFICANCE = 0.05

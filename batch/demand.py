@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from tapshift.batch.arrays import Floats, column_medians
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.daytypes import DayType
 from tapshift.errors import InputError, LimitError, NotEnoughDataError, NotFoundError
@@ -17,7 +17,6 @@ from tapshift.grid import Grid, days_with_data
 from tapshift.periods import HourBand, Period
 from tapshift.settings.watches import LONGEST_PERIOD_DAYS
 
-Floats = NDArray[np.float64]
 MIDWEEK = DayType()
 PLAIN_CALENDAR = Calendar()
 
@@ -98,7 +97,7 @@ class DemandTable:
     @cached_property
     def medians(self) -> tuple[Floats, Floats]:
         """Each place's usual riders a day in the baseline, and in the current period."""
-        return _medians(self.baseline), _medians(self.current)
+        return column_medians(self.baseline), column_medians(self.current)
 
     @cached_property
     def growth(self) -> Floats:
@@ -170,10 +169,3 @@ def comparable_days(
         f"no day with data in {period} is of the type {day_type}: "
         "widen the period, or choose another `--day-type`"
     )
-
-
-def _medians(values: Floats) -> Floats:
-    """Of each column's known values; NaN, and no warning, where there are none."""
-    ordered, known = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
-    middle = np.take_along_axis(ordered, np.stack([(known - 1) // 2, known // 2]), axis=0)
-    return np.asarray(middle.mean(axis=0))

@@ -89,9 +89,8 @@ class Grid:
             top = intervals["time"].search_sorted(part.intervals["time"][:1])[0]
             columns = stops.search_sorted(pl.Series(part.stops, dtype=pl.String)).to_numpy()
             values[top : top + len(part.values), columns] = part.values
-            alive.extend(
-                part.intervals["day"].filter(np.isfinite(part.values).any(axis=1)).unique()
-            )
+            known = np.asarray(np.isfinite(part.values).any(axis=1))
+            alive.extend(part.intervals["day"].filter(known).unique())
         values[~intervals["day"].is_in(alive).to_numpy()] = np.nan
         return cls(intervals, tuple(stops), values, first.minutes, first.calendar)
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Floats, Indices, Mask
+from tapshift.batch.arrays import Indices, Mask, Singles
 from tapshift.batch.forecasting.blending import blend, blend_weights
 from tapshift.batch.forecasting.days import Cells
 from tapshift.batch.forecasting.direct import Question, answer
@@ -29,7 +29,7 @@ class _Record:
     """The latest day-ahead hindcasts at some stops, as a grid, and the truth in its shape."""
 
     direct: Grid
-    truth: Floats
+    truth: Singles
 
     @classmethod
     def of(cls, history: Grid, stops: Indices, made: list[Hindcast]) -> Self:
@@ -50,7 +50,7 @@ class _Record:
         )
         return cls(grid, np.concatenate(truth))
 
-    def weights(self, fit: Fit) -> Floats:
+    def weights(self, fit: Fit) -> Singles:
         mapped = mapped_forecast(fit, self.direct.intervals, self.direct.stops)
         return blend_weights(self.truth, self.direct.values, mapped)[0]
 
@@ -97,7 +97,7 @@ def _promise(question: Question, sample: Indices, record: _Record, modelling: Mo
     return blend_weights(record.truth, record.direct.values, mapped)[1]
 
 
-def _mixed(direct: Forecast, mapped: Floats, weights: Floats) -> Forecast:
+def _mixed(direct: Forecast, mapped: Singles, weights: Singles) -> Forecast:
     weights = weights * (np.array(direct.methods) == "direct")
     move = blend(direct.median, mapped, weights).round() - direct.median
     labels = np.select(

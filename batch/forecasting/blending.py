@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Floats
+from tapshift.batch.arrays import Singles
 
 _WEIGHTS = np.array([0, 0.25, 0.5, 0.75, 1], np.float32)
 # Among hundreds of stops some rivals win by luck, and maps are judged on days they were fitted on.
 _LEAST_GAIN = 0.1
 
 
-def blend(own: Floats, rival: Floats, weight: Floats) -> Floats:
+def blend(own: Singles, rival: Singles, weight: Singles) -> Singles:
     """Where the rival has no forecast, the stop's own stands."""
-    mixed: Floats = own + weight * np.nan_to_num(rival - own)
+    mixed: Singles = own + weight * np.nan_to_num(rival - own)
     return mixed
 
 
-def blend_weights(truth: Floats, own: Floats, rival: Floats) -> tuple[Floats, float]:
+def blend_weights(truth: Singles, own: Singles, rival: Singles) -> tuple[Singles, float]:
     """Each stop's weight for the rival, and the share of all absolute error that they save.
 
     The arrays run over intervals and stops, with NaN for unknown.

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tapshift.batch.forecasting.arrays import Floats
+from tapshift.batch.arrays import Singles
 from tapshift.batch.forecasting.clues import unit_of
 from tapshift.batch.forecasting.credibility import credible
 from tapshift.batch.forecasting.hindcasts import Hindcast
@@ -43,7 +43,7 @@ class Booster:
         weight = float(_WEIGHTS[errors.argmin()])
         return cls(_grow(*_examples(record)[:2]), weight) if weight else None
 
-    def correct(self, profile: Profile, median: Floats) -> Floats:
+    def correct(self, profile: Profile, median: Singles) -> Singles:
         """Move the medians of the intervals that have clues towards the trees' own."""
         mean = profile.mean[: len(profile.clues)]
         cells = np.nonzero(mean > _LEAST_RIDERS)
@@ -53,7 +53,7 @@ class Booster:
         return corrected
 
 
-def _grow(clues: Floats, target: Floats) -> Any:
+def _grow(clues: Singles, target: Singles) -> Any:
     from sklearn.ensemble import HistGradientBoostingRegressor  # Slow to import.
 
     trees = HistGradientBoostingRegressor(
@@ -71,12 +71,12 @@ def _grow(clues: Floats, target: Floats) -> Any:
         return trees.fit(clues, target)
 
 
-def _predict(trees: Any, clues: Floats) -> Floats:
+def _predict(trees: Any, clues: Singles) -> Singles:
     with threadpool_limits(1):
         return trees.predict(clues).astype(np.float32) if len(clues) else np.empty(0, np.float32)
 
 
-def _examples(record: list[Hindcast]) -> tuple[Floats, Floats, Floats]:
+def _examples(record: list[Hindcast]) -> tuple[Singles, Singles, Singles]:
     """Clues, targets and the targets' units, in riders."""
     clues = np.concatenate([one.profile.clues for one in record])
     mean = np.concatenate([one.profile.mean[one.lead == 0] for one in record])

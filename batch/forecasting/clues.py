@@ -5,7 +5,7 @@ Departures are in units of the profile's ordinary error, so that one model serve
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import TINY, Floats
+from tapshift.batch.arrays import TINY, Singles
 from tapshift.batch.forecasting.days import Cells, DayTable, weekdays_of
 from tapshift.batch.forecasting.latest import Latest
 from tapshift.batch.forecasting.shares import DayWeights, Estimates, ordinary_variance
@@ -14,8 +14,8 @@ _LIKE_DAYS, _WEEKS = 5, 4
 _HALF_LIFE = 14.0
 
 
-def unit_of(mean: Floats) -> Floats:
-    unit: Floats = np.sqrt(ordinary_variance(mean) + 0.1)
+def unit_of(mean: Singles) -> Singles:
+    unit: Singles = np.sqrt(ordinary_variance(mean) + 0.1)
     return unit
 
 
@@ -24,10 +24,10 @@ def clues_for(
     weights: DayWeights,
     estimates: Estimates,
     latest: Latest,
-    mean: Floats,
+    mean: Singles,
     cells: Cells,
     count: int,
-) -> Floats:
+) -> Singles:
     """Features by interval and stop, for the first `count` cells. `mean` is by day and slot."""
     if not count:
         return np.empty((0, mean.shape[2], 0), np.float32)
@@ -45,7 +45,7 @@ def clues_for(
     return np.array(by_day, np.float32)[day, slot]
 
 
-def _rivals(table: DayTable, weights: DayWeights, row: int, profile: Floats) -> list[Floats]:
+def _rivals(table: DayTable, weights: DayWeights, row: int, profile: Singles) -> list[Singles]:
     """Medians and last values of like days and of the weekday, as seen and rescaled."""
     age = table.days[-1] - table.days
     relevance = weights.likeness[row] * 0.5 ** (age / _HALF_LIFE) * (table.days < weights.days[row])

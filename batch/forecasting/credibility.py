@@ -8,12 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Floats, Reals
+from tapshift.batch.arrays import Floats, Singles
 
 _REACH = 3  # Slots further apart than this say nothing of each other.
 
 
-def credible(seen: Floats, expected: Floats, doubt: Floats | float) -> Floats:
+def credible(seen: Singles, expected: Singles, doubt: Singles | float) -> Singles:
     """
     >>> credible(np.array([2.0, 2000.0]), np.array([1.0, 1000.0]), doubt=10).round(2)
     array([1.09, 1.99])
@@ -21,23 +21,23 @@ def credible(seen: Floats, expected: Floats, doubt: Floats | float) -> Floats:
     return (seen + doubt) / (expected + doubt)
 
 
-def over_days(weights: Reals, cube: Floats) -> Floats:
+def over_days(weights: Floats, cube: Singles) -> Singles:
     """For each row of weights, the weighted sum of the cube's days."""
     sums = weights.astype(np.float32) @ cube.reshape(len(cube), -1)
     return sums.reshape(len(weights), *cube.shape[1:])
 
 
-def whole_day(cube: Floats) -> Floats:
-    totals: Floats = cube.sum(axis=1, keepdims=True)
+def whole_day(cube: Singles) -> Singles:
+    totals: Singles = cube.sum(axis=1, keepdims=True)
     return totals
 
 
-def with_neighbours(cube: Floats, weight: float) -> Floats:
+def with_neighbours(cube: Singles, weight: float) -> Singles:
     """Each slot plus those around it, which count `weight` times less with each step."""
     return _kernel(cube.shape[1], weight) @ cube
 
 
 @cache
-def _kernel(slots: int, weight: float) -> Floats:
+def _kernel(slots: int, weight: float) -> Singles:
     steps = abs(np.arange(slots)[:, None] - np.arange(slots))
     return np.where(steps <= _REACH, weight**steps, 0).astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tapshift.batch.forecasting.arrays import TINY, Days, Floats, Indices, Mask
+from tapshift.batch.arrays import TINY, Days, Indices, Mask, Singles
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
@@ -51,10 +51,10 @@ class DayTable:
 
     calendar: Calendar
     days: Days
-    riders: Floats  # Zero where not `seen`.
+    riders: Singles  # Zero where not `seen`.
     seen: Mask
     in_use: Mask  # Days by stops: False before a stop opens, and through a long closure.
-    network: Floats  # Days by slots: the riders of all stops as if all were seen, or NaN.
+    network: Singles  # Days by slots: the riders of all stops as if all were seen, or NaN.
 
     @classmethod
     def fold(cls, history: Grid, exclude: Mask | None, most_days: int) -> Self:
@@ -98,7 +98,7 @@ class DayTable:
         seen = np.ascontiguousarray(self.seen[..., stops])
         return replace(self, riders=riders, seen=seen, in_use=self.in_use[:, stops])
 
-    def riders_in(self, cells: Cells) -> Floats:
+    def riders_in(self, cells: Cells) -> Singles:
         """Riders by interval and stop, NaN where unseen or out of use."""
         wanted = cells.days[cells.day]
         row = np.searchsorted(self.days, wanted).clip(max=len(self.days) - 1)
@@ -106,18 +106,17 @@ class DayTable:
         return np.where(known, self.riders[row, cells.slot], np.nan)
 
 
-def _without_spikes(riders: Floats) -> Floats:
+def _without_spikes(riders: Singles) -> Singles:
     """Cap each stop at twice its second highest daily peak, unless it has only just opened."""
     peaks = riders.max(axis=1)
     cap = 2 * np.sort(peaks, axis=0)[-min(2, len(peaks))] + _SPIKE_ALLOWANCE
     slots_used = (riders[-2:] > 0).sum(axis=(0, 1))
-    just_opened = (peaks[:-2] <= _SPIKE_ALLOWANCE).all(axis=0) & (
-        slots_used >= min(3, riders.shape[1])
-    )
+    was_idle = (peaks[:-2] <= _SPIKE_ALLOWANCE).all(axis=0)
+    just_opened = was_idle & (slots_used >= min(3, riders.shape[1]))
     return np.minimum(riders, np.where(just_opened, np.inf, cap), out=riders)
 
 
-def _days_in_use(riders: Floats, seen: Mask) -> Mask:
+def _days_in_use(riders: Singles, seen: Mask) -> Mask:
     totals = riders.sum(axis=1)
     shares = totals / (totals.sum(axis=1, keepdims=True) + TINY)
     busy = np.sort(shares, axis=0)[-1 - len(shares) // 10]
@@ -134,13 +133,12 @@ def _days_in_use(riders: Floats, seen: Mask) -> Mask:
     return in_use
 
 
-def _network_riders(riders: Floats, usable: Mask) -> Floats:
+def _network_riders(riders: Singles, usable: Mask) -> Singles:
     """Sum the stops, scaling up for those that are not usable."""
     usual = riders.sum(axis=0, where=usable) / (usable.sum(axis=0, dtype=np.float32) + TINY) + TINY
     share = np.einsum("dhs,hs->dh", usable, usual) / usual.sum(axis=1)
-    network: Floats = riders.sum(axis=2, where=usable) / np.where(
-        share > _LEAST_SHARE, share, np.nan
-    )
+    share = np.where(share > _LEAST_SHARE, share, np.nan)
+    network: Singles = riders.sum(axis=2, where=usable) / share
     return network
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.batch.forecasting.arrays import Floats, Indices, Mask
+from tapshift.batch.arrays import Indices, Mask, Singles
 from tapshift.batch.forecasting.boosting import Booster
 from tapshift.batch.forecasting.days import Cells, DayTable
 from tapshift.batch.forecasting.hindcasts import Hindcast, hindcasts
@@ -111,7 +111,7 @@ def answer(question: Question, record: list[Hindcast], *, boost: bool) -> Foreca
     return Forecast(question.intervals, question.history.stops, mean, median, lower, upper, methods)
 
 
-def _constant_stops(table: DayTable) -> tuple[Mask, Floats]:
+def _constant_stops(table: DayTable) -> tuple[Mask, Singles]:
     """The stops whose count has never varied in two days or more, and their counts."""
     highest = table.riders.max(axis=(0, 1))
     lowest = table.riders.min(axis=(0, 1), where=table.seen, initial=np.inf)
@@ -119,7 +119,7 @@ def _constant_stops(table: DayTable) -> tuple[Mask, Floats]:
     return constant, highest[constant]
 
 
-def _methods(table: DayTable, constant: Mask, mean: Floats) -> tuple[str, ...]:
+def _methods(table: DayTable, constant: Mask, mean: Singles) -> tuple[str, ...]:
     days_with_riders = table.riders.any(axis=1).sum(axis=0)
     just_closed = ~table.riders[-2:].any(axis=(0, 1)) & ~mean.any(axis=0) & mean.any()
     labels = {

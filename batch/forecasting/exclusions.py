@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Mask
+from tapshift.batch.arrays import Mask
 from tapshift.grid import Grid
 from tapshift.incidents import Incident
 

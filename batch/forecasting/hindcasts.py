@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Floats, Indices
+from tapshift.batch.arrays import Indices, Singles
 from tapshift.batch.forecasting.days import Cells, DayTable
 from tapshift.batch.forecasting.profile import Profile, forecast_profile
 
@@ -21,7 +21,7 @@ class Hindcast:
     cells: Cells
     lead: Indices  # For each interval, whole days since the forecast was made.
     profile: Profile
-    truth: Floats  # By interval and stop; NaN where unknown.
+    truth: Singles  # By interval and stop; NaN where unknown.
 
 
 def hindcasts(

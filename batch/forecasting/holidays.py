@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from tapshift.batch.arrays import Days, Mask
 from tapshift.calendar import Calendar
 
 _USUAL_REST = {"feast": 1.1, "holiday": 0.8, "eve": 0.5, "holiday week": 0.3, "bridge": 0.15}
@@ -52,6 +53,11 @@ def occasion_of(ordinal: int, calendar: Calendar) -> Occasion | None:
     if day.weekday() < _SATURDAY and all(off):
         return Occasion("bridge", f"next to {names[0] or names[1]}")
     return None
+
+
+def is_ordinary(days: Days, calendar: Calendar) -> Mask:
+    """For each day, whether nothing makes it special."""
+    return np.array([occasion_of(day, calendar) is None for day in days.tolist()])
 
 
 @lru_cache(maxsize=64)

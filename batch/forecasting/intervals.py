@@ -15,7 +15,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Floats, Indices, Mask, Reals
+from tapshift.batch.arrays import Floats, Indices, Mask, Singles
 from tapshift.batch.forecasting.hindcasts import Hindcast
 from tapshift.batch.forecasting.profile import Profile
 
@@ -35,7 +35,7 @@ _HALF_LIFE = 10.0  # In hindcasts.
 
 @dataclass(frozen=True)
 class Spread:
-    excess: Floats  # By days of lead, working or rest day, and size.
+    excess: Singles  # By days of lead, working or rest day, and size.
     doubt: float
 
     @classmethod
@@ -53,16 +53,16 @@ class Spread:
             excess[lead] = np.where(np.isnan(excess[lead]), excess[lead - 1], excess[lead])
         return cls(excess.clip(0), _NEW_DAY_DOUBT / (1 + len(record)) ** 0.5)
 
-    def dispersion(self, profile: Profile, lead: Indices) -> Floats:
+    def dispersion(self, profile: Profile, lead: Indices) -> Singles:
         """The variance over the mean, for intervals that lie `lead` whole days ahead."""
         mean, lead = profile.mean, lead.clip(max=len(self.excess) - 1)
         size = np.digitize(mean, _SIZES).astype(np.int8)
         excess = self.excess[lead[:, None], profile.resting.astype(np.int8), size]
-        dispersion: Floats = 1 + excess * profile.volatility**2 * np.sqrt(mean)
+        dispersion: Singles = 1 + excess * profile.volatility**2 * np.sqrt(mean)
         return dispersion + (profile.doubt**2 + self.doubt**2) * mean
 
 
-def _implied(one: Hindcast, lead: int, age: int) -> tuple[Floats, Reals, Mask, Indices]:
+def _implied(one: Hindcast, lead: int, age: int) -> tuple[Singles, Floats, Mask, Indices]:
     profile = one.profile
     cells = (one.lead == lead)[:, None] & np.isfinite(one.truth)
     cells &= (profile.mean >= _LEAST_RIDERS) & (profile.doubt == 0)
@@ -74,7 +74,7 @@ def _implied(one: Hindcast, lead: int, age: int) -> tuple[Floats, Reals, Mask, I
     return excess, weight, profile.resting[cells], np.digitize(mean, _SIZES)
 
 
-def _percentile(implied: Floats, weight: Reals, pools: tuple[Mask, ...]) -> float:
+def _percentile(implied: Singles, weight: Floats, pools: tuple[Mask, ...]) -> float:
     """From the first pool that is large enough; NaN if none is."""
     for pool, least in zip(pools, _LEAST_COUNTS, strict=True):
         if pool.sum() >= least:

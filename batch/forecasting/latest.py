@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import TINY, Floats, Reals
+from tapshift.batch.arrays import TINY, Floats, Singles
 from tapshift.batch.forecasting.credibility import credible, over_days, whole_day, with_neighbours
 from tapshift.batch.forecasting.shares import ordinary_variance
 
@@ -19,11 +19,11 @@ _HOURS_FADE = 6.0  # and of their effect on the hours to come.
 class Latest:
     """Riders `seen` on the latest days and those the profile `expected`; both zero if unseen."""
 
-    seen: Floats
-    expected: Floats
-    normality: Floats  # Of each day, for the network.
+    seen: Singles
+    expected: Singles
+    normality: Singles  # Of each day, for the network.
 
-    def level(self, profile: Floats, likeness: Reals, age: Reals) -> Floats:
+    def level(self, profile: Singles, likeness: Floats, age: Floats) -> Singles:
         """A factor for each day of `profile` and each stop."""
         weights = (np.sqrt(likeness) + _UNLIKE_DAY) * 0.5 ** (age / _LEVEL_HALF_LIFE)
         expected = whole_day(self.expected)
@@ -32,7 +32,7 @@ class Latest:
         doubt = 0.35 * whole_day(profile) + 150
         return credible(over_days(weights, seen), over_days(weights, expected), doubt)
 
-    def shape(self, profile: Floats, likeness: Reals, age: Reals) -> Floats:
+    def shape(self, profile: Singles, likeness: Floats, age: Floats) -> Singles:
         """A factor for each day, slot and stop of `profile`, apart from the level."""
         weights = likeness * 0.5 ** (age / _SHAPE_HALF_LIFE)
         limit = 3 * np.sqrt(ordinary_variance(self.expected))
@@ -41,7 +41,7 @@ class Latest:
         seen, expected = (with_neighbours(over_days(weights, x), 0.4) for x in (seen, expected))
         return credible(seen, expected, 1.5 * with_neighbours(profile, 0.4) + 200)
 
-    def volatility(self) -> Floats:
+    def volatility(self) -> Singles:
         """Each stop's absolute error over that of an ordinary stop of its size."""
         deviation = np.sqrt(ordinary_variance(self.expected))
         errors = np.minimum(abs(self.seen - self.expected), 3 * deviation)
@@ -50,7 +50,7 @@ class Latest:
         return credible(error, ordinary, doubt * ordinary + 20)
 
 
-def rest_of_day(seen: Floats, expected: Floats, slots_gone: int) -> Floats:
+def rest_of_day(seen: Singles, expected: Singles, slots_gone: int) -> Singles:
     """Factors for the slots of a day under way, from how the network's latest hours ran.
 
     >>> rest_of_day(np.full(24, 500.0), np.full(24, 1000.0), slots_gone=8)[[8, 14]].round(2)
@@ -59,5 +59,5 @@ def rest_of_day(seen: Floats, expected: Floats, slots_gone: int) -> Floats:
     lead = (np.arange(len(seen)) - slots_gone).astype(np.float32)
     weights = np.where(lead < 0, 0.5 ** (abs(lead + 1) / _HOURS_HALF_LIFE), 0)
     ratio = credible(weights @ seen, weights @ expected, 0.5 * expected.max() + 100)
-    factors: Floats = 1 + (ratio.clip(0, 2) - 1) * 0.5 ** (lead.clip(0) / _HOURS_FADE)
+    factors: Singles = 1 + (ratio.clip(0, 2) - 1) * 0.5 ** (lead.clip(0) / _HOURS_FADE)
     return factors

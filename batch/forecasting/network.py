@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Days, Indices, Reals
+from tapshift.batch.arrays import Days, Floats, Indices
 from tapshift.batch.forecasting.curves import ratio
 from tapshift.batch.forecasting.days import DayTable, weekdays_of
 from tapshift.batch.forecasting.holidays import MAKE_UP_DAY, Occasion, expected_rest, occasion_of
@@ -37,10 +37,10 @@ class NetworkModel:
     rests: list[tuple[Occasion, float]]
     # The remaining fields run over the latest ordinary days.
     days: Days
-    expected: Reals  # Usual riders in each slot that was seen, and zero in the others.
-    levels: Reals  # The log of the day's riders over the usual.
-    shapes: Reals  # The same for each slot, less the day's level.
-    normality: Reals
+    expected: Floats  # Usual riders in each slot that was seen, and zero in the others.
+    levels: Floats  # The log of the day's riders over the usual.
+    shapes: Floats  # The same for each slot, less the day's level.
+    normality: Floats
 
     @classmethod
     def fit(cls, table: DayTable) -> Self:
@@ -70,19 +70,19 @@ class NetworkModel:
             week.normality[recent],
         )
 
-    def usual(self, day: int) -> Reals:
+    def usual(self, day: int) -> Floats:
         """The day's riders by slot, before the latest level and shape."""
-        curve: Reals = self.week.usual[(day - 1) % 7]
+        curve: Floats = self.week.usual[(day - 1) % 7]
         occasion = occasion_of(day, self.calendar)
         if occasion is None:
             return curve
         if occasion.kind == MAKE_UP_DAY:
-            working: Reals = self.week.usual[self.week.groups == WORKING].mean(axis=0)
+            working: Floats = self.week.usual[self.week.groups == WORKING].mean(axis=0)
             return working
         rest = expected_rest(occasion, self.rests)
         return curve + min(rest, 1) * (self.week.quietest * min(2 - rest, 1) - curve)
 
-    def forecast(self, day: int) -> Reals:
+    def forecast(self, day: int) -> Floats:
         """The day's riders by slot, from the days before it."""
         count = int((self.days < day).sum())
         if not count:
@@ -92,7 +92,7 @@ class NetworkModel:
         trust = np.where(groups[:, None] == groups[:-1], 1, _OTHER_GROUP_SHAPE)
         trust = trust * self.normality[:count]
         shape = smooth(days, self.shapes[:count], trust, self.expected[:count], lead)
-        riders: Reals = self.usual(day) * np.exp(self._level(groups, lead) + shape)
+        riders: Floats = self.usual(day) * np.exp(self._level(groups, lead) + shape)
         return riders
 
     def _level(self, groups: Indices, lead: int) -> float:
@@ -109,7 +109,7 @@ class NetworkModel:
         return present + float(smooth(self.days[:count], departures, trust, importance, lead)[0])
 
 
-def _present_level(levels: Reals) -> float:
+def _present_level(levels: Floats) -> float:
     """The median of the last two levels and the settled one: two days in a row make a change.
 
     >>> _present_level(np.array([0, 0, 0, 0, -1.0])), _present_level(np.array([0, 0, 0, -1, -1.0]))
@@ -118,7 +118,7 @@ def _present_level(levels: Reals) -> float:
     return float(np.median([*levels[-2:], np.median(levels[-_SETTLING_DAYS:])]))
 
 
-def _rest_shown(week: UsualWeek, curve: Reals, usual: Reals) -> float:
+def _rest_shown(week: UsualWeek, curve: Floats, usual: Floats) -> float:
     """Up to 1, the part of the way to the quietest day; past 1, the share lost beyond that."""
     size, quietest = float(ratio(curve, usual)), week.quietest.sum() / usual.sum()
     return float(max(1 - size, 0) / (1 - quietest) if size > quietest else 2 - size / quietest)

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import TINY, Days, Floats, Mask
+from tapshift.batch.arrays import TINY, Days, Mask, Singles
 from tapshift.batch.forecasting.clues import clues_for
 from tapshift.batch.forecasting.days import Cells, DayTable, weekdays_of
-from tapshift.batch.forecasting.holidays import occasion_of
+from tapshift.batch.forecasting.holidays import is_ordinary
 from tapshift.batch.forecasting.latest import Latest, rest_of_day
 from tapshift.batch.forecasting.network import NetworkModel
 from tapshift.batch.forecasting.shares import DayWeights, estimate
@@ -26,11 +26,11 @@ _OCCASION_DOUBT, _UNSEEN_DAY_DOUBT, _UNSETTLED_STOP_DOUBT = 0.25, 0.45, 0.12
 class Profile:
     """Arrays by interval and stop."""
 
-    mean: Floats
-    volatility: Floats  # Of the stop, where 1 is ordinary.
-    doubt: Floats  # A further standard deviation, as a share of the mean.
+    mean: Singles
+    volatility: Singles  # Of the stop, where 1 is ordinary.
+    doubt: Singles  # A further standard deviation, as a share of the mean.
     resting: Mask  # Whether the interval is on a rest day.
-    clues: Floats  # For the first intervals only, with a last axis of features.
+    clues: Singles  # For the first intervals only, with a last axis of features.
 
     @classmethod
     def side_by_side(cls, parts: list[Self]) -> Self:
@@ -78,7 +78,7 @@ def _profile(
     )
 
 
-def _corrected(profile: Floats, latest: Latest, weights: DayWeights, days: Days) -> Floats:
+def _corrected(profile: Singles, latest: Latest, weights: DayWeights, days: Days) -> Singles:
     past = len(latest.seen)
     likeness = weights.likeness[past:, -past:]
     likeness = likeness / (weights.likeness[past:].max(axis=1, keepdims=True) + TINY)
@@ -88,9 +88,9 @@ def _corrected(profile: Floats, latest: Latest, weights: DayWeights, days: Days)
     return profile * latest.level(profile, likeness, age) * latest.shape(profile, likeness, age)
 
 
-def _day_doubt(table: DayTable, model: NetworkModel, days: Days) -> Floats:
+def _day_doubt(table: DayTable, model: NetworkModel, days: Days) -> Singles:
     groups = model.week.groups
     unseen = ~np.isin(groups[weekdays_of(days)], groups[weekdays_of(model.days)])
-    special = np.array([occasion_of(day, table.calendar) is not None for day in days.tolist()])
-    doubt: Floats = np.maximum(unseen * _UNSEEN_DAY_DOUBT, special * _OCCASION_DOUBT)
+    special = ~is_ordinary(days, table.calendar)
+    doubt: Singles = np.maximum(unseen * _UNSEEN_DAY_DOUBT, special * _OCCASION_DOUBT)
     return doubt

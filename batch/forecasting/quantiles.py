@@ -11,10 +11,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Floats
+from tapshift.batch.arrays import Singles
 
 
-def count_quantile(mean: Floats, dispersion: Floats, probability: float) -> Floats:
+def count_quantile(mean: Singles, dispersion: Singles, probability: float) -> Singles:
     """Not yet rounded to whole riders. `dispersion` is the variance over the mean.
 
     >>> count_quantile(np.array([0.6, 3.0, 100.0]), np.array(2.0), 0.5).round()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tapshift.batch.forecasting.arrays import Floats
+from tapshift.batch.arrays import Singles
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class Forecast:
 
     intervals: pl.DataFrame
     stops: tuple[str, ...]
-    mean: Floats
-    median: Floats
-    lower: Floats
-    upper: Floats
+    mean: Singles
+    median: Singles
+    lower: Singles
+    upper: Singles
     methods: tuple[str, ...]
 
     def frame(self) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import TINY, Days, Floats, Reals
+from tapshift.batch.arrays import TINY, Days, Floats, Singles
 from tapshift.batch.forecasting.credibility import credible, over_days, whole_day, with_neighbours
 from tapshift.batch.forecasting.curves import distance
 from tapshift.batch.forecasting.days import DayTable, weekdays_of
@@ -27,7 +27,7 @@ _OTHER_WEEKDAY = 0.2  # What one weekday's record says about another's.
 _MOST_STRENGTH = 3
 
 
-def ordinary_variance(expected: Floats) -> Floats:
+def ordinary_variance(expected: Singles) -> Singles:
     """A little more than Poisson's, plus a tenth of the count as standard deviation."""
     return expected * (1.5 + 0.01 * expected)
 
@@ -37,10 +37,10 @@ class DayWeights:
     """How much each past day says about each day in question: the latest, then those to come."""
 
     days: Days
-    network: Floats  # Riders by day in question and slot: as seen, or as forecast.
-    likeness: Reals  # Days in question by past days. No day is like itself.
-    normality: Reals  # For each past day.
-    peers: Reals  # Past days by past days, for telling outliers.
+    network: Singles  # Riders by day in question and slot: as seen, or as forecast.
+    likeness: Floats  # Days in question by past days. No day is like itself.
+    normality: Floats  # For each past day.
+    peers: Floats  # Past days by past days, for telling outliers.
 
     @classmethod
     def of(cls, table: DayTable, model: NetworkModel, ahead: Days) -> Self:
@@ -67,17 +67,17 @@ class DayWeights:
 class Estimates:
     """Riders by day in question, slot and stop, after each step."""
 
-    from_all_days: Floats
-    from_like_days: Floats
-    from_weekday: Floats
+    from_all_days: Singles
+    from_like_days: Singles
+    from_weekday: Singles
 
 
-def estimate(table: DayTable, weights: DayWeights, levels: Floats) -> Estimates:
+def estimate(table: DayTable, weights: DayWeights, levels: Singles) -> Estimates:
     """At each stop's usual level, given its `levels` on past days."""
     riders, exposure = _evidence(table, weights, levels)
     network, age = weights.network[..., None], table.days[-1] - table.days
 
-    def sums(relevance: Reals, half_life: float) -> tuple[Floats, Floats]:
+    def sums(relevance: Floats, half_life: float) -> tuple[Singles, Singles]:
         by_day = relevance * weights.normality * 0.5 ** (age / half_life)
         return over_days(by_day, riders), over_days(by_day, exposure)
 
@@ -103,8 +103,8 @@ def estimate(table: DayTable, weights: DayWeights, levels: Floats) -> Estimates:
 
 
 def _weekday_strength(
-    table: DayTable, weights: DayWeights, base: Floats, effect: Floats, levels: Floats
-) -> Floats:
+    table: DayTable, weights: DayWeights, base: Singles, effect: Singles, levels: Singles
+) -> Singles:
     """The power of each day's weekday effect that the latest days bear out, by ridge regression.
 
     Fridays differ much in some cities and Wednesdays hardly anywhere. A day's effect never comes
@@ -125,7 +125,7 @@ def _weekday_strength(
     return credible(borne_out, squares, 0.05 * importance.sum() / past + 1).clip(0, _MOST_STRENGTH)
 
 
-def _evidence(table: DayTable, weights: DayWeights, levels: Floats) -> tuple[Floats, Floats]:
+def _evidence(table: DayTable, weights: DayWeights, levels: Singles) -> tuple[Singles, Singles]:
     """Each stop's riders and the network's at the same moments, with outliers weighted down."""
     network = np.nan_to_num(table.network)[..., None] * levels[:, None]
     usable = table.seen & table.in_use[:, None] & np.isfinite(table.network)[..., None]
@@ -135,17 +135,17 @@ def _evidence(table: DayTable, weights: DayWeights, levels: Floats) -> tuple[Flo
     return riders * trust, exposure * trust
 
 
-def _trust(riders: Floats, usual: Floats) -> Floats:
+def _trust(riders: Singles, usual: Singles) -> Singles:
     # Anscombe's transform gives Poisson counts of any size a variance of one.
     surprise = 4 * np.square(np.sqrt(riders + 0.375) - np.sqrt(usual + 0.375))
     allowed = _OUTLIER**2 * ordinary_variance(usual + 1) / (usual + 1)
-    trust: Floats = allowed / np.maximum(surprise, allowed)
+    trust: Singles = allowed / np.maximum(surprise, allowed)
     return trust
 
 
-def _broad_share(seen: Floats, exposed: Floats) -> Floats:
+def _broad_share(seen: Singles, exposed: Singles) -> Singles:
     share = whole_day(seen) / (whole_day(exposed) + TINY)
     around = with_neighbours(seen, 0.7), with_neighbours(exposed * share, 0.7)
     share = share * credible(*around, 20)
-    broad: Floats = share * credible(seen, exposed * share, 20)
+    broad: Singles = share * credible(seen, exposed * share, 20)
     return broad

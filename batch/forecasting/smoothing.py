@@ -8,14 +8,14 @@ forecast wanted, and averaged with weights that fall exponentially with their ab
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import Days, Reals
+from tapshift.batch.arrays import Days, Floats
 
 _HALF_LIVES = np.array([0.7, 1.5, 3.0, 7.0, 20.0])
 _EAGERNESS = 0.5  # How fast a half-life loses its say, for each day's worth of extra error.
 _DOUBT = 0.03  # The weight of an imagined day on which the series was zero.
 
 
-def smooth(days: Days, series: Reals, trust: Reals, importance: Reals, lead: int) -> Reals:
+def smooth(days: Days, series: Floats, trust: Floats, importance: Floats, lead: int) -> Floats:
     """Forecast departures from normal, `lead` days after the last.
 
     `series` and `importance` (what an error there costs) are days by columns. `trust[t, d]` is
@@ -32,5 +32,5 @@ def smooth(days: Days, series: Reals, trust: Reals, importance: Reals, lead: int
     forecasts = weights @ (series * known) / (weights @ known.astype(np.float64) + doubt)
     errors = (abs(forecasts[:, :-1] - series) * importance).sum(axis=(1, 2))
     excess = (errors / (errors.min() + 1e-12) - 1) * len(days)
-    smoothed: Reals = np.average(forecasts[:, -1], axis=0, weights=np.exp(-_EAGERNESS * excess))
+    smoothed: Floats = np.average(forecasts[:, -1], axis=0, weights=np.exp(-_EAGERNESS * excess))
     return smoothed

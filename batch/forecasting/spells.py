@@ -10,10 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.forecasting.arrays import TINY, Floats, Indices, Mask
-from tapshift.batch.forecasting.curves import median
+from tapshift.batch.arrays import TINY, Indices, Mask, Singles, column_medians
 from tapshift.batch.forecasting.days import DayTable, weekdays_of
-from tapshift.batch.forecasting.holidays import occasion_of
+from tapshift.batch.forecasting.holidays import is_ordinary
 from tapshift.batch.forecasting.week import WORKING
 
 _FAR = 0.6  # A day under this multiple of the usual, or over its inverse, may be in a spell.
@@ -24,15 +23,13 @@ _USUAL_DAYS = 28  # A spell that fills most of these has become the usual.
 
 @dataclass(frozen=True)
 class Spells:
-    levels: Floats  # Days by stops: the multiple of the usual in a spell, and otherwise 1.
-    present: Floats  # For each stop, the same for the days to come.
+    levels: Singles  # Days by stops: the multiple of the usual in a spell, and otherwise 1.
+    present: Singles  # For each stop, the same for the days to come.
 
     @classmethod
     def find(cls, table: DayTable, groups: Indices) -> Self:
         group = groups[weekdays_of(table.days)]
-        ordinary = np.array(
-            [occasion_of(day, table.calendar) is None for day in table.days.tolist()]
-        )
+        ordinary = is_ordinary(table.days, table.calendar)
         seen, usual = _seen_and_usual(table, group, ordinary)
         chance = 3 * np.sqrt(seen) + _TELLING_RIDERS
         silent = (np.maximum(seen, usual) < _TELLING_RIDERS) | np.isnan(usual)
@@ -49,7 +46,7 @@ class Spells:
         return cls(levels, np.where(ongoing.any(axis=0), present, 1).astype(np.float32))
 
 
-def _seen_and_usual(table: DayTable, group: Indices, ordinary: Mask) -> tuple[Floats, Floats]:
+def _seen_and_usual(table: DayTable, group: Indices, ordinary: Mask) -> tuple[Singles, Singles]:
     """Riders by day and stop, and those that its median share on such days would give."""
     counted = table.seen & np.isfinite(table.network)[..., None]
     seen = table.riders.sum(axis=1, where=counted)
@@ -60,7 +57,7 @@ def _seen_and_usual(table: DayTable, group: Indices, ordinary: Mask) -> tuple[Fl
     shares[:-_USUAL_DAYS] = np.nan
     usual = np.empty_like(seen)
     for one in set(group):
-        usual[group == one] = median(shares[group == one]) * exposed[group == one]
+        usual[group == one] = column_medians(shares[group == one]) * exposed[group == one]
     return seen, np.where(whole, usual, np.nan)
 
 

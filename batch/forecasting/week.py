@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tapshift.batch.forecasting.arrays import Days, Indices, Mask, Reals
-from tapshift.batch.forecasting.curves import distance, median, ratio, weighted_means
+from tapshift.batch.arrays import Days, Floats, Indices, Mask, column_medians
+from tapshift.batch.forecasting.curves import distance, ratio, weighted_means
 from tapshift.batch.forecasting.days import weekdays_of
 
 WORKING = -1  # The group of the working days. Each rest day is a group of its own.
@@ -29,38 +29,39 @@ _REST_FOLLOWS = 0.7  # Rest days move with the trend of working days to this pow
 @dataclass(frozen=True)
 class UsualWeek:
     groups: Indices  # For each weekday.
-    usual: Reals  # Weekdays by slots.
-    curves: Reals  # The days learned from, by slots, brought to the latest level.
-    trend: Reals  # For each of those days, its level over the latest.
-    normality: Reals  # For each of those days, from 0 to 1.
+    usual: Floats  # Weekdays by slots.
+    curves: Floats  # The days learned from, by slots, brought to the latest level.
+    trend: Floats  # For each of those days, its level over the latest.
+    normality: Floats  # For each of those days, from 0 to 1.
 
     @classmethod
-    def fit(cls, days: Days, riders: Reals, ordinary: Mask) -> Self:
+    def fit(cls, days: Days, riders: Floats, ordinary: Mask) -> Self:
         weekdays = weekdays_of(days)
         groups = _group_weekdays(riders, weekdays, ordinary)
         group = groups[weekdays]
         guides = ordinary & (group == WORKING) & (np.isfinite(riders).mean(axis=1) > 0.5)
-        trend = _trend(days[guides], ratio(riders[guides], median(riders[guides])), days)
+        trend = _trend(days[guides], ratio(riders[guides], column_medians(riders[guides])), days)
         curves = riders / (trend ** np.where(group == WORKING, 1, _REST_FOLLOWS))[:, None]
-        medians = {one: median(curves[ordinary & (group == one)]) for one in set(group)}
+        medians = {one: column_medians(curves[ordinary & (group == one)]) for one in set(group)}
         normality = _normality(curves, np.array([medians[one] for one in group]), weekdays)
         weights = normality * np.where(ordinary, 1, 1e-3)
         return cls(groups, _usual_curves(days, curves, weights, groups), curves, trend, normality)
 
     @property
-    def quietest(self) -> Reals:
+    def quietest(self) -> Floats:
         """The curve of the quieter rest day: Sunday, in most places."""
         resting = self.usual[self.groups != WORKING]
-        curve: Reals = resting[resting.sum(axis=1).argmin()]
+        curve: Floats = resting[resting.sum(axis=1).argmin()]
         return curve
 
 
-def _group_weekdays(riders: Reals, weekdays: Indices, ordinary: Mask) -> Indices:
+def _group_weekdays(riders: Floats, weekdays: Indices, ordinary: Mask) -> Indices:
     """Saturday and Sunday are the rest days, unless three weeks show that other days are."""
     resting = _SATURDAY_AND_SUNDAY
     if np.bincount(weekdays[ordinary], minlength=7).min() >= 3:
-        medians = np.array([median(riders[ordinary & (weekdays == one)]) for one in range(7)])
-        apart = distance(medians, median(medians))
+        by_weekday = (riders[ordinary & (weekdays == one)] for one in range(7))
+        medians = np.array([column_medians(curves) for curves in by_weekday])
+        apart = distance(medians, column_medians(medians))
         if np.sort(apart)[-2] > max(_DISTINCT, 2 * apart[resting].min()):
             resting = np.argsort(apart)[-2:]
     groups = np.full(7, WORKING)
@@ -68,16 +69,16 @@ def _group_weekdays(riders: Reals, weekdays: Indices, ordinary: Mask) -> Indices
     return groups
 
 
-def _trend(known: Days, levels: Reals, days: Days) -> Reals:
+def _trend(known: Days, levels: Floats, days: Days) -> Floats:
     """The running median of five levels, over the latest one."""
     if len(known) < 3:
         return np.ones(len(days))
     running = np.sort(sliding_window_view(np.pad(levels, 2, "reflect"), 5), axis=1)[:, 2]
-    trend: Reals = np.interp(days, known, running / running[-1])
+    trend: Floats = np.interp(days, known, running / running[-1])
     return trend
 
 
-def _normality(curves: Reals, medians: Reals, weekdays: Indices) -> Reals:
+def _normality(curves: Floats, medians: Floats, weekdays: Indices) -> Floats:
     """A day is normal if it is like its group's median, or like its weekday a week or two away."""
     apart = distance(curves, medians)
     for weekday in range(7):
@@ -85,11 +86,11 @@ def _normality(curves: Reals, medians: Reals, weekdays: Indices) -> Reals:
         between = distance(curves[own[1:]], curves[own[:-1]])
         for side in (own[1:], own[:-1]):
             apart[side] = np.minimum(apart[side], between)
-    normality: Reals = 1 / (1 + (apart / (_ABNORMAL * max(np.median(apart), 0.02))) ** 4)
+    normality: Floats = 1 / (1 + (apart / (_ABNORMAL * max(np.median(apart), 0.02))) ** 4)
     return normality
 
 
-def _usual_curves(days: Days, curves: Reals, weights: Reals, groups: Indices) -> Reals:
+def _usual_curves(days: Days, curves: Floats, weights: Floats, groups: Indices) -> Floats:
     weekdays = weekdays_of(days)
     own = weekdays == np.arange(7)[:, None]
     working = groups == WORKING
@@ -106,5 +107,5 @@ def _usual_curves(days: Days, curves: Reals, weights: Reals, groups: Indices) ->
     count = (own @ weights)[:, None]
     size = 1 + (size - 1) * count / (count + _SIZE_DOUBT)
     shape = 1 + (shape - 1) * count / (count + _SHAPE_DOUBT)
-    usual: Reals = pooled * size * shape * sizes[:, None]
+    usual: Floats = pooled * size * shape * sizes[:, None]
     return usual

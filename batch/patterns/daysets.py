@@ -10,6 +10,8 @@ An array of day sets has one column for each set and one row for each word of 32
 import numpy as np
 from numpy.typing import NDArray
 
+from tapshift.batch.arrays import Mask
+
 DaySets = NDArray[np.uint32]
 Sizes = NDArray[np.int16]
 WORD_DAYS = 32
@@ -19,7 +21,7 @@ def padded(days: int) -> int:
     return -(-days // WORD_DAYS) * WORD_DAYS
 
 
-def pack(member: NDArray[np.bool_]) -> DaySets:
+def pack(member: Mask) -> DaySets:
     """From a row of flags for each set."""
     sets, days = member.shape
     if days != padded(days):

@@ -13,13 +13,12 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from tapshift.batch.demand import Floats
+from tapshift.batch.arrays import CACHED_CELLS, Floats
 from tapshift.batch.patterns.daysets import DaySets, Sizes, pack, size
 from tapshift.batch.patterns.split import NO_SWAP, Split
 
 DEALS = 999
 _SEED = 0
-_CACHED_CELLS = 1 << 17
 
 
 @lru_cache(maxsize=16)
@@ -53,7 +52,7 @@ def least_p(before: DaySets, after: DaySets, split: Split) -> Floats:
     for count in np.unique(moved):
         deals = np.flatnonzero(moved == count)
         pairs = np.flatnonzero((fewest <= count) & (count <= most))
-        step = max(_CACHED_CELLS // (len(deals) * len(dealt)), 1)
+        step = max(CACHED_CELLS // (len(deals) * len(dealt)), 1)
         for start in range(0, len(pairs), step):
             part = pairs[start : start + step]
             held = size(before[:, None, part] & dealt[:, deals, None])

@@ -15,13 +15,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tapshift.batch.demand import Floats
+from tapshift.batch.arrays import CACHED_CELLS, Floats
 from tapshift.batch.patterns.daysets import WORD_DAYS, DaySets, as_integers, pack, padded
 
 Places = NDArray[np.intp]
 Ranks = NDArray[np.signedinteger]
-
-_CACHED_CELLS = 1 << 17  # Comparisons made at once: few enough to stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Relations:
         """For each pair, the days on which `lower` is below `upper`."""
         days = self.ranks.shape[1]
         sets = np.empty((days // WORD_DAYS, len(lower)), np.uint32)
-        step = _CACHED_CELLS // days
+        step = CACHED_CELLS // days
         for start in range(0, len(lower), step):
             part = slice(start, start + step)
             sets[:, part] = pack(self.ranks.take(upper[part], 0) >= self.bars.take(lower[part], 0))

@@ -11,7 +11,8 @@ from concurrent.futures import Executor
 import numpy as np
 import polars as pl
 
-from tapshift.batch.demand import DemandTable, Floats
+from tapshift.batch.arrays import Floats
+from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns.findings import (
     MOVERS_SCHEMA,
     ORDERS_SCHEMA,
@@ -22,12 +23,13 @@ from tapshift.batch.patterns.findings import (
 from tapshift.batch.patterns.grouping import Group
 from tapshift.batch.patterns.permutations import DEALS, adjust, best_possible_p
 from tapshift.batch.patterns.relations import Relations
-from tapshift.batch.patterns.sentences import Narrator, counted
+from tapshift.batch.patterns.sentences import Narrator
 from tapshift.batch.patterns.split import Split
 from tapshift.batch.patterns.swaps import SwapScan
 from tapshift.errors import InputError, LimitError
 from tapshift.execution import INLINE
 from tapshift.settings.watches import PatternRules
+from tapshift.wording import counted
 
 DEFAULT_RULES = PatternRules()
 SIGNIFICANCE = 0.05

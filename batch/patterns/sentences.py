@@ -1,39 +1,24 @@
 """Movers and patterns in words, with names and riders a day."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from math import expm1
 
 import numpy as np
 import polars as pl
 
 from tapshift.batch.demand import DemandTable
-
-_NAMED_IN_A_LIST = 5
-
-
-def listed(items: Sequence[str], most: int = _NAMED_IN_A_LIST) -> str:
-    """
-    >>> listed(["A", "B", "C"]), listed(["A", "B", "C", "D"], most=2)
-    ('A, B and C', 'A, B and 2 more')
-    """
-    *leading, last = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
-    return f"{', '.join(leading)} and {last}" if leading else last
+from tapshift.wording import counted, listed, riders_changed
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def riders_changed(before: float, after: float) -> str:
-    """
-    >>> riders_changed(8000, 400), riders_changed(0, 12)
-    ('from 8,000 to 400 riders a day (-95%)', 'from 0 to 12 riders a day')
-    """
-    percent = f" ({after / before - 1:+z.0%})" if before else ""
-    return f"from {before:,.0f} to {after:,.0f} riders a day{percent}"
+def days_compared(table: DemandTable) -> str:
+    """Such as "15 baseline days and 1 current day"."""
+    baseline, current = len(table.baseline_days), len(table.current_days)
+    return f"{counted(baseline, 'baseline day')} and {counted(current, 'current day')}"
 
 
 class Narrator:
+    """Tells of a table's places, which it takes by their column numbers."""
+
     def __init__(self, table: DemandTable, names: Mapping[str, str]) -> None:
         self.table = table
         self._names = [names.get(place, place) for place in table.places]

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from tapshift.batch.demand import Floats
+from tapshift.batch.arrays import Floats
 from tapshift.batch.patterns.daysets import DaySets, size
 from tapshift.batch.patterns.permutations import DEALS, adjust, least_p
 from tapshift.batch.patterns.relations import Places, Ranks, Relations
@@ -81,10 +81,8 @@ class SwapScan:
         return pl.concat(tallies), least
 
     def _pairs(self, places: Places, partners: Places) -> Pairs:
-        below, above = (
-            self.relations.below(places, partners),
-            self.relations.below(partners, places),
-        )
+        below = self.relations.below(places, partners)
+        above = self.relations.below(partners, places)
         days_below, days_above, (first, second) = size(below), size(above), self.split.needed
         rising = np.flatnonzero((days_below >= first) & (days_above >= second))
         falling = np.flatnonzero((days_above >= first) & (days_below >= second))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.batch.salamanca.mapping import Riders
+from tapshift.batch.arrays import Singles
 from tapshift.batch.salamanca.state import State
 
 
@@ -21,7 +21,7 @@ class DayError(State):
     cells: int
 
     @classmethod
-    def of(cls, day: date, method: str, forecast: Riders, actual: Riders) -> Self:
+    def of(cls, day: date, method: str, forecast: Singles, actual: Singles) -> Self:
         missed = forecast.astype(np.float64) - actual
         return cls(
             day=day,

@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 
+from tapshift.batch.arrays import Singles
 from tapshift.batch.salamanca.clustering import Clustering
 from tapshift.batch.salamanca.panel import Panel
 
@@ -25,7 +26,7 @@ def breakaways(window: Panel, clustering: Clustering) -> dict[str, float]:
     alike = [[past for past in earlier if past.weekday() == day.weekday()] for day in recent]
     if not recent or not all(alike):
         return {}
-    totals: dict[date, np.ndarray] = dict(zip(window.days, window.values.sum(axis=1), strict=True))
+    totals: dict[date, Singles] = dict(zip(window.days, window.values.sum(axis=1), strict=True))
     riders = np.array([totals[day] for day in recent])
     usual = np.array(
         [np.median([totals[day] for day in days[-_MOST_EARLIER_WEEKS:]], axis=0) for days in alike]
@@ -39,7 +40,7 @@ def breakaways(window: Panel, clustering: Clustering) -> dict[str, float]:
     return found
 
 
-def _shares(riders: np.ndarray, usual: np.ndarray, representative: int) -> dict[int, float]:
+def _shares(riders: Singles, usual: Singles, representative: int) -> dict[int, float]:
     growth = (riders + 1) / (usual + 1)
     scale, typical = growth[:, [representative]], np.median(growth, axis=1, keepdims=True)
     if riders.shape[1] >= _FEWEST_TO_OUTVOTE:

@@ -7,10 +7,11 @@ from datetime import date
 
 import numpy as np
 
+from tapshift.batch.arrays import Indices
 from tapshift.batch.salamanca.hierarchy import grow
 from tapshift.batch.salamanca.panel import Panel
 from tapshift.batch.salamanca.rhythms import rhythms
-from tapshift.batch.salamanca.state import Indices, State
+from tapshift.batch.salamanca.state import State
 from tapshift.batch.salamanca.tree import Node, lay_out
 from tapshift.settings.clusters import ClusterSettings
 

@@ -9,6 +9,7 @@ from datetime import date
 
 import numpy as np
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.mapping import through_maps
 from tapshift.batch.salamanca.panel import Panel
@@ -67,7 +68,7 @@ def _map_errors(fit: Fit, window: Panel) -> dict[date, float]:
 
 
 def _forecast_errors(fit: Fit) -> dict[date, float]:
-    totals: dict[date, np.ndarray] = {}
+    totals: dict[date, Floats] = {}
     for record in fit.records.values():
         for window in record.windows:
             sums = np.array([np.abs(window.forecast - window.actual).sum(), window.actual.sum()])

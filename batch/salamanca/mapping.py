@@ -5,19 +5,16 @@ from datetime import date
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from tapshift.batch.arrays import Floats, Singles
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.panel import WEEK_DAYS, cells_of
 from tapshift.batch.salamanca.records import Record
-from tapshift.batch.salamanca.state import Floats
 from tapshift.batch.salamanca.survey import COINTEGRATED, NOT_TESTABLE, REPRESENTATIVE, Survey
 from tapshift.grid import Grid
 
-Riders = NDArray[np.float32]
 
-
-def fitted_values(survey: Survey, history: Grid) -> Riders:
+def fitted_values(survey: Survey, history: Grid) -> Singles:
     """Each map applied to its representative's true counts, in the shape of `history.values`.
 
     NaN at a stop without a usable map, and outside the hours of service.
@@ -32,7 +29,7 @@ def fitted_values(survey: Survey, history: Grid) -> Riders:
     return through_maps(survey, counts, history.stops, len(hour))
 
 
-def mapped_forecast(fit: Fit, intervals: pl.DataFrame, stops: Sequence[str]) -> Riders:
+def mapped_forecast(fit: Fit, intervals: pl.DataFrame, stops: Sequence[str]) -> Singles:
     """Forecasts by interval and stop, with NaN as in `fitted_values`.
 
     Intervals up to `fit.last_day` take the day-ahead forecasts of the rolling windows, where
@@ -48,8 +45,8 @@ def mapped_forecast(fit: Fit, intervals: pl.DataFrame, stops: Sequence[str]) -> 
 
 
 def paper_forecast(
-    fit: Fit, intervals: pl.DataFrame, stops: Sequence[str], direct: Riders
-) -> tuple[Riders, tuple[str, ...]]:
+    fit: Fit, intervals: pl.DataFrame, stops: Sequence[str], direct: Singles
+) -> tuple[Singles, tuple[str, ...]]:
     """The mapped forecast, filled from `direct` where it has none, and a label for each stop."""
     mapped = mapped_forecast(fit, intervals, stops)
     modelled = {cluster for cluster, record in fit.records.items() if record.ahead}
@@ -67,7 +64,7 @@ def paper_forecast(
 
 def through_maps(
     survey: Survey, representatives: dict[int, Floats], stops: Sequence[str], length: int
-) -> Riders:
+) -> Singles:
     """Spread each cluster's series of `length` values over those of `stops` that it can serve."""
     usable = (
         pl.DataFrame({"stop": pl.Series(stops, dtype=pl.String)})

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from tapshift.batch.arrays import Floats, Mask
 from tapshift.batch.salamanca.clustering import Clustering
 from tapshift.batch.salamanca.engle_granger import regress, residual_test
 from tapshift.batch.salamanca.johansen import trace_test
 from tapshift.batch.salamanca.panel import Panel
-from tapshift.batch.salamanca.state import Floats
 from tapshift.batch.salamanca.sums import DEPTH, TERMS, Moments, slide, sums_of
 
 STATISTICS = pl.Schema(
@@ -81,7 +80,7 @@ def _blocks(panel: Panel, members: pl.DataFrame) -> Iterator[tuple[slice, Floats
         yield rows, np.ascontiguousarray(pairs.transpose(1, 0, 2), dtype=np.float64)
 
 
-def _has_noise(moments: Moments) -> NDArray[np.bool_]:
+def _has_noise(moments: Moments) -> Mask:
     """Whether no term follows exactly from the others, which would leave nothing to test."""
     products = moments.products(np.eye(TERMS), DEPTH)
     scale = np.sqrt(np.maximum(np.diagonal(products, axis1=1, axis2=2), 1))

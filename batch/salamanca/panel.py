@@ -9,9 +9,8 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from tapshift.batch.salamanca.state import Floats, Indices
+from tapshift.batch.arrays import Floats, Indices, Singles
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import InputError, NotEnoughDataError
 from tapshift.grid import Grid
@@ -56,7 +55,7 @@ class Panel:
     days: tuple[date, ...]
     hours: tuple[int, ...]
     stops: tuple[str, ...]
-    values: NDArray[np.float32]
+    values: Singles
     minutes: int
     calendar: Calendar
 
@@ -94,7 +93,7 @@ class Panel:
         return {stop: column for column, stop in enumerate(self.stops)}
 
     @property
-    def steps(self) -> NDArray[np.float32]:
+    def steps(self) -> Singles:
         """The days end to end: a row for each hour of service, a column for each stop."""
         return self.values.reshape(-1, len(self.stops))
 

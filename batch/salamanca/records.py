@@ -5,10 +5,11 @@ from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.models import MODELS, Parameters
 from tapshift.batch.salamanca.panel import Panel
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats, State
+from tapshift.batch.salamanca.state import State
 from tapshift.batch.salamanca.trials import Trial, run_trial
 from tapshift.batch.salamanca.windows import Window, combine
 from tapshift.execution import Progress

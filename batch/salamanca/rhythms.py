@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tapshift.batch.arrays import Floats, Indices
 from tapshift.batch.salamanca.panel import Panel
-from tapshift.batch.salamanca.state import Floats, Indices
 
 _LAGS = 50
 _DECAY = 0.05

@@ -1,8 +1,8 @@
 """Which stops the method cannot use, and why."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tapshift.batch.arrays import Mask
 from tapshift.batch.salamanca.panel import WEEK_DAYS, Panel
 from tapshift.calendar import HOUR_MINUTES
 
@@ -43,6 +43,6 @@ def copies(window: Panel) -> dict[str, str]:
     return found
 
 
-def quiet(window: Panel) -> NDArray[np.bool_]:
+def quiet(window: Panel) -> Mask:
     """For each stop, whether it averages under one rider an hour."""
     return np.asarray(window.steps.mean(axis=0) < window.minutes / HOUR_MINUTES)

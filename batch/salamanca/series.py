@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.panel import WEEK_DAYS, Panel
-from tapshift.batch.salamanca.state import Floats
 
 
 @dataclass(frozen=True)

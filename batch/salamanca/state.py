@@ -4,11 +4,9 @@ from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from tapshift.batch.arrays import Floats
 
 StoredFloats = Annotated[
     Floats,

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.salamanca.state import Floats
+from tapshift.batch.arrays import Floats, Mask
 
 MOST_LAGS = 7  # Of differences, in either test.
 DEPTH = MOST_LAGS + 1  # Of levels.
@@ -86,7 +86,7 @@ class Moments:
         skipped = self.opening[:, :first_step] @ variables.mT
         return np.asarray(variables @ self.to_end @ variables.mT - skipped.mT @ skipped)
 
-    def select(self, stops: np.ndarray) -> Self:
+    def select(self, stops: Mask) -> Self:
         return type(self)(self.steps, self.to_end[stops], self.opening[stops])
 
 

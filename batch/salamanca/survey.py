@@ -6,18 +6,12 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from tapshift.batch.arrays import Floats, Indices
 from tapshift.batch.salamanca import maps, screening
 from tapshift.batch.salamanca.breakaways import breakaways
 from tapshift.batch.salamanca.clustering import Clustering, cluster_stops
 from tapshift.batch.salamanca.panel import Panel
-from tapshift.batch.salamanca.state import (
-    AS_COLUMNS,
-    Floats,
-    Indices,
-    State,
-    StoredFloats,
-    stored_frame,
-)
+from tapshift.batch.salamanca.state import AS_COLUMNS, State, StoredFloats, stored_frame
 from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 from tapshift.settings.clusters import ClusterSettings

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from tapshift.batch.salamanca.state import Floats, State
+from tapshift.batch.arrays import Floats
+from tapshift.batch.salamanca.state import State
 
 MOST_LEAVES = 60
 

@@ -8,10 +8,10 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.deadline import OutOfTime, cpu_limit
 from tapshift.batch.salamanca.models import Parameters, load_model
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 # A week from any moment of the day after the last whole one.
 HORIZON_DAYS = 8

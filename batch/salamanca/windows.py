@@ -6,8 +6,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.combinations import COMBINATIONS, mean
-from tapshift.batch.salamanca.state import Floats, State, StoredFloats
+from tapshift.batch.salamanca.state import State, StoredFloats
 
 BEST_MODELS = 3
 SCORES = pl.Schema(

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import Literal
+from typing import Literal, Self
 
 import polars as pl
 
-from tapshift.batch.forecasting.arrays import Mask
+from tapshift.batch.arrays import Mask
 from tapshift.batch.forecasting.direct import history_days
 from tapshift.batch.forecasting.exclusions import incident_mask, span_mask
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
@@ -30,7 +30,7 @@ class Extent:
     days: pl.DataFrame
 
     @classmethod
-    def of(cls, history: History) -> "Extent":
+    def of(cls, history: History) -> Self:
         days = history.days()
         if days.is_empty():
             raise NotEnoughDataError("there are no counts to forecast from: load some first")

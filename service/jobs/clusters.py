@@ -8,7 +8,7 @@ import polars as pl
 from tapshift.batch.salamanca import pipeline
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.errors import NotEnoughDataError
-from tapshift.service.clustering import (
+from tapshift.service.analysis.clustering import (
     StoredBacktest,
     backtest_history,
     read_history,
@@ -19,11 +19,11 @@ from tapshift.service.clustering import (
 from tapshift.service.workspace import Workspace
 from tapshift.store.clusters import write_result
 
-__all__ = ["ClusterJob", "stored_fit"]
-
 log = logging.getLogger(__name__)
 
 BACKTEST_DAYS = 7
+
+Step = Literal["fit", "backtest"]
 
 
 class ClusterJob:
@@ -35,12 +35,12 @@ class ClusterJob:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._done: dict[Literal["fit", "backtest"], object] = {}
+        self._done: dict[Step, object] = {}
 
     def run(self) -> bool:
         days = usable_days(self._workspace)
         inputs = days.height, days["revision"].max()
-        step: Literal["fit", "backtest"] = "backtest" if self._done.get("fit") == inputs else "fit"
+        step: Step = "backtest" if self._done.get("fit") == inputs else "fit"
         if days.is_empty() or self._done.get(step) == inputs:
             return False
         try:

@@ -13,10 +13,10 @@ from tapshift.batch.salamanca.fitted import Fit
 from tapshift.calendar import Calendar
 from tapshift.errors import NotEnoughDataError
 from tapshift.periods import Period
-from tapshift.service.clustering import stored_fit
+from tapshift.service.analysis.clustering import stored_fit
+from tapshift.service.analysis.days import whole_days
 from tapshift.service.forecasts.past import Extent, disrupted
 from tapshift.service.forecasts.rows import packed, unpacked
-from tapshift.service.selection import whole_days
 from tapshift.service.workspace import Workspace
 from tapshift.store import forecasts as stored
 from tapshift.store.clusters import read_result

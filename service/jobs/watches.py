@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns import Findings
 from tapshift.errors import InputError, NotEnoughDataError
+from tapshift.service.analysis.watched import Inputs, Totals, Watched, read_inputs
 from tapshift.service.incidents.ledger import record
 from tapshift.service.incidents.shifts.judging import Judgement
 from tapshift.service.incidents.shifts.moves import WatchState
 from tapshift.service.incidents.shifts.telling import ended
-from tapshift.service.windows import Inputs, Watched, read_inputs
 from tapshift.service.workspace import Workspace
 from tapshift.store import watches as stored
 from tapshift.store.incidents import read_incident
@@ -26,7 +26,7 @@ class WatchJob:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._seen: Inputs | None = None
-        self._totals: defaultdict[str, dict[tuple[date, int, str], int]] = defaultdict(dict)
+        self._totals: defaultdict[str, Totals] = defaultdict(dict)
 
     def run(self) -> bool:
         inputs = read_inputs(self._workspace)
@@ -77,9 +77,8 @@ class WatchJob:
     def _amend(self, watched: Watched, state: WatchState) -> None:
         """Search again the past windows whose days have changed, and judge again the last one."""
         with self._workspace.database.read() as reader:
-            known = {
-                each.day: each.fingerprint for each in stored.read_windows(reader, watched.name)
-            }
+            searched = stored.read_windows(reader, watched.name)
+        known = {each.day: each.fingerprint for each in searched}
         wanted = {
             day: watched.fingerprint(window)
             for day, window in watched.windows.items()

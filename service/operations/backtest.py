@@ -6,12 +6,11 @@ from datetime import date
 import polars as pl
 from pydantic import Field
 
-from tapshift.batch.patterns.sentences import counted, listed
 from tapshift.batch.salamanca.accuracy import NetworkErrors
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.records import Record
 from tapshift.batch.salamanca.windows import Window, scores
-from tapshift.service.clustering import (
+from tapshift.service.analysis.clustering import (
     SurveyOptions,
     backtest_history,
     required_fit,
@@ -22,6 +21,7 @@ from tapshift.service.clustering import (
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.clusters import ClusterSettings, ModelSettings
+from tapshift.wording import counted, listed
 
 
 class BacktestOptions(ModelSettings, SurveyOptions):
@@ -38,7 +38,7 @@ def backtest(workspace: Workspace, options: BacktestOptions) -> Report:
         windows = [window for window in record.windows if window.day in days]
         name, table = stops.name(record.representative), scores(windows)
         identity = {"cluster": cluster, "representative": record.representative, "name": name}
-        clusters.append(identity | _details(workspace, fit, record, windows))
+        clusters.append(identity | {"scores": table} | _details(workspace, fit, record, windows))
         tables.append(table.with_columns(**{key: pl.lit(value) for key, value in identity.items()}))
         blocks.append(
             Block(f"Cluster {cluster}: {name}", _remarks(record, windows), table.drop("kind"))
@@ -82,7 +82,6 @@ def _details(
 ) -> dict[str, object]:
     last = windows[-1] if windows else None
     return {
-        "scores": scores(windows),
         "dropped": record.dropped,
         "weights": last.weights if last else {},
         "chosen": last.chosen if last else None,

@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from tapshift.batch.patterns.sentences import counted, listed
 from tapshift.batch.salamanca.clustering import Cluster
 from tapshift.batch.salamanca.panel import WEEK_DAYS, spans_for
 from tapshift.batch.salamanca.survey import Survey
 from tapshift.batch.salamanca.tree import Node
-from tapshift.service.clustering import (
+from tapshift.service.analysis.clustering import (
     SurveyOptions,
     named,
     riders_at,
@@ -18,6 +17,7 @@ from tapshift.service.clustering import (
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.stops import Stops
+from tapshift.wording import counted, listed
 
 _NAMED_MEMBERS = 20
 _BAR_WIDTH = 40

@@ -4,12 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from tapshift.batch.patterns.sentences import counted
 from tapshift.batch.salamanca.breakaways import RECENT_DAYS
 from tapshift.batch.salamanca.johansen import CRITICAL_TRACES
 from tapshift.batch.salamanca.survey import Survey
 from tapshift.errors import NotFoundError
-from tapshift.service.clustering import (
+from tapshift.service.analysis.clustering import (
     SurveyOptions,
     named,
     riders_at,
@@ -19,6 +18,7 @@ from tapshift.service.clustering import (
 )
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
+from tapshift.wording import counted
 
 _CAUTION = (
     "Counts are close to stationary, so nearly any stop passes. Only `tapshift backtest` shows "

@@ -8,13 +8,14 @@ from pydantic import Field
 
 from tapshift.batch.comparison import compare_periods, compare_shares, hourly_profiles
 from tapshift.batch.demand import DemandTable
-from tapshift.batch.patterns.sentences import counted, riders_changed
+from tapshift.batch.patterns.sentences import days_compared
 from tapshift.calendar import DAY_MINUTES
 from tapshift.places import UNASSIGNED, PlaceKind
+from tapshift.service.analysis.selection import Demand, TwoPeriods
 from tapshift.service.report import Block, Report
-from tapshift.service.selection import Demand, TwoPeriods
 from tapshift.service.workspace import Workspace
 from tapshift.settings.watches import Selection
+from tapshift.wording import capitalised, counted, riders_changed
 
 _TOTAL = "total"
 _MOST_LINES = 60
@@ -130,12 +131,8 @@ def _profiles(places: DemandTable, totals: DemandTable, demand: Demand) -> dict[
 def _summary(
     total: dict[str, Any], places: pl.DataFrame, table: DemandTable, demand: Demand
 ) -> str:
-    summary = (
-        f"{demand.what().capitalize()} went "
-        f"{riders_changed(total['baseline_mean'], total['current_mean'])}, "
-        f"over {counted(len(table.baseline_days), 'baseline day')} "
-        f"and {counted(len(table.current_days), 'current day')}."
-    )
+    change = riders_changed(total["baseline_mean"], total["current_mean"])
+    summary = f"{capitalised(demand.what())} went {change}, over {days_compared(table)}."
     if places["p_value"].is_null().all():
         return summary
     changes = places.filter("significant")["difference"]

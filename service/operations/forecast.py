@@ -13,7 +13,7 @@ from tapshift.batch.forecasting.result import Forecast
 from tapshift.calendar import DAY_MINUTES
 from tapshift.errors import InputError, NotFoundError
 from tapshift.grid import Grid
-from tapshift.service.clustering import stored_fit
+from tapshift.service.analysis.clustering import stored_fit
 from tapshift.service.forecasts.past import Extent, disrupted
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace

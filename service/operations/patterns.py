@@ -4,11 +4,12 @@ import polars as pl
 
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns import Findings, find_all_patterns
-from tapshift.batch.patterns.sentences import counted
+from tapshift.batch.patterns.sentences import days_compared
+from tapshift.service.analysis.selection import Demand, TwoPeriods
 from tapshift.service.report import Block, Report
-from tapshift.service.selection import Demand, TwoPeriods
 from tapshift.service.workspace import Workspace
 from tapshift.settings.watches import PatternRules, Selection
+from tapshift.wording import counted
 
 _MOVERS_SHOWN = 20
 _PATTERNS_SHOWN = 5
@@ -28,6 +29,7 @@ def patterns(workspace: Workspace, options: PatternsOptions) -> Report:
     else:
         found = demand.search(table, options)
     summary = _summary(found, table, demand)
+    notes += found.notes
     document = {
         "baseline_days": baseline,
         "current_days": current,
@@ -36,19 +38,18 @@ def patterns(workspace: Workspace, options: PatternsOptions) -> Report:
         "by": options.by,
         "summary": summary,
         "conclusive": found.conclusive,
-        "notes": [*notes, *found.notes],
+        "notes": notes,
         "places": _drawn(found, table, demand),
     }
     rows = found.patterns.with_columns(pl.col("order").list.join(" < "))
     blocks = [Block(sentences=[summary]), *blocks_of(found.movers, found.patterns, options.by)]
-    return Report(rows, document, blocks, [*notes, *found.notes])
+    return Report(rows, document, blocks, notes)
 
 
 def blocks_of(movers: pl.DataFrame, found: pl.DataFrame, by: str) -> list[Block]:
     """The strongest patterns and movers, for people to read."""
-    sentences = found.unique("mover", keep="first", maintain_order=True)["sentence"].head(
-        _PATTERNS_SHOWN
-    )
+    one_a_mover = found.unique("mover", keep="first", maintain_order=True)
+    sentences = one_a_mover["sentence"].head(_PATTERNS_SHOWN)
     strongest = movers.head(_MOVERS_SHOWN).select(
         pl.col("stop").alias(by),
         "name",
@@ -69,11 +70,7 @@ def blocks_of(movers: pl.DataFrame, found: pl.DataFrame, by: str) -> list[Block]
 
 
 def _summary(found: Findings, table: DemandTable, demand: Demand) -> str:
-    places = counted(len(table.places), demand.selection.by)
-    days = (
-        f"{counted(len(table.baseline_days), 'baseline day')} and "
-        f"{counted(len(table.current_days), 'current day')}"
-    )
+    places, days = counted(len(table.places), demand.selection.by), days_compared(table)
     if not found.conclusive:
         return f"{days} of {places} cannot show whether any changed rank."
     moved = f"{found.movers.height:,}" if found.movers.height else "None"

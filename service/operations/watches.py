@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 from pydantic import Field
 
-from tapshift.batch.patterns.sentences import counted, listed
 from tapshift.errors import NotFoundError
 from tapshift.service.incidents.shifts.moves import WatchState
 from tapshift.service.operations.patterns import blocks_of
@@ -16,6 +15,7 @@ from tapshift.settings.section import Section
 from tapshift.settings.watches import Watch
 from tapshift.store import watches as stored
 from tapshift.store.database import Reader
+from tapshift.wording import counted, listed
 
 _SPELLS_SHOWN = 20
 _SPELL_COLUMNS = ("stop", "name", "direction", "appeared", "faded", "windows")

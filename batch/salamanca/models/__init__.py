@@ -3,8 +3,8 @@
 import pkgutil
 from typing import Any, Protocol
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 Parameters = dict[str, Any]
 

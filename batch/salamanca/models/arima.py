@@ -11,9 +11,9 @@ array([10., 50., 20.])
 import numpy as np
 from statsforecast.models import ARIMA, AutoARIMA
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 _MOST_LAGS = 2
 _MOST_CANDIDATES = 20

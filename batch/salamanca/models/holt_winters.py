@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 _DAMPING = 0.9  # An undamped hourly trend runs away within a day.
 _WEIGHTS = ("smoothing_level", "smoothing_trend", "smoothing_seasonal")

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.neighbors import KNeighborsRegressor
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 _NEIGHBOURS = 2
 

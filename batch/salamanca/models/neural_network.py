@@ -13,10 +13,10 @@ import numpy as np
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.models.tuning import best_on_last_season
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 _HIDDEN_UNITS = (2, 4, 8)
 _WEIGHT_DECAY = 0.1

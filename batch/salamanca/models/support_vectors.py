@@ -14,11 +14,11 @@ from itertools import product
 import numpy as np
 from sklearn.svm import SVR
 
+from tapshift.batch.arrays import Floats, Indices
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.models.tuning import best_on_last_season
 from tapshift.batch.salamanca.panel import WEEK_DAYS
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats, Indices
 
 _PENALTIES = (1.0, 4.0)
 _KERNEL_WIDTHS = (0.03, 0.1)

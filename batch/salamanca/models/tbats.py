@@ -15,9 +15,9 @@ from scipy.special import boxcox1p, inv_boxcox1p
 from scipy.stats import boxcox_llf
 from statsforecast.tbats import find_harmonics, tbats_model_generator
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 _POWERS = (0.25, 0.5, 0.75, 1.0)
 
@@ -39,10 +39,8 @@ def search(series: Series) -> Parameters:
 
 
 def forecast(series: Series, parameters: Parameters, steps: int) -> Floats:
-    transition, measurement = (
-        np.array(parameters["transition"]),
-        np.array(parameters["measurement"]),
-    )
+    transition = np.array(parameters["transition"])
+    measurement = np.array(parameters["measurement"])
     state = _last_state(boxcox1p(series.values, parameters["power"]), parameters)
     ahead = np.empty(steps)
     for step in range(steps):

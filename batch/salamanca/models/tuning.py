@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from tapshift.batch.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
-from tapshift.batch.salamanca.state import Floats
 
 
 def best_on_last_season(

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from tapshift.incidents import Incident
+from tapshift.service.analysis.watched import Watched, Window
 from tapshift.service.incidents.shifts.moves import OPPOSITE, Key
-from tapshift.service.windows import Watched, Window
 from tapshift.store.incidents import read_incidents
 
 _LONG_ENOUGH_TO_MOVE_RANKS = timedelta(days=1)

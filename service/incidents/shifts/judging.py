@@ -13,6 +13,7 @@ import polars as pl
 
 from tapshift.batch.demand import DemandTable
 from tapshift.incidents import Incident, incident_id
+from tapshift.service.analysis.watched import Watched, Window
 from tapshift.service.incidents.shifts.elsewhere import told_elsewhere
 from tapshift.service.incidents.shifts.moves import (
     DAYS_TO_RETURN,
@@ -24,7 +25,6 @@ from tapshift.service.incidents.shifts.moves import (
     WatchState,
 )
 from tapshift.service.incidents.shifts.telling import as_incident, ended
-from tapshift.service.windows import Watched, Window
 from tapshift.store.incidents import find_incident, read_incidents
 
 _SHARE_RETURNED = 0.9  # Of a large shift's places; the stragglers have found a new normal.

@@ -3,10 +3,10 @@
 from datetime import datetime
 from math import exp, expm1
 
-from tapshift.batch.patterns.sentences import counted, listed, riders_changed
 from tapshift.incidents import AffectedStop, Incident, severity_of
+from tapshift.service.analysis.watched import Watched
 from tapshift.service.incidents.shifts.moves import Shift
-from tapshift.service.windows import Watched
+from tapshift.wording import counted, listed, riders_changed
 
 _NAMED = 3
 

@@ -233,3 +233,12 @@ def test_the_day_that_the_feed_was_turned_on_is_left_out(workspace, tmp_path):
     options = CompareOptions(baseline="2025-01-06..2025-01-12", current="2025-01-13..2025-01-16")
     baseline_days = compare(workspace, options).document["baseline_days"]
     assert baseline_days == [date(2025, 1, 8), date(2025, 1, 9)]
+
+
+def test_a_summary_spells_a_mode_as_the_agency_does(tapshift, tmp_path):
+    rows = taps(Period.parse("2025-01-21..2025-01-29").days())
+    rows.with_columns(pl.col("mode").replace("bus", "BRT")).write_csv(tmp_path / "taps.csv")
+    database = "--db", tmp_path / "db"
+    tapshift("load", tmp_path / "taps.csv", "--timezone", "Europe/Lisbon", *database)
+    found = tapshift("compare", *database, *PERIODS, "--mode", "BRT", "--format", "json").json()
+    assert found["summary"].startswith("BRT entries went from 320 to 320 riders a day")

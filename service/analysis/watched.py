@@ -14,7 +14,8 @@ import polars as pl
 from tapshift.batch.demand import DemandTable
 from tapshift.calendar import Calendar
 from tapshift.grid import days_with_data
-from tapshift.service.selection import DAY_GRACE, Demand, whole_days
+from tapshift.service.analysis.days import DAY_GRACE, whole_days
+from tapshift.service.analysis.selection import Demand
 from tapshift.service.workspace import Workspace
 from tapshift.settings.watches import Watch
 from tapshift.store.offsets import caught_up_at
@@ -23,6 +24,8 @@ from tapshift.store.watches import read_feed_outages
 
 # A plan excuses a line, zone or mode if it takes in this share of the stops there.
 _PLANNED_SHARE = 0.1
+
+Totals = dict[tuple[date, int, str], int]  # Selected riders by day, revision and stops' digest.
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,7 @@ class Watched:
     name: str
     watch: Watch
     inputs: Inputs
-    totals: dict[tuple[date, int, str], int] = field(default_factory=dict)
-    """The selected riders by day, revision and stops' digest. Sharing it spares reading again."""
+    totals: Totals = field(default_factory=dict)  # Kept from run to run, it spares reading again.
 
     @cached_property
     def demand(self) -> Demand:

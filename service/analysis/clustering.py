@@ -16,7 +16,7 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 from tapshift.errors import InputError, NotEnoughDataError
 from tapshift.grid import Grid
 from tapshift.periods import Period
-from tapshift.service.selection import whole_days
+from tapshift.service.analysis.days import whole_days
 from tapshift.service.workspace import Workspace
 from tapshift.settings.clusters import ClusterSettings, GroupingSettings
 from tapshift.stops import Stops

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 
 import polars as pl
@@ -10,21 +10,18 @@ import polars as pl
 from tapshift.batch.demand import DemandTable, check_periods, comparable_days
 from tapshift.batch.patterns import Findings, find_patterns
 from tapshift.batch.patterns.search import is_large
-from tapshift.batch.patterns.sentences import counted, listed
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import NotEnoughDataError, NotFoundError
 from tapshift.grid import days_with_data
 from tapshift.periods import Period, PeriodText
 from tapshift.places import PlaceKind
+from tapshift.service.analysis.days import whole_days
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
 from tapshift.settings.watches import PatternRules, Selection
 from tapshift.stops import Stops
+from tapshift.wording import counted, listed
 
-DAY_GRACE = timedelta(minutes=1)  # Taps that come later still amend the day.
-_CUT_SHORT_BY = timedelta(hours=3)
-_NEARLY_ALL = 0.95
-_WEEK = 7
 _RIDERS = {
     "entries": pl.col("entries"),
     "exits": pl.col("exits"),
@@ -38,32 +35,6 @@ class TwoPeriods(Section):
 
     current: PeriodText
     """The service days to judge."""
-
-
-def whole_days(workspace: Workspace, calendar: Calendar) -> pl.DataFrame:
-    """The rows of `History.days` for days that are over and whose data runs from end to end.
-
-    A day that is short of riders, and stops hours earlier than any of the seven before it, is an
-    export that was cut, a feed that failed or a backlog still being read. One that follows a gap
-    and starts hours later than any of the seven after it is the day that the feed was turned on.
-    """
-    day, riders = pl.col("day"), pl.col("riders")
-    runs_for = (pl.col("newest") - calendar.day_starts(day)).dt.total_seconds()
-    cut_short = pl.all_horizontal(
-        pl.col("minutes") < DAY_MINUTES,
-        runs_for
-        < runs_for.rolling_min(_WEEK, min_samples=1).shift() - _CUT_SHORT_BY.total_seconds(),
-        riders < _NEARLY_ALL * riders.rolling_median(_WEEK, min_samples=1).shift(),
-        (pl.row_index() >= _WEEK) | (day == day.max()),  # The first Sunday may simply be short.
-    )
-    idle_for = (pl.col("oldest") - calendar.day_starts(day)).dt.total_seconds()
-    latest_start_after = idle_for.reverse().rolling_max(_WEEK, min_samples=1).shift().reverse()
-    began_late = pl.all_horizontal(
-        day.diff().ne_missing(timedelta(days=1)),
-        idle_for > latest_start_after + _CUT_SHORT_BY.total_seconds(),
-    )
-    today = calendar.day_of(workspace.clock.now() - DAY_GRACE)
-    return workspace.history.days().filter(day < today, ~(cut_short | began_late).fill_null(False))
 
 
 @dataclass(frozen=True)
