@@ -10,6 +10,7 @@ from tapshift.places import UNASSIGNED
 from tapshift.service.detection.places import is_pool, name_of
 from tapshift.stops import Stops
 from tapshift.stream.detection.episodes import Episode, Flag
+from tapshift.wording import counted, listed
 
 _NAMES_SHOWN = 4
 _LOOKING_AHEAD = timedelta(hours=2)
@@ -71,7 +72,7 @@ class Narrator:
         up = [flag for flag in places if flag.direction == "up"]
         if episode.kind == "network":
             modes = _modes(episode)
-            where = "the network" if UNASSIGNED in modes else f"the {_listed(modes)} network"
+            where = "the network" if UNASSIGNED in modes else f"the {listed(modes)} network"
             text = f"Demand {moved} across {where} from {since}: {comparison}."
             for flags, side in (down, "below"), (up, "above"):
                 text += f" Well {side} the rest: {self._names(flags)}." if flags else ""
@@ -92,7 +93,7 @@ class Narrator:
                 f"mostly as: {flag.cause}. `tapshift rejects` lists them."
             )
         modes = sorted(set(flag.lane.split("+")))
-        feed = "The feed" if UNASSIGNED in modes else f"The {_listed(modes)} feed"
+        feed = "The feed" if UNASSIGNED in modes else f"The {listed(modes)} feed"
         comparison = _comparison(flag.observed, flag.expected)
         return f"{feed} fell silent from {since}: {comparison}. {flag.cause}".strip()
 
@@ -113,20 +114,12 @@ class Narrator:
         names = [name_of(flag.place, self.stops) for flag in flags]
         if len(names) > _NAMES_SHOWN + 1:
             names[_NAMES_SHOWN:] = [f"{len(names) - _NAMES_SHOWN} others"]
-        return _listed(names)
+        return listed(names)
 
     def _when(self, instant: datetime) -> str:
         local = instant.astimezone(self.calendar.zone)
         day = f"{local.day} {local:%B %Y}"
         return day if self.daily else f"{local:%H:%M} on {day}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    """
-    >>> _listed(["bus", "metro", "tram"])
-    'bus, metro and tram'
-    """
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def _comparison(observed: float, expected: float) -> str:
@@ -138,7 +131,7 @@ def _comparison(observed: float, expected: float) -> str:
         return f"none of the {expected:,.0f} riders expected"
     gap = round(observed) - round(expected)
     return (
-        f"{observed:,.0f} rider{'s' * (round(observed) != 1)} against {expected:,.0f} expected, "
+        f"{counted(round(observed), 'rider')} against {expected:,.0f} expected, "
         f"{abs(gap):,} {'fewer' if gap < 0 else 'more'}"
     )
 

@@ -16,6 +16,7 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
 from tapshift.store.incidents import read_events, read_incident, read_incidents
 from tapshift.store.outbox import read_deliveries
+from tapshift.wording import counted
 
 _INCIDENT_COLUMNS: dict[str, Any] = {
     "id": pl.String,
@@ -86,7 +87,7 @@ def report_incidents(incidents: Sequence[Incident]) -> Report:
     if not incidents:
         return Report(rows, document=[], blocks=[Block(sentences=["There are no incidents."])])
     still_open = rows["resolved_at"].null_count()
-    tally = f"{len(incidents)} incident{'s' * (len(incidents) != 1)}, {still_open} still open."
+    tally = f"{counted(len(incidents), 'incident')}, {still_open} still open."
     table = rows.select("id", "severity", "state", "opened_at", "summary")
     return Report(rows, document=list(incidents), blocks=[Block(sentences=[tally], table=table)])
 

@@ -27,6 +27,7 @@ from tapshift.stream.files.stops import read_stops_file
 from tapshift.stream.fold import folding
 from tapshift.stream.normaliser import Normaliser
 from tapshift.tally import Tally
+from tapshift.wording import counted
 
 _SUSPECT_SHARE_REPEATED = 0.2
 
@@ -161,7 +162,7 @@ def _report(results: list[FileResult], stops: Stops | None, notes: list[str]) ->
     ]
     described = stops.frame.height if stops else 0
     sentences = [f"Loaded {entries:,} entries and {exits:,} exits."] if results else []
-    sentences += [f"Described {described:,} stops."] if stops else []
+    sentences += [f"Described {counted(described, 'stop')}."] if stops else []
     rows = pl.DataFrame(files)
     blocks = [Block(sentences=sentences, table=rows.drop("entries", "exits") if files else None)]
     blocks += [Block("Rejected", table=pl.DataFrame(rejects))] if rejects else []
