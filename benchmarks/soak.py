@@ -121,8 +121,8 @@ class Soak:
         if kind == "full disk" and self.disk == self.folder:
             kind = None
         if kind == "full disk":
-            with (self.disk / "ballast").open("wb") as ballast:
-                ballast.write(bytes(shutil.disk_usage(self.disk).free))
+            with suppress(OSError):  # The service may take the last blocks first.
+                (self.disk / "ballast").write_bytes(bytes(shutil.disk_usage(self.disk).free))
         yield
         self.faults.update([str(kind)] if kind else [])
         if kind == "full disk":
@@ -176,6 +176,11 @@ class Soak:
         print(f"{self.truth.total():,} taps; by stop and day: {'exact' if exact else 'WRONG'}")
         print(f"{len(raised)} closures, by their number of incidents: {dict(Counter(raised))}")
         print(f"all incidents: {dict(Counter(incident['kind'] for incident in incidents))}")
+        logs = "".join(log.read_text() for log in sorted(self.folder.glob("service-*.log")))
+        errors = Counter(line.partition(" ERROR ")[2][:90] for line in logs.splitlines())
+        print(
+            "errors logged:", *(f"{n} x {text}" for text, n in errors.items() if text), sep="\n  "
+        )
         return exact and set(raised) <= {1}
 
 

@@ -52,7 +52,20 @@ def test_a_broker_that_stays_down_is_a_silent_feed(town, monkeypatch):
     town.live(at(12, 10))
     town.restart(topic=("taps",))
     monkeypatch.setattr(feeds, "caught_up_at", lambda *_: at(12, 10))
+    for minute in range(5, 30, 5):
+        town.run(at(12, 10, minute))
     assert [one.kind for one in town.run(at(12, 10, 30))] == ["feed"]
+
+
+def test_after_a_break_of_our_own_the_backlog_is_waited_for(town, monkeypatch):
+    town.change(["M12"], 0, at(12, 10, 30), at(12, 11))
+    town.live(at(12, 10))
+    town.restart(topic=("taps",))
+    monkeypatch.setattr(feeds, "caught_up_at", lambda *_: at(12, 10))
+    assert town.run(at(12, 12)) == []
+    monkeypatch.setattr(feeds, "caught_up_at", lambda *_: at(12, 12))
+    town.send(town.taps(at(12, 10), at(12, 12)))
+    assert [listed(one) for one in town.run(at(12, 12))] == [{"M12": "down"}]
 
 
 def test_taps_fed_slowly_quickly_or_replayed_give_the_same_incidents(town, tmp_path):
