@@ -1,6 +1,5 @@
 """How long each command and each route takes."""
 
-import os
 import subprocess
 import time
 from datetime import date, timedelta
@@ -16,7 +15,7 @@ def _periods():
 
 
 def time_commands(database):
-    """Seconds and peak MB of each command, with no service running."""
+    """Seconds for each command, with no service running."""
     week = ["--from", date.today() - timedelta(days=8), "--to", date.today() - timedelta(days=2)]
     periods = [word for name, period in _periods().items() for word in (f"--{name}", period)]
     commands = {
@@ -41,11 +40,8 @@ def time_commands(database):
 def _timed(arguments):
     started = time.perf_counter()
     command = [*COMMAND, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, f"{arguments} failed"
-    return f"{time.perf_counter() - started:.2f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return f"{time.perf_counter() - started:.2f} s"
 
 
 def time_routes(service):
