@@ -35,11 +35,15 @@ log = logging.getLogger(__name__)
 # A further source of taps, entered before the jobs start and left before the database closes.
 Feed = Callable[[Workspace, Intake], AbstractContextManager[object]]
 _DRAIN_SECONDS = 10
+# A batch of taps lets go of the interpreter hundreds of times. While a job runs, each would cost
+# it Python's default of 5 ms to get it back.
+_SWITCH_SECONDS = 0.0005
 
 
 def serve(path: Path, settings: Settings, clock: Clock, feed: Feed | None = None) -> None:
     """Run until interrupted or terminated."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    sys.setswitchinterval(_SWITCH_SECONDS)
     with _listen(settings) as listener:
         with patiently(lambda: open_database(path)) as database, database.write() as transaction:
             remember_network(transaction, settings)

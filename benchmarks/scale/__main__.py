@@ -19,13 +19,14 @@ from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import open_database
 from tapshift.stream.batch import Batch
+from tapshift.stream.fold import remembered_ids
 from tapshift.stream.intake import Intake
 from tests.support.broker import Broker
 from tests.support.needs import eventually
 from tests.support.running import Service
 from tests.support.topics import producer, send
 
-BATCH, BATCHES = 20_000, 100
+BATCH, BATCHES = 20_000, 300
 PARTS = ("commands", "jobs", "ingest", "service")
 
 
@@ -51,14 +52,15 @@ def time_ingest(path, layout):
     """Taps a second through the normaliser and the fold, into this store and into an empty one."""
     with open_database(path) as full, open_database(path.with_name("empty.duckdb")) as empty:
         intakes = [Intake(database, Settings(), WallClock()) for database in (full, empty)]
+        remembered_ids(full)  # As the service does when it starts.
         seconds = [[], []]
-        for _ in range(BATCHES + 1):
+        for _ in range(BATCHES):
             batch = Batch("http", new_taps(layout, BATCH), pl.int_range(BATCH, eager=True))
             for intake, taken in zip(intakes, seconds, strict=True):
                 started = time.perf_counter()
                 intake.take(batch)
                 taken.append(time.perf_counter() - started)
-    rates = [BATCH * BATCHES / sum(taken[1:]) for taken in seconds]  # The first reads the ids.
+    rates = [BATCH * BATCHES / sum(taken) for taken in seconds]
     yield "Ingest, and on an empty store", "{:,.0f} and {:,.0f} taps a second".format(*rates)
 
 
@@ -67,16 +69,19 @@ def time_service(path, simulation, seconds):
         topic, sender = broker.create_topic(4), producer(broker)
         options = ["--timezone", TIMEZONE, "--kafka", broker.bootstrap, "--topic", topic]
         service = Service(["serve", "--db", path, "--port", 0, *options], Path(folder, "out"))
+
+        def pressure(when):
+            def deliver(text):
+                send(broker, topic, text.encode().splitlines(), 4, sender)
+
+            for name, figure in under_pressure(service, simulation, deliver, seconds).items():
+                yield f"{when}: {name}", figure
+
         try:
-            # The load starts with the service, so that it meets the jobs' first and hardest run.
-            yield from under_pressure(
-                service,
-                simulation,
-                lambda text: send(broker, topic, text.encode().splitlines(), 4, sender),
-                seconds,
-            ).items()
+            yield from pressure("First fits")
             for route in ("/v1/backtest?stored=true", "/v1/forecast/served?stop=M1-05"):
                 eventually(lambda route=route: service.http.get(route).is_success, 900)
+            yield from pressure("Settled")
             yield from time_routes(service)
         finally:
             service.stop()
@@ -109,7 +114,7 @@ def main():
             print(f"\n{network}")
             folder = options.keep or Path(scratch)
             for name, figure in measure(network, folder, options.parts, options.seconds):
-                print(f"  {name:<52}{figure}", flush=True)
+                print(f"  {name:<60}{figure}", flush=True)
 
 
 if __name__ == "__main__":
