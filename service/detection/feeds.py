@@ -27,6 +27,7 @@ _BACKLOG_SECONDS = 3600
 _BACKLOGS_END_WITHIN = timedelta(hours=6)
 _FLOWING = timedelta(minutes=2)
 _STALLED = timedelta(minutes=10)
+_LONGEST_BREAK = timedelta(minutes=5)
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
@@ -92,18 +93,36 @@ def _grace(lateness: pl.DataFrame) -> tuple[timedelta, bool]:
     return timedelta(seconds=promptest if promptest <= _BACKLOG_SECONDS else 0), False
 
 
+@dataclass(frozen=True)
+class Uptime:
+    """How long the detector has been at work. Whatever broke that off, such as a full disk,
+    stopped the consumer too, so the broker is not to blame for it."""
+
+    started: datetime
+    unbroken_since: datetime
+    last_run: datetime
+
+    @classmethod
+    def beginning(cls, now: datetime) -> Self:
+        return cls(now, now, now)
+
+    def until(self, now: datetime) -> Self:
+        broken = now - self.last_run > _LONGEST_BREAK
+        return type(self)(self.started, now if broken else self.unbroken_since, now)
+
+
 def live_tally(reader: Reader, since: datetime) -> Tally:
     tallies = read_tallies(reader, since)
     return sum((tally for source, tally in tallies.items() if source != FILES), Tally())
 
 
-def counted_until(workspace: Workspace, graces: Graces, started: datetime) -> datetime:
+def counted_until(workspace: Workspace, graces: Graces, uptime: Uptime) -> datetime:
     """The time up to which whatever has been sent is counted."""
-    paused, until = paused_since(workspace), _read_until(workspace, graces, started)
+    paused, until = paused_since(workspace), _read_until(workspace, graces, uptime)
     return min(paused or until, until)
 
 
-def _read_until(workspace: Workspace, graces: Graces, started: datetime) -> datetime:
+def _read_until(workspace: Workspace, graces: Graces, uptime: Uptime) -> datetime:
     """How far the sources have been read. A backlog holds that back, but a broker that has
     stalled does not for long: that is a silent feed."""
     now, topics = workspace.clock.now(), workspace.settings.topic
@@ -113,9 +132,10 @@ def _read_until(workspace: Workspace, graces: Graces, started: datetime) -> date
         newest = live_tally(reader, now - _FLOWING).newest
     if topics:
         from_kafka = (at for source, at in arrivals.items() if source.startswith("kafka"))
-        stalled = now - max(started, caught_up or started, *from_kafka) > _STALLED
+        stalled = now - max(uptime.unbroken_since, caught_up or _LONG_AGO, *from_kafka) > _STALLED
         return now - _STALLED if stalled else min(caught_up or _LONG_AGO, now)
-    if not graces.by_mode and arrivals.get(FILES, started) > max(started, now - LEAST_GRACE):
+    just_loaded = arrivals.get(FILES, _LONG_AGO) > max(uptime.started, now - LEAST_GRACE)
+    if just_loaded and not graces.by_mode:
         return _LONG_AGO  # The other stops' files may be about to follow.
     slowest = max([LEAST_GRACE, *graces.by_mode.values()])
     return newest + slowest if newest and now - newest > slowest + _STALLED else now

@@ -8,7 +8,7 @@ from tapshift.calendar import DAY_MINUTES
 from tapshift.incidents import Incident
 from tapshift.periods import Period
 from tapshift.service.detection.faults import check_late_taps, check_records
-from tapshift.service.detection.feeds import Graces, counted_until
+from tapshift.service.detection.feeds import Graces, Uptime, counted_until
 from tapshift.service.detection.outlooks import interval_minutes, shared_outlooks
 from tapshift.service.detection.schedule import Schedule, look_back
 from tapshift.service.detection.sentences import Narrator
@@ -21,7 +21,6 @@ from tapshift.stream.detection.episodes import Episode
 from tapshift.stream.detection.outlook import Outlook
 
 _USUAL_DAYS = 28
-_LONGEST_BREAK = timedelta(minutes=5)
 
 
 class DetectionJob:
@@ -30,7 +29,7 @@ class DetectionJob:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._watching_since = self._last_success = workspace.clock.now()
+        self._uptime = Uptime.beginning(workspace.clock.now())
         self._detector: Detector | None = None
         self._graces: tuple[datetime, Graces] | None = None
         self._recounted: datetime | None = None
@@ -38,9 +37,7 @@ class DetectionJob:
     def run(self) -> bool:
         workspace = self._workspace
         now, days = workspace.clock.now(), workspace.history.days()
-        if now - self._last_success > _LONGEST_BREAK:
-            # Whatever stopped this job, such as a full disk, stopped the consumer too.
-            self._watching_since = now
+        uptime = self._uptime.until(now)
         # Taken, and put back only after success: a failed run starts again from what was saved.
         detector, self._detector = self._detector or self._load(days), None
         run = _Run(workspace, detector, days)
@@ -54,9 +51,9 @@ class DetectionJob:
             run.recount()
             self._recounted = minute
         if not days.is_empty():
-            until = counted_until(workspace, graces, self._watching_since) if live else now
+            until = counted_until(workspace, graces, uptime) if live else now
             run.catch_up(Schedule(workspace.history, graces, now, until, days["newest"][-1]))
-        self._detector, self._last_success = detector, now
+        self._detector, self._uptime = detector, uptime
         return run.changed
 
     def _load(self, days: pl.DataFrame) -> Detector:
