@@ -10,13 +10,14 @@ import runpy
 import subprocess
 import time
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from benchmarks.cities import BOGOTA, DATA
+from benchmarks.cities import BENGALURU, BOGOTA, DATA
 from tapshift.calendar import Calendar
 from tapshift.clock import ManualClock
 from tapshift.grid import Grid
@@ -35,6 +36,11 @@ from tests.support.running import COMMAND
 
 FIRST, LAST = date(2016, 4, 25), date(2016, 6, 19)
 DAYS = (LAST - FIRST).days + 1
+# A city, where its counts begin, and the days to plant in.
+HOURLY_TRIALS = (
+    (BENGALURU, date(2025, 8, 1), date(2025, 9, 15), date(2025, 9, 30)),
+    (BOGOTA, date(2016, 2, 15), FIRST, date(2016, 5, 22)),
+)
 KINDS = ("closure", "halving", "doubling")
 STEP = timedelta(minutes=5)
 
@@ -70,29 +76,46 @@ def children_cpu():
     return usage.ru_utime + usage.ru_stime
 
 
-def replayed(folder):
+def replayed(folder, city=BOGOTA, first=FIRST, last=LAST):
     """The incidents of `tapshift replay`, and the wall and CPU seconds that it took."""
     database = ["--db", folder / "city.duckdb"]
-    loading = [*COMMAND, "load", folder / "counts.parquet", *BOGOTA.load_arguments()[1:], *database]
+    loading = [*COMMAND, "load", folder / "counts.parquet", *city.load_arguments()[1:], *database]
     subprocess.run(loading, check=True, capture_output=True)
-    period = ["--from", str(FIRST), "--to", str(LAST), "--format", "json"]
+    period = ["--from", str(first), "--to", str(last), "--format", "json"]
     started, cpu = time.perf_counter(), children_cpu()
     done = subprocess.run([*COMMAND, "replay", *database, *period], check=True, capture_output=True)
     return json.loads(done.stdout), time.perf_counter() - started, children_cpu() - cpu
 
 
+@cache
+def trial_script():
+    return runpy.run_path(str(DATA.parent / "tools" / "alert_trial.py"))
+
+
+def score(folder, incidents):
+    (folder / "incidents.json").write_text(json.dumps(incidents))
+    return trial_script()["score"](folder, folder / "incidents.json")
+
+
+def hourly_trial():
+    for city, since, first, last in HOURLY_TRIALS:
+        counts = city.counts().filter(pl.col("time").dt.date() >= since)
+        hours = counts.group_by(pl.col("time").dt.truncate("1h"), "stop").agg(pl.sum("count"))
+        with TemporaryDirectory() as name:
+            folder = Path(name)
+            hours.sort("time", "stop").write_parquet(folder / "hours.parquet")
+            trial_script()["plant"](folder / "hours.parquet", folder, first, last, 1)
+            print(f"{city.name}, hourly: {score(folder, replayed(folder, city, first, last)[0])}")
+
+
 def trial(seeds):
-    tool = runpy.run_path(str(DATA.parent / "tools" / "alert_trial.py"))
-
-    def score(folder, incidents):
-        (folder / "incidents.json").write_text(json.dumps(incidents))
-        return tool["score"](folder, folder / "incidents.json")
-
     rows = []
     for seed in seeds:
         with TemporaryDirectory() as name:
             folder = Path(name)
-            tool["plant"](DATA / BOGOTA.name / "counts.parquet", folder, FIRST, LAST, seed)
+            trial_script()["plant"](
+                DATA / BOGOTA.name / "counts.parquet", folder, FIRST, LAST, seed
+            )
             incidents, wall, cpu = replayed(folder)
             top = score(folder, [one for one in incidents if one["severity"] == "critical"])
             extras = {"critical": top["other_incidents_per_day"], "wall": wall, "cpu": cpu}
@@ -157,11 +180,13 @@ def evaluation(stops):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one seed, and 1,000 stops")
-    parser.add_argument("--only", choices=["trial", "evaluation"])
+    parser.add_argument("--only", choices=["trial", "hourly", "evaluation"])
     arguments = parser.parse_args()
-    if arguments.only != "evaluation":
+    if arguments.only in (None, "trial"):
         trial(range(1, 2 if arguments.quick else 6))
-    if arguments.only != "trial":
+    if arguments.only in (None, "hourly"):
+        hourly_trial()
+    if arguments.only in (None, "evaluation"):
         evaluation(1000 if arguments.quick else 10_000)
 
 

@@ -5,6 +5,7 @@ count and that each staged closure is one incident, and prints memory and file s
 """
 
 import argparse
+import re
 import shutil
 import sys
 from collections import Counter
@@ -84,10 +85,14 @@ class Soak:
                 with self.fault(step * STEP < timedelta(days=self.days * 2 / 3)):
                     self.send(now, now := now + STEP)
                     self.clock.set(now)
-                self.wait_until_judged(now)
+                self.wait_until_counted(now)
+                if not step * STEP % timedelta(days=2):
+                    self.wait_for_detector(now)
                 if not step * STEP % timedelta(days=10):
                     self.report(step * STEP)
             self.send(now, now)
+            self.clock.set(now := now + timedelta(minutes=1))
+            self.wait_for_detector(now)
             return self.verdict()
         finally:
             self.service.stop()
@@ -141,14 +146,24 @@ class Soak:
                     if "resource_tracker" not in " ".join(worker.cmdline()):
                         worker.kill()
 
-    def wait_until_judged(self, now):
-        def judged():
+    def wait_until_counted(self, now):
+        def counted():
             answer = self.service.http.get("/v1/now")
             as_of = answer.is_success and answer.json()["as_of"]
             learning = answer.is_success and answer.json()["learning"]
             return learning or (as_of and now - datetime.fromisoformat(as_of) < STEP / 2)
 
-        eventually(judged, 180)
+        eventually(counted, 180)
+
+    def wait_for_detector(self, now):
+        """Days pass in seconds here, and it judges no more than the last seven."""
+
+        def has_run():
+            metrics = self.service.http.get("/metrics").text
+            last = re.search(r'job_last_success\S*"detection"} (\S+)', metrics)
+            return float(last[1]) >= now.timestamp()
+
+        eventually(has_run, 180)
 
     def report(self, elapsed):
         memory = psutil.Process(self.service.process.pid).memory_info().rss
@@ -171,10 +186,12 @@ class Soak:
         eventually(lambda: self.counted().total() >= self.truth.total())
         exact = self.counted() == self.truth
         incidents = self.service.get("/v1/alerts")
-        raised = [incidents_about(closure, incidents) for closure in self.simulation.disruptions]
+        closures = self.simulation.disruptions
+        raised = [incidents_about(closure, incidents) for closure in closures]
         print(f"faults: {dict(self.faults)}")
         print(f"{self.truth.total():,} taps; by stop and day: {'exact' if exact else 'WRONG'}")
         print(f"{len(raised)} closures, by their number of incidents: {dict(Counter(raised))}")
+        print("missed:", [one for one, n in zip(closures, raised, strict=True) if not n])
         print(f"all incidents: {dict(Counter(incident['kind'] for incident in incidents))}")
         logs = "".join(log.read_text() for log in sorted(self.folder.glob("service-*.log")))
         errors = Counter(line.partition(" ERROR ")[2][:90] for line in logs.splitlines())

@@ -18,6 +18,7 @@ from tapshift.store.detection import read_accepted_ids, read_detector, write_det
 from tapshift.store.plans import read_plans
 from tapshift.stream.detection.detector import Detector
 from tapshift.stream.detection.episodes import Episode
+from tapshift.stream.detection.evidence import keenness
 from tapshift.stream.detection.outlook import Outlook
 
 _USUAL_DAYS = 28
@@ -121,7 +122,8 @@ class _Run:
             return
         with workspace.history.database.read() as reader:
             plans = [plan for plan in read_plans(reader) if plan.end > outlook.edges[0]]
-        narrator, sensitivity = self._narrator(outlook.day), workspace.settings.sensitivity
+        narrator = self._narrator(outlook.day)
+        sensitivity = workspace.settings.sensitivity * keenness(outlook.minutes)
         detector.begin(outlook)
         news = []
         for step in steps:

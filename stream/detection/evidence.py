@@ -49,6 +49,7 @@ _PLACES_ALLOWED_FOR = 200  # More places give chance more tries, so the threshol
 _STAKES = 0.75, 2
 _NEGLIGIBLE_SHARE = 0.2
 _HALF_LIFE_MINUTES = 180
+_HOURLY_KEENNESS = 1.5
 
 _RATIOS = np.array([[alternative.ratio] for alternative in ALTERNATIVES])
 _THRESHOLDS = np.array([[alternative.threshold] for alternative in ALTERNATIVES])
@@ -77,6 +78,12 @@ def log_likelihood_ratio(observed: Values, mean: Values, spread: Values, ratio: 
     shrinkage = np.log1p((ratio - 1) * excess / (1 + excess))
     support: Values = observed * np.log(ratio) - (observed + mean / excess) * shrinkage
     return support
+
+
+def keenness(minutes: int) -> float:
+    """A factor on the sensitivity. Hourly counts give chance far fewer tries than shorter ones,
+    and make each further piece of evidence an hour's wait."""
+    return _HOURLY_KEENNESS if minutes == HOUR_MINUTES else 1
 
 
 def caps(minutes: int) -> Values:
