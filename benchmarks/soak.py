@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 import psutil
+from tenacity import RetryError
 
 from tapshift.calendar import Calendar
 from tapshift.service.cli.terminal import start_logging
@@ -183,7 +184,9 @@ class Soak:
         )
 
     def verdict(self):
-        eventually(lambda: self.counted().total() >= self.truth.total())
+        with suppress(RetryError):
+            eventually(lambda: self.counted().total() >= self.truth.total(), 15)
+        print(self.service.http.get("/v1/status?format=table").text)
         exact = self.counted() == self.truth
         incidents = self.service.get("/v1/alerts")
         closures = self.simulation.disruptions

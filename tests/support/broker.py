@@ -123,6 +123,7 @@ class Broker:
                 ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in PROTOCOLS)]
             ),
             "log.dirs": "log",
+            "log.retention.ms": -1,  # Simulated messages carry old times, and would soon expire.
             "log.cleaner.dedupe.buffer.size": 2**21,
             "auto.create.topics.enable": "false",
             "broker.session.timeout.ms": 3000,
