@@ -30,8 +30,8 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import open_database
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 from tests.support.running import COMMAND
 
 FIRST, LAST = date(2016, 4, 25), date(2016, 6, 19)

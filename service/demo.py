@@ -15,8 +15,8 @@ from tapshift.service.simulator.demand import Simulation
 from tapshift.service.simulator.playing import live_taps, past_taps
 from tapshift.service.simulator.staging import staged
 from tapshift.service.workspace import Workspace
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 
 _HISTORY = timedelta(weeks=7)  # The default watch needs 19 midweek days.
 

@@ -27,8 +27,8 @@ from tapshift.settings.server import ServerSettings
 from tapshift.store.history import History
 from tapshift.store.network import remember_network
 from tapshift.store.opening import open_database, patiently
-from tapshift.stream.fold import remembered_ids
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.fold import remembered_ids
+from tapshift.stream.ingest.intake import Intake
 
 log = logging.getLogger(__name__)
 

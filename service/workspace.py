@@ -10,6 +10,7 @@ from tapshift.execution import INLINE, Progress, no_progress
 from tapshift.settings import Settings
 from tapshift.store.database import Database
 from tapshift.store.history import History
+from tapshift.stream.ingest.pauses import Pauses
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,6 +30,7 @@ class Workspace:
     executor: Executor = INLINE
     progress: Progress = no_progress
     serving: bool = False  # Whether this is the running service, the only one to notify anybody.
+    pauses: Pauses = field(default_factory=Pauses)
 
     def compute(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run one heavy call. The service hands it to a worker, so that taps keep flowing."""

@@ -18,9 +18,9 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import open_database
-from tapshift.stream.batch import Batch
-from tapshift.stream.fold import remembered_ids
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.fold import remembered_ids
+from tapshift.stream.ingest.intake import Intake
 from tests.support.broker import Broker
 from tests.support.needs import eventually
 from tests.support.running import Service

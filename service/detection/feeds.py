@@ -7,7 +7,6 @@ from typing import Self
 import polars as pl
 
 from tapshift.places import UNASSIGNED
-from tapshift.service.detection.pauses import paused_since
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Reader
 from tapshift.store.lateness import read_lateness
@@ -118,7 +117,10 @@ def live_tally(reader: Reader, since: datetime) -> Tally:
 
 def counted_until(workspace: Workspace, graces: Graces, uptime: Uptime) -> datetime:
     """The time up to which whatever has been sent is counted."""
-    paused, until = paused_since(workspace), _read_until(workspace, graces, uptime)
+    paused, until = (
+        workspace.pauses.since(workspace.clock.now()),
+        _read_until(workspace, graces, uptime),
+    )
     return min(paused or until, until)
 
 

@@ -14,7 +14,7 @@ from tapshift.service.http.guard import Guard
 from tapshift.service.metrics import CONTENT_TYPE, Metrics
 from tapshift.service.scheduler import JobRecord
 from tapshift.service.workspace import Workspace
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.intake import Intake
 
 _STATUS_OF_ERROR = {
     errors.LimitError: 413,

@@ -11,9 +11,9 @@ from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from tapshift.errors import InputError, LimitError
-from tapshift.stream.intake import Intake
-from tapshift.stream.messages import NOT_JSON, NOT_UTF8
-from tapshift.stream.posts import MAX_BODY_BYTES, TOO_LARGE, Posts, Receipt
+from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.messages import NOT_JSON, NOT_UTF8
+from tapshift.stream.ingest.posts import MAX_BODY_BYTES, TOO_LARGE, Posts, Receipt
 
 MAX_HELD_BYTES = 4 * MAX_BODY_BYTES
 _REQUEST_BYTES = 2**16  # What a request costs besides its body. This limits their number.

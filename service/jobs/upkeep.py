@@ -13,7 +13,7 @@ from tapshift.store.upkeep import (
     merge_accounts,
     merge_counts,
 )
-from tapshift.stream.fold import forget_old_ids
+from tapshift.stream.ingest.fold import forget_old_ids
 
 _LATENESS_KEPT = timedelta(days=14)
 _BETWEEN_ACCOUNTS = timedelta(hours=1)

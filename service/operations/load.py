@@ -8,7 +8,6 @@ from pydantic import field_validator
 
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 from tapshift.errors import InputError
-from tapshift.service.detection.pauses import pausing_taps
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.intake import AcceptanceSettings
@@ -24,8 +23,8 @@ from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
 from tapshift.stream.files.loader import FileResult, Loader
 from tapshift.stream.files.reading import open_files
 from tapshift.stream.files.stops import read_stops_file
-from tapshift.stream.fold import folding
-from tapshift.stream.normaliser import Normaliser
+from tapshift.stream.ingest.fold import folding
+from tapshift.stream.ingest.normaliser import Normaliser
 from tapshift.tally import Tally
 from tapshift.wording import counted
 
@@ -74,7 +73,7 @@ def load(workspace: Workspace, options: LoadOptions) -> Report:
     stops = read_stops_file(options.stops, options.encoding) if options.stops else None
     files = open_files(_expanded(options.files), options, options.encoding)
     with (
-        pausing_taps(workspace),
+        workspace.pauses.pausing(workspace.clock),
         folding(workspace.database, options, workspace.clock.now()) as fold,
     ):
         remember_network(fold.transaction, options)

@@ -90,7 +90,7 @@ def rejects(workspace: Workspace, options: RejectsOptions) -> Report:
 
 
 def retry(workspace: Workspace, options: RetryOptions) -> Report:
-    from tapshift.stream.intake import Intake
+    from tapshift.stream.ingest.intake import Intake
     from tapshift.stream.kafka.retrying import retry_rejects
 
     if not workspace.settings.kafka:

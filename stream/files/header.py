@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from tapshift.stream.mapping import looks_like_data, plain_name
+from tapshift.stream.ingest.mapping import looks_like_data, plain_name
 
 ROWS_SEARCHED = 50
 

@@ -20,7 +20,7 @@ from tapshift.stream.files.parts import ROWS_AT_ONCE, SOURCE
 from tapshift.stream.files.reading import DataFile, all_records
 from tapshift.stream.files.replacing import Replacer, overlap_error
 from tapshift.stream.files.tables import naming
-from tapshift.stream.fold import (
+from tapshift.stream.ingest.fold import (
     OVERLAPS_COUNTS,
     OVERLAPS_OLD_TAPS,
     TOO_MANY,
@@ -28,8 +28,13 @@ from tapshift.stream.fold import (
     as_claims,
     with_days,
 )
-from tapshift.stream.normaliser import NEGATIVE_COUNT, NO_TIME_OF_DAY, UNKNOWN_ACTION, Normaliser
-from tapshift.stream.times import UNREADABLE
+from tapshift.stream.ingest.normaliser import (
+    NEGATIVE_COUNT,
+    NO_TIME_OF_DAY,
+    UNKNOWN_ACTION,
+    Normaliser,
+)
+from tapshift.stream.ingest.times import UNREADABLE
 from tapshift.tally import IS_COUNTED, IS_REJECTED, Tally, counted_among
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from typing import Protocol
 import polars as pl
 import polars.selectors as cs
 
-from tapshift.stream.batch import Batch
+from tapshift.stream.ingest.batch import Batch
 
 SOURCE = "file"
 ROWS_AT_ONCE = 1_000_000

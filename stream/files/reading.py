@@ -12,10 +12,10 @@ from tapshift.settings.mapping import MappingSettings
 from tapshift.stream.files.parts import Table
 from tapshift.stream.files.tables import JsonTable, naming, open_table
 from tapshift.stream.files.text import Content
-from tapshift.stream.mapping import COUNT_FIELDS, shown, table_fields, table_names
-from tapshift.stream.normaliser import Normaliser, as_text, spelt_times
-from tapshift.stream.numbers import infer_decimal_mark
-from tapshift.stream.times import AmbiguousDatesError, infer_date_order
+from tapshift.stream.ingest.mapping import COUNT_FIELDS, shown, table_fields, table_names
+from tapshift.stream.ingest.normaliser import Normaliser, as_text, spelt_times
+from tapshift.stream.ingest.numbers import infer_decimal_mark
+from tapshift.stream.ingest.times import AmbiguousDatesError, infer_date_order
 
 _DIGEST_BYTES = 2**22
 _ACTIONS_SHOWN = 12

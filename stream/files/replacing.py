@@ -13,7 +13,7 @@ from tapshift.store.counts import MEASURES, append_counts, read_counts, read_day
 from tapshift.store.database import Transaction
 from tapshift.store.stops import read_stations
 from tapshift.stream.files.parts import ROWS_AT_ONCE
-from tapshift.stream.overlap import comparable, overlaps, without
+from tapshift.stream.ingest.overlap import comparable, overlaps, without
 
 _INTERVALS_AT_ONCE = 1000
 

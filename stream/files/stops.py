@@ -9,8 +9,8 @@ from tapshift.errors import InputError
 from tapshift.stops import STOPS_SCHEMA, Stops
 from tapshift.stream.files.tables import naming, open_table
 from tapshift.stream.files.text import ZIP_MARK, Content, zip_members
-from tapshift.stream.mapping import missing_column, plain_name
-from tapshift.stream.normaliser import as_text
+from tapshift.stream.ingest.mapping import missing_column, plain_name
+from tapshift.stream.ingest.normaliser import as_text
 
 _STOP_COLUMNS = {
     "stop": ("stop_id", "stop", "id"),

@@ -10,12 +10,12 @@ from typing import Self
 import polars as pl
 
 from tapshift.errors import InputError, LimitError
-from tapshift.stream.batch import Batch
 from tapshift.stream.files.delimited import DelimitedTable
 from tapshift.stream.files.header import ROWS_SEARCHED, column_names, header_score
 from tapshift.stream.files.parts import ROWS_AT_ONCE, SOURCE, Part, Table, numbered_part
 from tapshift.stream.files.text import UNREADABLE_FILE, ZIP_MARK, Content
-from tapshift.stream.messages import FAULT, field_names, read_fields, split_body, split_lines
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.messages import FAULT, field_names, read_fields, split_body, split_lines
 
 _OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
 _PARQUET_MARK = b"PAR1"

@@ -9,8 +9,8 @@ import polars as pl
 
 from tapshift.store.offsets import Bookmark, read_bookmarks
 from tapshift.store.rejects import read_rejects
-from tapshift.stream.decoding import decode
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.decoding import decode
+from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.kafka.consumer import (
     TIMEOUT_SECONDS,
     BrokerError,

@@ -11,8 +11,8 @@ import polars as pl
 
 from tapshift.calendar import INSTANT
 from tapshift.store.offsets import Bookmark, write_bookmarks
-from tapshift.stream.decoding import decode
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.decoding import decode
+from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.kafka.consumer import (
     BrokerError,
     Consumer,

@@ -6,7 +6,7 @@ import threading
 from contextlib import ExitStack, closing
 
 from tapshift.errors import TapshiftError
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.kafka.consumer import BrokerError, Consumer, check_settings, connect
 from tapshift.stream.kafka.session import Session
 

@@ -14,8 +14,8 @@ from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.incidents import read_incidents
 from tapshift.store.opening import format_version, open_database
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 from tests.store.formats.make import NOW
 
 SAMPLE_ENTRIES = {1: 179_766}  # Summed from the simulated taps that each sample was made of.

@@ -3,8 +3,8 @@
 import polars as pl
 
 from tapshift.store.tallies import read_tallies
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 
 
 def batch(records, source="gates", **more):

@@ -11,8 +11,8 @@ from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.simulator.demand import Disruption
 from tapshift.store.incidents import read_incidents
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 
 LISBON = Calendar("Europe/Lisbon", "PT")
 METRO = tuple(f"M{number:02}" for number in range(13))

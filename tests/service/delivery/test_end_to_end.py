@@ -9,8 +9,8 @@ import pytest
 from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.simulator.demand import Disruption, Simulation
 from tapshift.store.incidents import read_incidents
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 from tests.support.alerting import Desk
 
 MINUTE = timedelta(minutes=1)

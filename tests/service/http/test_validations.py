@@ -13,8 +13,8 @@ from tapshift.errors import StoreError
 from tapshift.service.http import validations
 from tapshift.service.http.app import create_app
 from tapshift.store.tallies import read_tallies
-from tapshift.stream.intake import Intake
-from tapshift.stream.posts import MAX_BODY_BYTES, MAX_RECORDS, REJECTS_LISTED
+from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.posts import MAX_BODY_BYTES, MAX_RECORDS, REJECTS_LISTED
 from tapshift.tally import Tally
 
 PATH = "/v1/validations"

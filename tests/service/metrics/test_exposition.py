@@ -17,8 +17,8 @@ from tapshift.stops import STOPS_SCHEMA, Stops
 from tapshift.store.forecasts import Accuracy, write_accuracy
 from tapshift.store.offsets import Bookmark, Gap, write_bookmarks, write_gap
 from tapshift.store.stops import write_stops
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 from tests.support.alerting import HOSTILE_NAMES, Desk, ended, incident
 from tests.support.monitoring import promtool
 from tests.support.needs import ROOT

@@ -21,7 +21,7 @@ LISBON = ("--timezone", "Europe/Lisbon")
 KILLED_HALF_WAY = """
 import os, signal, sys
 from tapshift.service.cli import main
-from tapshift.stream.fold import Fold
+from tapshift.stream.ingest.fold import Fold
 
 add = Fold.add
 

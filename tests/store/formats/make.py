@@ -21,8 +21,8 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import format_version, open_database
-from tapshift.stream.batch import Batch
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.intake import Intake
 
 NOW = datetime(2025, 11, 12, 12, tzinfo=UTC)
 LIVE_FROM, HISTORY_FROM = NOW - timedelta(minutes=30), NOW - timedelta(days=10)

@@ -1,7 +1,7 @@
 import pytest
 
 from tapshift.clock import WallClock
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.kafka import confluent_client, consumer, python_client, session, source
 from tests.support.topics import Reading
 

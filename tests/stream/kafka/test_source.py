@@ -8,7 +8,7 @@ from tapshift.errors import StoreError
 from tapshift.store.lateness import read_lateness
 from tapshift.store.network import remember_network
 from tapshift.store.opening import open_database
-from tapshift.stream import messages
+from tapshift.stream.ingest import messages
 from tapshift.stream.kafka import session
 from tapshift.stream.kafka.producer import produce
 from tests.support.needs import eventually

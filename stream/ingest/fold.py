@@ -19,9 +19,9 @@ from tapshift.store.database import Database, Transaction
 from tapshift.store.ids import Hashes, find_ids, forget_ids, has_ids_from, read_ids, write_ids
 from tapshift.store.network import read_calendar
 from tapshift.store.stops import read_stations
-from tapshift.stream.ids import HashSet
-from tapshift.stream.normaliser import distinct_names
-from tapshift.stream.overlap import comparable, shares_riders
+from tapshift.stream.ingest.ids import HashSet
+from tapshift.stream.ingest.normaliser import distinct_names
+from tapshift.stream.ingest.overlap import comparable, shares_riders
 from tapshift.tally import IS_COUNTED, REPEATED, counted_among
 
 MAX_MODES = 100

@@ -12,9 +12,9 @@ from itertools import accumulate
 import polars as pl
 
 from tapshift.errors import InputError, LimitError
-from tapshift.stream.decoding import decode
-from tapshift.stream.intake import Intake
-from tapshift.stream.messages import split_body
+from tapshift.stream.ingest.decoding import decode
+from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.messages import split_body
 from tapshift.tally import IGNORED, IS_REJECTED, REPEATED
 
 SOURCE = "http"

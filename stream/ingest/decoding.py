@@ -3,9 +3,9 @@
 import polars as pl
 
 from tapshift.settings.mapping import MappingSettings
-from tapshift.stream.batch import Batch
-from tapshift.stream.mapping import source_names
-from tapshift.stream.messages import FAULT, read_fields
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.mapping import source_names
+from tapshift.stream.ingest.messages import FAULT, read_fields
 
 
 def decode(source: str, messages: pl.DataFrame, settings: MappingSettings) -> Batch:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tapshift.stream.ids import HashSet, hash_ids
+from tapshift.stream.ingest.ids import HashSet, hash_ids
 
 
 def plain_hash(text):

@@ -14,7 +14,7 @@ from tapshift.store.lateness import read_lateness
 from tapshift.store.network import write_calendar
 from tapshift.store.opening import open_database
 from tapshift.store.rejects import read_rejects
-from tapshift.stream.intake import Intake
+from tapshift.stream.ingest.intake import Intake
 from tests.support.taps import batch, stored, take, tallies, total
 
 TEN = "2025-11-12T10:00:00Z"

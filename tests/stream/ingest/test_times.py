@@ -6,7 +6,7 @@ import pytest
 
 from tapshift.calendar import Calendar
 from tapshift.errors import InputError
-from tapshift.stream.times import AMBIGUOUS, infer_date_order, join_date_and_time, read_times
+from tapshift.stream.ingest.times import AMBIGUOUS, infer_date_order, join_date_and_time, read_times
 
 LISBON = Calendar("Europe/Lisbon")
 MOMENT = datetime(2019, 10, 24, 14, 3, tzinfo=UTC)

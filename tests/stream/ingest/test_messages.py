@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from tapshift.errors import InputError
-from tapshift.stream import messages
-from tapshift.stream.messages import FAULT, field_names, read_fields, split_body
+from tapshift.stream.ingest import messages
+from tapshift.stream.ingest.messages import FAULT, field_names, read_fields, split_body
 
 
 def fields_of(payloads, *names):

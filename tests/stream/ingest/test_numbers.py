@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from tapshift.errors import InputError
-from tapshift.stream.numbers import infer_decimal_mark, read_numbers
+from tapshift.stream.ingest.numbers import infer_decimal_mark, read_numbers
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from tapshift.store.database import Database, Transaction
 from tapshift.store.lateness import add_lateness
 from tapshift.store.rejects import add_rejects, take_back_rejects
 from tapshift.store.tallies import add_tally
-from tapshift.stream.batch import Batch
-from tapshift.stream.fold import Fold, folding
-from tapshift.stream.mapping import streamed_fields
-from tapshift.stream.normaliser import Normaliser
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.fold import Fold, folding
+from tapshift.stream.ingest.mapping import streamed_fields
+from tapshift.stream.ingest.normaliser import Normaliser
 from tapshift.tally import IS_REJECTED, Tally, counted_among
 
 Checkpoint = Callable[[Transaction], None]

@@ -16,10 +16,10 @@ from tapshift.places import UNASSIGNED, UNLOCATED
 from tapshift.settings.intake import AcceptanceSettings
 from tapshift.settings.mapping import MappingSettings
 from tapshift.store.counts import MEASURES, PLACES
-from tapshift.stream.batch import Batch
-from tapshift.stream.ids import hash_ids
-from tapshift.stream.numbers import read_numbers
-from tapshift.stream.times import join_date_and_time, read_times
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.ids import hash_ids
+from tapshift.stream.ingest.numbers import read_numbers
+from tapshift.stream.ingest.times import join_date_and_time, read_times
 from tapshift.tally import IGNORED
 
 MAX_RIDERS = 10**8
