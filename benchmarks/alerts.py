@@ -31,7 +31,6 @@ from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import open_database
 from tapshift.stream.ingest.batch import Batch
-from tapshift.stream.ingest.intake import Intake
 from tests.support.running import COMMAND
 
 FIRST, LAST = date(2016, 4, 25), date(2016, 6, 19)
@@ -157,7 +156,7 @@ def evaluation(stops):
             city.grouped_taps(start, start + timedelta(days=1)).drop("id").write_parquet(file)
             options = {"timezone": settings.timezone, "stops": Path(name, "stops.csv")}
             load(workspace, LoadOptions(files=(file,), **options))
-        job, intake = DetectionJob(workspace), Intake(database, settings, clock)
+        job, intake = DetectionJob(workspace), workspace.intake
         figures = {
             "first run, with the day's outlook": [timed(job.run)],
             "one evaluation": [],

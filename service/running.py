@@ -27,7 +27,6 @@ from tapshift.settings.server import ServerSettings
 from tapshift.store.history import History
 from tapshift.store.network import remember_network
 from tapshift.store.opening import open_database, patiently
-from tapshift.stream.ingest.fold import remembered_ids
 from tapshift.stream.ingest.intake import Intake
 
 log = logging.getLogger(__name__)
@@ -65,8 +64,8 @@ def _serve_until_broken(
     with ExitStack() as parts:
         # The spare worker answers questions while the jobs are fitting.
         workspace = replace(workspace, executor=parts.enter_context(workers(settings, spare=1)))
-        intake = Intake(database, settings, workspace.clock)
-        remembered_ids(database)  # Read now, so that the first taps do not wait for it.
+        intake = workspace.intake
+        workspace.memory.recall_ids(database)  # Now, so that the first taps do not wait for it.
         scheduler = Scheduler(service_jobs(workspace), workspace.clock)
         if feed:
             parts.enter_context(feed(workspace, intake))

@@ -10,6 +10,8 @@ from tapshift.execution import INLINE, Progress, no_progress
 from tapshift.settings import Settings
 from tapshift.store.database import Database
 from tapshift.store.history import History
+from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.memory import Memory
 from tapshift.stream.ingest.pauses import Pauses
 
 P = ParamSpec("P")
@@ -31,6 +33,11 @@ class Workspace:
     progress: Progress = no_progress
     serving: bool = False  # Whether this is the running service, the only one to notify anybody.
     pauses: Pauses = field(default_factory=Pauses)
+    memory: Memory = field(default_factory=Memory)
+
+    @property
+    def intake(self) -> Intake:
+        return Intake(self.database, self.memory, self.settings, self.clock)
 
     def compute(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run one heavy call. The service hands it to a worker, so that taps keep flowing."""
@@ -40,4 +47,6 @@ class Workspace:
     def rehearsal(self, scratch: Database, clock: Clock) -> Self:
         """The same counts as they stood at the clock's time, with nothing kept and nothing sent."""
         past = History(self.history.database, horizon=clock)
-        return replace(self, database=scratch, history=past, clock=clock, serving=False)
+        return replace(
+            self, database=scratch, history=past, clock=clock, serving=False, memory=Memory()
+        )

@@ -12,7 +12,7 @@ from tapshift.store.database import Reader, Transaction
 
 GapCause = Literal["expired", "recreated", "truncated"]
 
-_BOOKMARK_COLUMNS = pl.Schema(
+_CHECKPOINT_COLUMNS = pl.Schema(
     {
         "topic": pl.String(),
         "partition": pl.Int32(),
@@ -26,7 +26,7 @@ _BOOKMARK_COLUMNS = pl.Schema(
 
 
 @dataclass(frozen=True)
-class Bookmark:
+class Checkpoint:
     """A row of `kafka_offsets`."""
 
     topic: str
@@ -55,10 +55,10 @@ class Gap:
     missed: int
 
 
-def read_bookmarks(reader: Reader, topics: Sequence[str] | None = None) -> list[Bookmark]:
+def read_checkpoints(reader: Reader, topics: Sequence[str] | None = None) -> list[Checkpoint]:
     """The partitions of these topics, or of every topic ever read."""
     rows = reader.frame("FROM kafka_offsets ORDER BY topic, partition").iter_rows(named=True)
-    return [Bookmark(**row) for row in rows if topics is None or row["topic"] in topics]
+    return [Checkpoint(**row) for row in rows if topics is None or row["topic"] in topics]
 
 
 def caught_up_at(reader: Reader, topics: Sequence[str]) -> datetime | None:
@@ -66,16 +66,18 @@ def caught_up_at(reader: Reader, topics: Sequence[str]) -> datetime | None:
 
     It moves on while partitions are idle, and stands still in a backlog or an outage.
     """
-    times = [bookmark.caught_up_at for bookmark in read_bookmarks(reader, topics)]
+    times = [checkpoint.caught_up_at for checkpoint in read_checkpoints(reader, topics)]
     return min(filter(None, times)) if times and all(times) else None
 
 
-def write_bookmarks(transaction: Transaction, bookmarks: Sequence[Bookmark]) -> None:
-    rows = pl.DataFrame([astuple(mark) for mark in bookmarks], _BOOKMARK_COLUMNS, orient="row")
-    transaction.run("INSERT OR REPLACE INTO kafka_offsets BY NAME FROM marks", marks=rows)
+def write_checkpoints(transaction: Transaction, checkpoints: Sequence[Checkpoint]) -> None:
+    rows = pl.DataFrame(
+        [astuple(point) for point in checkpoints], _CHECKPOINT_COLUMNS, orient="row"
+    )
+    transaction.run("INSERT OR REPLACE INTO kafka_offsets BY NAME FROM points", points=rows)
 
 
-def forget_bookmarks(transaction: Transaction, topic: str) -> None:
+def forget_checkpoints(transaction: Transaction, topic: str) -> None:
     transaction.run("DELETE FROM kafka_offsets WHERE topic = ?", [topic])
 
 

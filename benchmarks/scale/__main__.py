@@ -19,8 +19,8 @@ from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import open_database
 from tapshift.stream.ingest.batch import Batch
-from tapshift.stream.ingest.fold import remembered_ids
 from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.memory import Memory
 from tests.support.broker import Broker
 from tests.support.needs import eventually
 from tests.support.running import Service
@@ -51,8 +51,10 @@ def time_jobs(path):
 def time_ingest(path, layout):
     """Taps a second through the normaliser and the fold, into this store and into an empty one."""
     with open_database(path) as full, open_database(path.with_name("empty.duckdb")) as empty:
-        intakes = [Intake(database, Settings(), WallClock()) for database in (full, empty)]
-        remembered_ids(full)  # As the service does when it starts.
+        intakes = [
+            Intake(database, Memory(), Settings(), WallClock()) for database in (full, empty)
+        ]
+        intakes[0].memory.recall_ids(full)  # As the service does when it starts.
         seconds = [[], []]
         for _ in range(BATCHES):
             batch = Batch("http", new_taps(layout, BATCH), pl.int_range(BATCH, eager=True))

@@ -13,7 +13,6 @@ from tapshift.store.upkeep import (
     merge_accounts,
     merge_counts,
 )
-from tapshift.stream.ingest.fold import forget_old_ids
 
 _LATENESS_KEPT = timedelta(days=14)
 _BETWEEN_ACCOUNTS = timedelta(hours=1)
@@ -33,7 +32,7 @@ class UpkeepJob:
         workspace, now = self._workspace, self._workspace.clock.now()
         before = now.date() - timedelta(days=workspace.settings.remember_ids_days)
         steps = [
-            forget_old_ids(workspace.database, before),
+            workspace.memory.forget_old_ids(workspace.database, before),
             self._roll_off_counts(),
             self._merge_counts(now),
             self._tidy_accounts(now),

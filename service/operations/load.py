@@ -74,7 +74,7 @@ def load(workspace: Workspace, options: LoadOptions) -> Report:
     files = open_files(_expanded(options.files), options, options.encoding)
     with (
         workspace.pauses.pausing(workspace.clock),
-        folding(workspace.database, options, workspace.clock.now()) as fold,
+        folding(workspace.database, workspace.memory, options, workspace.clock.now()) as fold,
     ):
         remember_network(fold.transaction, options)
         fold.calendar = read_calendar(fold.transaction)

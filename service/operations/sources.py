@@ -11,7 +11,7 @@ from tapshift.errors import InputError
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
-from tapshift.store.offsets import Bookmark, read_bookmarks, read_gaps
+from tapshift.store.offsets import Checkpoint, read_checkpoints, read_gaps
 from tapshift.store.rejects import read_rejects
 from tapshift.store.tallies import SUMS, last_arrivals, read_tallies, sums_of
 from tapshift.stream.kafka.consumer import source_name
@@ -51,11 +51,11 @@ class RetryOptions(Section):
 def status(workspace: Workspace, options: StatusOptions) -> Report:
     with workspace.database.read() as reader:
         tallies, arrivals = read_tallies(reader), last_arrivals(reader)
-        bookmarks, gaps = read_bookmarks(reader), read_gaps(reader)
+        checkpoints, gaps = read_checkpoints(reader), read_gaps(reader)
     now = workspace.clock.now()
-    names = sorted(tallies.keys() | {source_name(bookmark.topic) for bookmark in bookmarks})
+    names = sorted(tallies.keys() | {source_name(checkpoint.topic) for checkpoint in checkpoints})
     sources = [
-        _source(name, tallies.get(name, Tally()), bookmarks, arrivals.get(name), now)
+        _source(name, tallies.get(name, Tally()), checkpoints, arrivals.get(name), now)
         for name in names
     ]
     rows = pl.DataFrame(sources, _SOURCE_COLUMNS)
@@ -64,7 +64,7 @@ def status(workspace: Workspace, options: StatusOptions) -> Report:
         {"source": pl.String, "reason": pl.String, "records": pl.Int64},
         orient="row",
     )
-    partitions = [vars(bookmark) | {"lag": bookmark.lag} for bookmark in bookmarks]
+    partitions = [vars(checkpoint) | {"lag": checkpoint.lag} for checkpoint in checkpoints]
     stored = _stored(workspace)
     blocks = [Block(sentences=[_describe(stored)], table=_for_people(rows, now))]
     if reasons.height:
@@ -90,18 +90,16 @@ def rejects(workspace: Workspace, options: RejectsOptions) -> Report:
 
 
 def retry(workspace: Workspace, options: RetryOptions) -> Report:
-    from tapshift.stream.ingest.intake import Intake
     from tapshift.stream.kafka.retrying import retry_rejects
 
     if not workspace.settings.kafka:
         raise InputError(
             "no Kafka broker is set: run this while `serve` is up, or with its `--config` file"
         )
-    intake = Intake(workspace.database, workspace.settings, workspace.clock)
     rows = pl.DataFrame(
         [
             {"source": source_name(topic), **sums_of(tally), "gone": gone}
-            for topic, tally, gone in retry_rejects(intake, options.reason)
+            for topic, tally, gone in retry_rejects(workspace.intake, options.reason)
         ],
         {"source": pl.String, **dict.fromkeys((*SUMS, "gone"), pl.Int64)},
     )
@@ -112,9 +110,9 @@ def retry(workspace: Workspace, options: RetryOptions) -> Report:
 
 
 def _source(
-    name: str, tally: Tally, bookmarks: list[Bookmark], arrival: datetime | None, now: datetime
+    name: str, tally: Tally, checkpoints: list[Checkpoint], arrival: datetime | None, now: datetime
 ) -> dict[str, Any]:
-    lags = [bookmark.lag for bookmark in bookmarks if source_name(bookmark.topic) == name]
+    lags = [checkpoint.lag for checkpoint in checkpoints if source_name(checkpoint.topic) == name]
     return {
         "source": name,
         **sums_of(tally),

@@ -1,25 +1,22 @@
 """The fold: from normalised taps to stored sums, with each tap counted once."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import date, datetime
-from weakref import WeakKeyDictionary
+from datetime import datetime
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.settings.intake import AcceptanceSettings
 from tapshift.store import counts as stored
 from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES, for_each_time
 from tapshift.store.database import Database, Transaction
-from tapshift.store.ids import Hashes, find_ids, forget_ids, has_ids_from, read_ids, write_ids
+from tapshift.store.ids import Hashes, write_ids
 from tapshift.store.network import read_calendar
 from tapshift.store.stops import read_stations
 from tapshift.stream.ingest.ids import HashSet
+from tapshift.stream.ingest.memory import Memory
 from tapshift.stream.ingest.normaliser import distinct_names
 from tapshift.stream.ingest.overlap import comparable, shares_riders
 from tapshift.tally import IS_COUNTED, REPEATED, counted_among
@@ -33,44 +30,16 @@ _FINE_MICROS = FINE_MINUTES * 60 * 10**6
 _SUMS_HELD = 500_000
 _INTERLEAVED_SUMS_HELD = 1_500_000
 _WORTH_SUMMING = 1.2
-_LOOKUPS_WITHOUT_A_COPY = 2
-
-
-@dataclass
-class Memory:
-    """Copies of what the database has seen, each read when it is first needed."""
-
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    ids: HashSet | None = None
-    lookups: int = 0
-    places: dict[str, frozenset[str]] = field(default_factory=dict)
-
-
-_MEMORIES: WeakKeyDictionary[Database, Memory] = WeakKeyDictionary()
-
-
-def memory_of(database: Database) -> Memory:
-    return _MEMORIES.setdefault(database, Memory())
-
-
-def remembered_ids(database: Database) -> HashSet:
-    """The first call takes seconds on a large network."""
-    memory = memory_of(database)
-    if memory.ids is None:
-        with database.read() as reader:
-            every = read_ids(reader)
-        every.sort()
-        memory.ids = HashSet([every] if len(every) else [])
-    return memory.ids
 
 
 @contextmanager
-def folding(database: Database, limits: AcceptanceSettings, now: datetime) -> Iterator["Fold"]:
+def folding(
+    database: Database, memory: Memory, limits: AcceptanceSettings, now: datetime
+) -> Iterator["Fold"]:
     """One transaction. Memory learns of it only once it has committed."""
-    memory = memory_of(database)
     with memory.lock:
         with database.write() as transaction:
-            fold = Fold(database, transaction, limits, now)
+            fold = Fold(database, memory, transaction, limits, now)
             yield fold
             fold.flush()
         memory.places = fold.places
@@ -80,24 +49,13 @@ def folding(database: Database, limits: AcceptanceSettings, now: datetime) -> It
             memory.ids.absorb(fold.new_ids)
 
 
-def forget_old_ids(database: Database, before: date) -> bool:
-    """Forget the ids that arrived before a date. Return whether there were any."""
-    with database.read() as reader:
-        if not has_ids_from(reader, before):
-            return False
-    memory = memory_of(database)
-    with memory.lock, database.write() as transaction:
-        forget_ids(transaction, before)
-        memory.ids = None
-    return True
-
-
 class Fold:
     """Takes any number of parts within one transaction. Get one from `folding`."""
 
     def __init__(
         self,
         database: Database,
+        memory: Memory,
         transaction: Transaction,
         limits: AcceptanceSettings,
         now: datetime,
@@ -107,7 +65,7 @@ class Fold:
         self.replacing = False  # Whether what these taps would overlap has been cleared.
         self.new_ids = HashSet()
         self._database = database
-        self._memory = memory_of(database)
+        self._memory = memory
         self.places = dict(self._memory.places)
         self._limits = {"stop": limits.max_stops, "route": limits.max_stops, "mode": MAX_MODES}
         self._sums: list[pl.DataFrame] = []
@@ -212,7 +170,7 @@ class Fold:
             return taps, hashes
         seen = self.new_ids.holds(hashes)
         if not self.replacing:
-            seen |= self._remembered(hashes)
+            seen |= self._memory.has_seen(self._database, hashes)
         again = np.append(False, hashes[1:] == hashes[:-1])
         if not (seen | again).any():
             return taps, hashes
@@ -220,15 +178,6 @@ class Fold:
         twins = ids.is_in(pl.Series(hashes[again]).implode()).arg_true()
         repeats.scatter(twins.filter(~ids[twins].is_first_distinct()), True)
         return _decide(taps, repeats, REPEATED), hashes[~(seen | again)]
-
-    def _remembered(self, hashes: Hashes) -> NDArray[np.bool_]:
-        memory = self._memory
-        # A small load is over sooner than a month of ids can be read and sorted.
-        if memory.ids is None and memory.lookups < _LOOKUPS_WITHOUT_A_COPY:
-            memory.lookups += 1
-            with self._database.read() as reader:
-                return np.isin(hashes, find_ids(reader, hashes))
-        return remembered_ids(self._database).holds(hashes)
 
 
 def as_claims(taps: pl.DataFrame, minutes: int = FINE_MINUTES) -> pl.DataFrame:

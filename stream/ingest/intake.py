@@ -15,27 +15,29 @@ from tapshift.store.tallies import add_tally
 from tapshift.stream.ingest.batch import Batch
 from tapshift.stream.ingest.fold import Fold, folding
 from tapshift.stream.ingest.mapping import streamed_fields
+from tapshift.stream.ingest.memory import Memory
 from tapshift.stream.ingest.normaliser import Normaliser
 from tapshift.tally import IS_REJECTED, Tally, counted_among
 
-Checkpoint = Callable[[Transaction], None]
+Write = Callable[[Transaction], None]
 
 
 @dataclass(frozen=True)
 class Intake:
-    """Safe to share between threads, and any number may write to one database."""
+    """Safe to share between threads, and any number that share a `memory` may write at once."""
 
     database: Database
+    memory: Memory
     settings: Settings
     clock: Clock
 
-    def take(self, batch: Batch, checkpoint: Checkpoint | None = None) -> Tally:
-        """Store the counts, the ids, the rejects and whatever `checkpoint` writes, or none."""
-        return Tally.of(self.take_each(batch, checkpoint))
+    def take(self, batch: Batch, along: Write | None = None) -> Tally:
+        """Store the counts, the ids, the rejects and whatever `along` writes, or none."""
+        return Tally.of(self.take_each(batch, along))
 
-    def take_each(self, batch: Batch, checkpoint: Checkpoint | None = None) -> pl.DataFrame:
+    def take_each(self, batch: Batch, along: Write | None = None) -> pl.DataFrame:
         """As `take`, but return the records in order, each with its `offset` and `outcome`."""
-        with folding(self.database, self.settings, self.clock.now()) as fold:
+        with folding(self.database, self.memory, self.settings, self.clock.now()) as fold:
             normaliser = Normaliser(self.settings, self.settings, fold.calendar, fold.now)
             taps = normaliser.taps(batch, streamed_fields(batch.records, self.settings))
             if batch.retry:
@@ -43,8 +45,8 @@ class Intake:
             if not taps.is_empty():
                 taps = fold.add(taps)
                 _keep_account(fold, batch, taps)
-            if checkpoint:
-                checkpoint(fold.transaction)
+            if along:
+                along(fold.transaction)
         return taps
 
 

@@ -22,7 +22,8 @@ from tapshift.stream.ingest.numbers import read_numbers
 from tapshift.stream.ingest.times import join_date_and_time, read_times
 from tapshift.tally import IGNORED
 
-MAX_RIDERS = 10**8
+MAX_COUNT = 10**8
+MAX_RIDERS_A_TAP = 10_000  # Above any group ticket, or a trainload sent as one record.
 NEGATIVE_COUNT = "negative count"
 NO_TIME_OF_DAY = "date without a time of day"
 UNKNOWN_ACTION = "unknown action"
@@ -176,11 +177,12 @@ class Normaliser:
 
     def _riders(self, values: pl.Series, field: str, checks: _Checks) -> pl.Series:
         numbers = read_numbers(values, self.mapping.decimal_mark)
+        limit = MAX_RIDERS_A_TAP if field == "riders" else MAX_COUNT
         # Ahead of every other reason, since it condemns a file of counts.
         checks.insert(0, (f"negative {field}", numbers < 0))
         checks += [
             (f"{field} not a whole number", numbers.is_nan() | (numbers != numbers.floor())),
-            (f"{field} over {MAX_RIDERS:,}", numbers > MAX_RIDERS),
+            (f"{field} over {limit:,}", numbers > limit),
         ]
         return numbers.cast(pl.Int64, strict=False)
 

@@ -7,12 +7,12 @@ from datetime import datetime
 
 from tapshift.store.database import Transaction
 from tapshift.store.offsets import (
-    Bookmark,
+    Checkpoint,
     Gap,
     GapCause,
-    forget_bookmarks,
-    read_bookmarks,
-    write_bookmarks,
+    forget_checkpoints,
+    read_checkpoints,
+    write_checkpoints,
     write_gap,
 )
 from tapshift.store.rejects import drop_rejects
@@ -27,18 +27,18 @@ def resume_topic(
     now: datetime,
     *,
     skip_backlog: bool,
-) -> dict[Partition, Bookmark]:
-    """Bring one topic's bookmarks within its logs, and record each gap that this leaves."""
+) -> dict[Partition, Checkpoint]:
+    """Bring one topic's checkpoints within its logs, and record each gap that this leaves."""
     topic = next(iter(extents)).topic
-    stored = {Partition(topic, m.partition): m for m in read_bookmarks(transaction, [topic])}
+    stored = {Partition(topic, m.partition): m for m in read_checkpoints(transaction, [topic])}
     recreated = any(is_another_log(mark, extents.get(key)) for key, mark in stored.items())
     if recreated:
-        forget_bookmarks(transaction, topic)
+        forget_checkpoints(transaction, topic)
         drop_rejects(transaction, source_name(topic))  # Their positions now hold other messages.
-    bookmarks = {}
+    checkpoints = {}
     for partition, extent in extents.items():
         start = extent.end if skip_backlog and not stored else extent.first
-        fresh = Bookmark(*partition, extent.topic_id, start, extent.end, now)
+        fresh = Checkpoint(*partition, extent.topic_id, start, extent.end, now)
         old = stored.get(partition)
         if old and recreated:
             _record_gap(transaction, "recreated", old, fresh, missed=old.lag + extent.first)
@@ -49,22 +49,22 @@ def resume_topic(
                 _record_gap(transaction, "expired", old, fresh, missed=offset - old.next_offset)
             elif offset < old.next_offset:
                 _record_gap(transaction, "truncated", old, fresh, missed=0)
-        bookmarks[partition] = fresh
-    write_bookmarks(transaction, list(bookmarks.values()))
-    return bookmarks
+        checkpoints[partition] = fresh
+    write_checkpoints(transaction, list(checkpoints.values()))
+    return checkpoints
 
 
-def is_another_log(bookmark: Bookmark, extent: Extent | None) -> bool:
+def is_another_log(checkpoint: Checkpoint, extent: Extent | None) -> bool:
     """Whether the topic was recreated. Without topic ids, only a shorter log can show that."""
     if extent is None:
-        return bookmark.topic_id is None  # With ids, the partitions that remain will tell.
-    if bookmark.topic_id and extent.topic_id:
-        return bookmark.topic_id != extent.topic_id
-    return bookmark.next_offset > extent.end
+        return checkpoint.topic_id is None  # With ids, the partitions that remain will tell.
+    if checkpoint.topic_id and extent.topic_id:
+        return checkpoint.topic_id != extent.topic_id
+    return checkpoint.next_offset > extent.end
 
 
 def _record_gap(
-    transaction: Transaction, cause: GapCause, old: Bookmark, new: Bookmark, missed: int
+    transaction: Transaction, cause: GapCause, old: Checkpoint, new: Checkpoint, missed: int
 ) -> None:
     place = (old.topic, old.partition)
     write_gap(

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from tapshift.store.offsets import Bookmark, read_bookmarks
+from tapshift.store.offsets import Checkpoint, read_checkpoints
 from tapshift.store.rejects import read_rejects
 from tapshift.stream.ingest.decoding import decode
 from tapshift.stream.ingest.intake import Intake
@@ -29,15 +29,15 @@ def retry_rejects(intake: Intake, reason: str | None = None) -> Iterator[tuple[s
     """For each topic with rejects: its name, the new sums, and how many Kafka no longer holds."""
     settings = intake.settings
     with intake.database.read() as reader:
-        bookmarks = read_bookmarks(reader, settings.topic or None)
-        topics = sorted({bookmark.topic for bookmark in bookmarks})
+        checkpoints = read_checkpoints(reader, settings.topic or None)
+        topics = sorted({checkpoint.topic for checkpoint in checkpoints})
         rejects = {topic: read_rejects(reader, source_name(topic), reason) for topic in topics}
     if not (topics := [topic for topic in topics if rejects[topic].height]):
         return
     with closing(connect(settings)) as consumer:
         extents = consumer.survey(topics)
         for topic in topics:
-            own = [bookmark for bookmark in bookmarks if bookmark.topic == topic]
+            own = [checkpoint for checkpoint in checkpoints if checkpoint.topic == topic]
             tally, gone = Tally(), rejects[topic].height
             for messages in _still_held(consumer, own, extents, rejects[topic]):
                 batch = decode(source_name(topic), messages, settings)
@@ -48,14 +48,14 @@ def retry_rejects(intake: Intake, reason: str | None = None) -> Iterator[tuple[s
 
 def _still_held(
     consumer: Consumer,
-    bookmarks: list[Bookmark],
+    checkpoints: list[Checkpoint],
     extents: dict[Partition, Extent],
     rejects: pl.DataFrame,
 ) -> Iterator[pl.DataFrame]:
-    for bookmark in bookmarks:
-        partition = Partition(bookmark.topic, bookmark.partition)
+    for checkpoint in checkpoints:
+        partition = Partition(checkpoint.topic, checkpoint.partition)
         extent = extents.get(partition)
-        if extent and not is_another_log(bookmark, extent):
+        if extent and not is_another_log(checkpoint, extent):
             offsets = rejects.filter(partition=partition.number)["offset"].sort()
             held = offsets.is_between(extent.first, extent.end, "left")
             yield from _messages_at(consumer, partition, offsets.filter(held))

@@ -10,7 +10,7 @@ from functools import partial
 import polars as pl
 
 from tapshift.calendar import INSTANT
-from tapshift.store.offsets import Bookmark, write_bookmarks
+from tapshift.store.offsets import Checkpoint, write_checkpoints
 from tapshift.stream.ingest.decoding import decode
 from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.kafka.consumer import (
@@ -34,7 +34,7 @@ class Session:
 
     consumer: Consumer
     intake: Intake
-    _bookmarks: dict[Partition, Bookmark] = field(default_factory=dict)
+    _checkpoints: dict[Partition, Checkpoint] = field(default_factory=dict)
     _confirmed: float = 0.0
     _progressed: float = field(default_factory=time.monotonic)
     # Where each log ended at recent times. Under steady traffic the newest end is always ahead.
@@ -45,7 +45,7 @@ class Session:
     @property
     def topics(self) -> set[str]:
         """Those that exist."""
-        return {partition.topic for partition in self._bookmarks}
+        return {partition.topic for partition in self._checkpoints}
 
     def begin(self) -> None:
         now, extents = self._survey()
@@ -53,12 +53,12 @@ class Session:
         with self.intake.database.write() as transaction:
             for topic in {partition.topic for partition in extents}:
                 own = {key: extent for key, extent in extents.items() if key.topic == topic}
-                self._bookmarks |= resume_topic(transaction, own, now, skip_backlog=skip_backlog)
+                self._checkpoints |= resume_topic(transaction, own, now, skip_backlog=skip_backlog)
         self.consumer.assign(self._offsets())
 
     def step(self) -> bool:
         """Count one batch. False means that the logs changed, and a new session must begin."""
-        messages = gather(self.consumer, sum(mark.lag for mark in self._bookmarks.values()))
+        messages = gather(self.consumer, sum(point.lag for point in self._checkpoints.values()))
         if messages.is_empty() and time.monotonic() < self._confirmed + _IDLE_SECONDS:
             return True
         positions = self._positions(messages)
@@ -70,9 +70,9 @@ class Session:
         self._require_progress(moved)
         # 2. Commit each topic's counts and offsets in one transaction.
         for topic in self.topics:
-            bookmarks = [bookmark for bookmark in moved.values() if bookmark.topic == topic]
-            self._count(topic, messages.filter(topic=topic), bookmarks, now)
-        self._bookmarks, self._confirmed = moved, time.monotonic()
+            checkpoints = [checkpoint for checkpoint in moved.values() if checkpoint.topic == topic]
+            self._count(topic, messages.filter(topic=topic), checkpoints, now)
+        self._checkpoints, self._confirmed = moved, time.monotonic()
         # 3. Only then tell the broker. Its copy serves lag tools, and is never read back.
         if moved:
             self.consumer.publish(self._offsets())
@@ -83,7 +83,7 @@ class Session:
         return self.intake.clock.now(), self.consumer.survey(self.intake.settings.topic)
 
     def _offsets(self) -> dict[Partition, int]:
-        return {partition: mark.next_offset for partition, mark in self._bookmarks.items()}
+        return {partition: point.next_offset for partition, point in self._checkpoints.items()}
 
     def _positions(self, messages: pl.DataFrame) -> dict[Partition, int]:
         positions = self._offsets()
@@ -97,24 +97,24 @@ class Session:
         self, extents: Mapping[Partition, Extent], positions: Mapping[Partition, int]
     ) -> bool:
         return extents.keys() == positions.keys() and all(
-            extent.topic_id == self._bookmarks[key].topic_id and positions[key] <= extent.end
+            extent.topic_id == self._checkpoints[key].topic_id and positions[key] <= extent.end
             for key, extent in extents.items()
         )
 
-    def _advance(self, partition: Partition, position: int, end: int, now: datetime) -> Bookmark:
-        bookmark, ends = self._bookmarks[partition], self._ends[partition]
+    def _advance(self, partition: Partition, position: int, end: int, now: datetime) -> Checkpoint:
+        checkpoint, ends = self._checkpoints[partition], self._ends[partition]
         ends.append((now, end))
-        reached = bookmark.caught_up_at
+        reached = checkpoint.caught_up_at
         while ends and ends[0][1] <= position:
             reached, _ = ends.popleft()
         return replace(
-            bookmark, next_offset=position, end_offset=end, checked_at=now, caught_up_at=reached
+            checkpoint, next_offset=position, end_offset=end, checked_at=now, caught_up_at=reached
         )
 
-    def _require_progress(self, moved: Mapping[Partition, Bookmark]) -> None:
+    def _require_progress(self, moved: Mapping[Partition, Checkpoint]) -> None:
         """A client can stall without an error. A new connection mends that, or tells why."""
-        behind = [partition for partition, bookmark in moved.items() if bookmark.lag]
-        offsets = {partition: bookmark.next_offset for partition, bookmark in moved.items()}
+        behind = [partition for partition, checkpoint in moved.items() if checkpoint.lag]
+        offsets = {partition: checkpoint.next_offset for partition, checkpoint in moved.items()}
         if not behind or offsets != self._offsets():
             self._progressed = time.monotonic()
         elif time.monotonic() > self._progressed + _STALL_SECONDS:
@@ -124,22 +124,22 @@ class Session:
             )
 
     def _count(
-        self, topic: str, messages: pl.DataFrame, bookmarks: list[Bookmark], now: datetime
+        self, topic: str, messages: pl.DataFrame, checkpoints: list[Checkpoint], now: datetime
     ) -> None:
-        checkpoint = partial(write_bookmarks, bookmarks=bookmarks)
+        save = partial(write_checkpoints, checkpoints=checkpoints)
         if messages.is_empty():
             with self.intake.database.write() as transaction:
-                checkpoint(transaction)
+                save(transaction)
             return
         messages = messages.with_columns(arrival=self._arrival(topic, now))
-        self.intake.take(decode(source_name(topic), messages, self.intake.settings), checkpoint)
+        self.intake.take(decode(source_name(topic), messages, self.intake.settings), save)
 
     def _arrival(self, topic: str, now: datetime) -> pl.Expr:
         """When a message reached the log, so that our own backlog is not taken for late taps.
 
         Producers may stamp any time, but it cannot have been there when we were last caught up.
         """
-        times = [mark.caught_up_at for mark in self._bookmarks.values() if mark.topic == topic]
+        times = [point.caught_up_at for point in self._checkpoints.values() if point.topic == topic]
         earliest = min(moment.timestamp() if moment else 0 for moment in times)
         bounds = int(min(earliest, now.timestamp()) * 1000), int(now.timestamp() * 1000)
         stamp = pl.col("timestamp")

@@ -16,6 +16,7 @@ from tapshift.store.incidents import read_incidents
 from tapshift.store.opening import format_version, open_database
 from tapshift.stream.ingest.batch import Batch
 from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.memory import Memory
 from tests.store.formats.make import NOW
 
 SAMPLE_ENTRIES = {1: 179_766}  # Summed from the simulated taps that each sample was made of.
@@ -56,7 +57,9 @@ def test_the_service_carries_on_from_it(version, db):
     clock = ManualClock(NOW + timedelta(minutes=2))
     again = pl.DataFrame({"id": ["known"], "time": [NOW]})
     with open_database(db) as database:
-        tally = Intake(database, Settings(), clock).take(Batch("http", again, pl.Series([1])))
+        tally = Intake(database, Memory(), Settings(), clock).take(
+            Batch("http", again, pl.Series([1]))
+        )
         for job in incident_jobs(Workspace(database, History(database), Settings(), clock)):
             job.run()
         with database.read() as reader:

@@ -4,7 +4,6 @@ import polars as pl
 
 from tapshift.store.tallies import read_tallies
 from tapshift.stream.ingest.batch import Batch
-from tapshift.stream.ingest.intake import Intake
 
 
 def batch(records, source="gates", **more):
@@ -13,7 +12,7 @@ def batch(records, source="gates", **more):
 
 
 def take(workspace, records, source="gates", **more):
-    intake = Intake(workspace.database, workspace.settings, workspace.clock)
+    intake = workspace.intake
     return intake.take(batch(records, source, **more))
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from confluent_kafka import Producer
 
-from tapshift.store.offsets import caught_up_at, read_bookmarks, read_gaps
+from tapshift.store.offsets import caught_up_at, read_checkpoints, read_gaps
 from tapshift.store.rejects import read_rejects
 from tapshift.store.tallies import read_tallies
 from tapshift.stream.kafka.source import KafkaSource
@@ -51,8 +51,8 @@ class Reading:
         return sum(self._ask(read_tallies).values(), Tally())
 
     @property
-    def bookmarks(self):
-        return self._ask(read_bookmarks)
+    def checkpoints(self):
+        return self._ask(read_checkpoints)
 
     @property
     def gaps(self):

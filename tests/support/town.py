@@ -12,7 +12,6 @@ from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.simulator.demand import Disruption
 from tapshift.store.incidents import read_incidents
 from tapshift.stream.ingest.batch import Batch
-from tapshift.stream.ingest.intake import Intake
 
 LISBON = Calendar("Europe/Lisbon", "PT")
 METRO = tuple(f"M{number:02}" for number in range(13))
@@ -74,9 +73,7 @@ class Town:
 
     def send(self, taps, arrivals=None):
         batch = Batch("http", taps, pl.int_range(taps.height, eager=True), arrivals=arrivals)
-        return Intake(self.workspace.database, self.workspace.settings, self.workspace.clock).take(
-            batch
-        )
+        return self.workspace.intake.take(batch)
 
     def live(self, until, step=HOUR, bus_delay=timedelta(), edit=lambda taps: taps):
         """Send what has arrived by the end of each step, and run the job a minute later."""

@@ -10,7 +10,6 @@ from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.simulator.demand import Disruption, Simulation
 from tapshift.store.incidents import read_incidents
 from tapshift.stream.ingest.batch import Batch
-from tapshift.stream.ingest.intake import Intake
 from tests.support.alerting import Desk
 
 MINUTE = timedelta(minutes=1)
@@ -23,7 +22,7 @@ class City:
         self.desk = Desk(workspace, **settings)
         self.simulation = Simulation(workspace.history.calendar(), stops=30, riders_a_day=100_000)
         self.busiest = self.simulation.layout.top_k(1, by="share")["stop"].item()
-        self._intake = Intake(workspace.database, workspace.settings, workspace.clock)
+        self._intake = workspace.intake
         now = self.desk.now
         self._take("file", self.simulation.grouped_taps(now - timedelta(weeks=4), now).drop("id"))
         self.restart()

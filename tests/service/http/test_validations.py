@@ -23,7 +23,7 @@ SUMS = ("counted", "repeated", "ignored", "rejected")
 
 @pytest.fixture
 def app(workspace):
-    intake = Intake(workspace.database, workspace.settings, workspace.clock)
+    intake = workspace.intake
     return create_app(workspace, intake, {}, lambda: None, "key")
 
 

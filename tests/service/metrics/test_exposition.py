@@ -15,10 +15,9 @@ from tapshift.service.scheduler import JobRecord
 from tapshift.settings import Settings
 from tapshift.stops import STOPS_SCHEMA, Stops
 from tapshift.store.forecasts import Accuracy, write_accuracy
-from tapshift.store.offsets import Bookmark, Gap, write_bookmarks, write_gap
+from tapshift.store.offsets import Checkpoint, Gap, write_checkpoints, write_gap
 from tapshift.store.stops import write_stops
 from tapshift.stream.ingest.batch import Batch
-from tapshift.stream.ingest.intake import Intake
 from tests.support.alerting import HOSTILE_NAMES, Desk, ended, incident
 from tests.support.monitoring import promtool
 from tests.support.needs import ROOT
@@ -42,7 +41,7 @@ def scrape(workspace, jobs=None):
 def take(workspace, records, source="http", **options):
     records = pl.DataFrame(records)
     batch = Batch(source, records, pl.int_range(records.height, eager=True), **options)
-    Intake(workspace.database, workspace.settings, workspace.clock).take(batch)
+    workspace.intake.take(batch)
 
 
 @pytest.fixture
@@ -104,8 +103,8 @@ def test_intake_totals_add_up_and_do_not_fall_when_a_reject_is_read_again(worksp
 def test_kafka_lag_and_gaps(workspace):
     workspace, now = replace(workspace, settings=Settings(topic="taps")), workspace.clock.now()
     with workspace.database.write() as transaction:
-        marks = [Bookmark("taps", number, None, 150, 200, now, now) for number in range(2)]
-        write_bookmarks(transaction, [*marks, Bookmark("former", 0, None, 0, 999, now)])
+        marks = [Checkpoint("taps", number, None, 150, 200, now, now) for number in range(2)]
+        write_checkpoints(transaction, [*marks, Checkpoint("former", 0, None, 0, 999, now)])
         write_gap(transaction, Gap("taps", 0, now, "expired", 100, 150, 50))
     values = scrape(workspace)
     assert values["kafka_lag_messages",] == 100

@@ -22,7 +22,6 @@ from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import format_version, open_database
 from tapshift.stream.ingest.batch import Batch
-from tapshift.stream.ingest.intake import Intake
 
 NOW = datetime(2025, 11, 12, 12, tzinfo=UTC)
 LIVE_FROM, HISTORY_FROM = NOW - timedelta(minutes=30), NOW - timedelta(days=10)
@@ -39,7 +38,7 @@ def fill(workspace, folder):
     known = pl.DataFrame({"id": ["known", "undated"], "time": [LIVE_FROM, None], "stop": "M1-01"})
     taps = pl.concat([taps, known], how="diagonal")
     batch = Batch("http", taps, pl.int_range(taps.height, eager=True), arrivals=taps["time"])
-    Intake(workspace.database, workspace.settings, workspace.clock).take(batch)
+    workspace.intake.take(batch)
     for job in service_jobs(replace(workspace, serving=True)):
         while job.run():
             pass

@@ -15,6 +15,7 @@ from tapshift.store.network import write_calendar
 from tapshift.store.opening import open_database
 from tapshift.store.rejects import read_rejects
 from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.memory import Memory
 from tests.support.taps import batch, stored, take, tallies, total
 
 TEN = "2025-11-12T10:00:00Z"
@@ -115,7 +116,10 @@ def test_ids_are_remembered_across_a_restart(workspace, db):
     taps = batch([{"id": f"t{number}", "time": TEN} for number in range(300)])
     for counted in (300, 0):
         with open_database(db) as database:
-            assert Intake(database, Settings(), workspace.clock).take(taps).counted == counted
+            assert (
+                Intake(database, Memory(), Settings(), workspace.clock).take(taps).counted
+                == counted
+            )
 
 
 @pytest.mark.parametrize("no_id", [None, "", "NULL"])
@@ -134,7 +138,7 @@ def test_a_failed_checkpoint_keeps_nothing(workspace):
 
     take(workspace, [{"id": "0", "time": TEN, "stop": "A"}])
     taps = batch([{"id": "1", "time": TEN, "stop": "B"}, {"time": None}])
-    intake = Intake(workspace.database, workspace.settings, workspace.clock)
+    intake = workspace.intake
     with pytest.raises(ConnectionError):
         intake.take(taps, fail)
     assert (total(workspace), tallies(workspace)["gates"].received) == (1, 1)
@@ -157,7 +161,8 @@ def test_tides_actions_and_riders_need_no_mapping(workspace):
         ("riders", "-1", "negative riders"),
         ("riders", "1.5", "riders not a whole number"),
         ("riders", "many", "riders not a whole number"),
-        ("riders", "1e300", "riders over 100,000,000"),
+        ("riders", "1e300", "riders over 10,000"),
+        ("riders", "99999999", "riders over 10,000"),
         ("stop", "x" * 257, "stop over 256 characters"),
         ("id", "x" * 257, "id over 256 characters"),
         ("route", "a\x00b", "garbled route"),
@@ -212,7 +217,7 @@ def test_lateness_is_measured_from_arrival_by_mode(workspace):
 def test_no_card_number_and_no_id_reaches_the_file(workspace, db):
     taps = [{"id": "txn-998877", "card": "4929123456781234", "time": time} for time in (TEN, "?")]
     with open_database(db) as database:
-        Intake(database, Settings(), workspace.clock).take(batch(taps))
+        Intake(database, Memory(), Settings(), workspace.clock).take(batch(taps))
     assert b"4929123456781234" not in db.read_bytes()
     assert b"998877" not in db.read_bytes()
 

@@ -2,6 +2,7 @@ import pytest
 
 from tapshift.clock import WallClock
 from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.memory import Memory
 from tapshift.stream.kafka import confluent_client, consumer, python_client, session, source
 from tests.support.topics import Reading
 
@@ -33,7 +34,7 @@ def read(broker, workspace, client):
     def start(*topics, database=workspace.database, **changes):
         given = {"kafka": (broker.bootstrap,), "topic": topics, "kafka_client": client}
         settings = workspace.settings.model_copy(update=given | changes)
-        started.append(Reading(Intake(database, settings, WallClock())))
+        started.append(Reading(Intake(database, Memory(), settings, WallClock())))
         return started[-1]
 
     yield start

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tapshift.store.offsets import Bookmark, read_bookmarks, read_gaps, write_bookmarks
+from tapshift.store.offsets import Checkpoint, read_checkpoints, read_gaps, write_checkpoints
 from tapshift.stream.kafka.consumer import Extent, Partition
 from tapshift.stream.kafka.resuming import resume_topic
 
@@ -19,7 +19,7 @@ from tapshift.stream.kafka.resuming import resume_topic
 def test_reading_resumes_within_the_log(workspace, stored_id, extent, offset, causes):
     now = workspace.clock.now()
     with workspace.database.write() as transaction:
-        write_bookmarks(transaction, [Bookmark("taps", 0, stored_id, 10, 10, now)])
+        write_checkpoints(transaction, [Checkpoint("taps", 0, stored_id, 10, 10, now)])
         resume_topic(transaction, {Partition("taps", 0): extent}, now, skip_backlog=False)
-        assert [bookmark.next_offset for bookmark in read_bookmarks(transaction)] == [offset]
+        assert [checkpoint.next_offset for checkpoint in read_checkpoints(transaction)] == [offset]
         assert [gap.cause for gap in read_gaps(transaction)] == causes

@@ -40,7 +40,7 @@ def test_every_codec_and_every_topic_is_read(broker, topic, read):
     produce(broker.bootstrap, other, taps(7))
     reading = read(topic, other)
     assert reading.catch_up().counted == 1207
-    offsets = sorted(bookmark.next_offset for bookmark in reading.bookmarks)
+    offsets = sorted(checkpoint.next_offset for checkpoint in reading.checkpoints)
     assert offsets == [7, 400, 400, 400]
 
 
@@ -110,14 +110,14 @@ def test_only_committed_transactions_count_and_an_open_one_holds_time_back(
     sender.begin_transaction()
     send(broker, topic, taps(500), using=sender)
     sent = datetime.now(UTC)
-    eventually(lambda: reading.bookmarks[0].checked_at > sent)
+    eventually(lambda: reading.checkpoints[0].checked_at > sent)
     with monkeypatch.context() as patch:
         patch.setattr(session, "_STALL_SECONDS", 0)
         eventually(lambda: "left open" in caplog.text)
     assert reading.caught_up_at < sent
     sender.commit_transaction()
     assert reading.catch_up().counted == 503
-    assert [bookmark.lag for bookmark in reading.bookmarks] == [0, 0, 0]
+    assert [checkpoint.lag for checkpoint in reading.checkpoints] == [0, 0, 0]
 
 
 def test_others_in_the_same_group_take_no_partition_away(broker, topic, read, workspace):
@@ -146,7 +146,7 @@ def test_topics_and_partitions_that_appear_later_are_read(broker, topic, read):
     eventually(lambda: broker.partitions(topic) == 5)
     send(broker, topic, taps(10), partitions=5)
     send(broker, late, taps(1))
-    eventually(lambda: len(reading.bookmarks) == 6)
+    eventually(lambda: len(reading.checkpoints) == 6)
     assert reading.catch_up().counted == 11
 
 
@@ -156,7 +156,7 @@ def test_nothing_is_skipped_while_the_store_cannot_be_written(broker, topic, rea
 
     send(broker, topic, taps(20), partitions=3)
     with monkeypatch.context() as patch:
-        patch.setattr(session, "write_bookmarks", full_disk)
+        patch.setattr(session, "write_checkpoints", full_disk)
         reading = read(topic)
         eventually(lambda: "no space left" in reading.source.problem)
         assert reading.tally.received == 0
