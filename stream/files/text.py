@@ -4,7 +4,6 @@ import bz2
 import codecs
 import gzip
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
+
+from charset_normalizer import from_bytes
 
 from tapshift.errors import InputError, LimitError
 
@@ -26,11 +27,9 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
-_UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
-_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4,}")  # Western words have their accents singly.
-_SAMPLE_BYTES = 2**16
+# Left to choose among all code pages, the library takes a few Western names for Big5 or cp1250.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]  # The likeliest first.
+_MOST_MESS = 0.3  # Lower refuses accented capitals; higher takes other scripts for Windows-1252.
 
 
 @dataclass(frozen=True)
@@ -97,14 +96,16 @@ class Content:
     def _decoded(self) -> Iterator[tuple[bytes, float]]:
         with self.open() as (stream, share):
             encoding, decoder = self.encoding, None
-            block = stream.read(_FIRST_BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+            block = stream.read(_FIRST_BLOCK_BYTES)
             while block:
-                # ASCII shows nothing, and the first accent may be far into the file.
+                # Plain ASCII needs no decoding, and the first accent may be far into the file.
                 if encoding is None and (not block.isascii() or b"\0" in block[:2]):
+                    block += stream.readline(_MAX_LINE_BYTES)
                     encoding = _encoding_of(block)
                 if encoding and decoder is None and codecs.lookup(encoding).name != "utf-8":
                     decoder = codecs.getincrementaldecoder(encoding)("replace")
-                yield _as_utf_8(block, decoder) if decoder else block, share()
+                text = _as_utf_8(block, decoder) if decoder else block
+                yield text.removeprefix(codecs.BOM_UTF8), share()
                 block = stream.read(_BLOCK_BYTES)
 
 
@@ -134,22 +135,9 @@ def _as_utf_8(block: bytes, decoder: codecs.IncrementalDecoder) -> bytes:
         ) from None
 
 
-def _encoding_of(block: bytes) -> str:
-    first = _HIGH_BYTE.search(block)
-    is_wide = block.count(0, 0, 40) >= 4 or block.startswith(_UTF_16_MARKS)
-    start = 0 if is_wide or not first else block.rfind(b"\n", 0, first.start()) + 1
-    sample = block[start : start + _SAMPLE_BYTES]
-    # A damaged byte in a UTF-8 file should cost its row, not garble the names in all the others.
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
-    non_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    if not is_wide and text.count("\ufffd") * 2 <= non_ascii:
-        return "utf-8"
-
-    from charset_normalizer import from_bytes  # Slow to import, and UTF-8 never needs it.
-
-    best = from_bytes(sample, cp_isolation=_UTF_16 if is_wide else ["cp1252"], threshold=1).best()
-    if best is None or (
-        not is_wide and len(b"".join(_OTHER_SCRIPT.findall(sample))) > non_ascii / 2
-    ):
+def _encoding_of(lines: bytes) -> str:
+    whole_characters = lines + b"\n" * (len(lines) % 2)  # A line of UTF-16 may end in mid-pair.
+    matches = from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=_MOST_MESS)
+    if not matches:
         raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252: give `--encoding`")
-    return best.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)

@@ -113,7 +113,8 @@ def table_fields(
             raise missing_column(repr(name), columns, f"correct `--column {field}={name}`")
     if "time" not in fields and "date" not in fields:
         raise missing_column("for the time", columns, "name it with `--column time=NAME`")
-    if "stop" not in fields and "stop" not in settings.mapped and layout is not _FARE_TRANSACTIONS:
+    placed = fields.keys() & {"stop", "route"} or "stop" in settings.mapped
+    if not placed and layout is not _FARE_TRANSACTIONS:
         remedy = "name it with `--column stop=NAME`, or give `--column stop=` if there is none"
         raise missing_column("for the stop", columns, remedy)
     if "action" not in fields and (settings.entry or settings.exit):

@@ -105,6 +105,23 @@ def test_records_and_characters_survive_the_edges_of_blocks(workspace, load, mon
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_the_first_accent_may_be_far_into_the_file(workspace, load, encoding):
+    rows = "2019-10-24 10:00:00,A\n" * 20_000
+    load(f"time,stop\n{rows}2019-10-24 10:00:00,Peñalolén\n{rows}".encode(encoding))
+    assert {stop for _, stop in stored(workspace)} == {"A", "Peñalolén"}
+
+
+@pytest.mark.parametrize(
+    ("column", "stop", "route"),
+    [((), None, "27"), (("stop=",), None, "27"), (("stop=route",), "27", None)],
+)
+def test_counts_by_route_need_no_stop(workspace, load, column, stop, route):
+    load("time,route,count\n2019-10-24 10:00,27,5\n", column=column)
+    assert stored(workspace) == {("2019-10-24T10:00+01:00", stop): 5}
+    assert stored(workspace, by="route") == {("2019-10-24T10:00+01:00", route): 5}
+
+
 def test_a_workbooks_times_of_day_and_numeric_stops_come_out_exact(workspace, load):
     clocks = [time(hour, minute) for hour in range(24) for minute in range(0, 60, 5)]
     days = [date(2019, 10, 24), datetime(2019, 10, 25)]
@@ -114,12 +131,12 @@ def test_a_workbooks_times_of_day_and_numeric_stops_come_out_exact(workspace, lo
 
 
 def test_a_damaged_byte_costs_only_its_row(workspace, load):
-    sums = load((CLEAN + "2019-10-24 12:00:00,São,0\n").encode() + b"2019-10-24 13:00:00,\xe9,5\n")
+    sums = load(CLEAN.encode() + b"2019-10-24 13:00:00,\xe9,5\n", encoding="utf-8")
     assert (stored(workspace), sums.document["reasons"]) == (EXPECTED, {"garbled stop": 1})
 
 
 def test_another_encoding_must_be_named(workspace, load):
-    chinese = CLEAN.replace("Sé", "坂田").encode("gb18030")
+    chinese = CLEAN.replace("Sé", "坂田").replace("0067", "深圳北站").encode("gb18030")
     with pytest.raises(InputError, match="--encoding"):
         load(chinese)
     load(chinese, encoding="gb18030")
