@@ -11,8 +11,8 @@ from tapshift.errors import InputError
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.intake import AcceptanceSettings
-from tapshift.settings.mapping import MappingSettings
 from tapshift.settings.network import NetworkSettings
+from tapshift.settings.reading import ReadingSettings
 from tapshift.stops import Stops
 from tapshift.store.counts import read_places
 from tapshift.store.database import Reader
@@ -31,7 +31,7 @@ from tapshift.wording import counted
 _SUSPECT_SHARE_REPEATED = 0.2
 
 
-class LoadOptions(AcceptanceSettings, MappingSettings, NetworkSettings):
+class LoadOptions(AcceptanceSettings, ReadingSettings, NetworkSettings):
     files: tuple[Path, ...] = ()
     """Files or patterns: CSV, NDJSON, JSON, Parquet or Excel, packed or not."""
 
@@ -47,9 +47,6 @@ class LoadOptions(AcceptanceSettings, MappingSettings, NetworkSettings):
     add: bool = False
     """Add taps without ids even if they look like a copy of some already stored."""
 
-    encoding: str | None = None
-    """The encoding of text files, if it is not UTF-8, UTF-16 or Windows-1252."""
-
     @field_validator("interval")
     @classmethod
     def _known_interval(cls, minutes: int | None) -> int | None:
@@ -57,21 +54,12 @@ class LoadOptions(AcceptanceSettings, MappingSettings, NetworkSettings):
             raise ValueError(f"counts must be for {KNOWN_INTERVALS} (1440)")
         return minutes
 
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            "".encode(name or "utf-8")
-        except LookupError:
-            raise ValueError("unknown: give a name such as cp1251 or gb18030") from None
-        return name
-
 
 def load(workspace: Workspace, options: LoadOptions) -> Report:
     if not options.files and not options.stops:
         raise InputError("there is nothing to load: give some files, or `--stops`")
     stops = read_stops_file(options.stops, options.encoding) if options.stops else None
-    files = open_files(_expanded(options.files), options, options.encoding)
+    files = open_files(_expanded(options.files), options)
     with (
         workspace.pauses.pausing(workspace.clock),
         folding(workspace.database, workspace.memory, options, workspace.clock.now()) as fold,

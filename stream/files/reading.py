@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tapshift.settings.mapping import MappingSettings
+from tapshift.settings.reading import ReadingSettings
 from tapshift.stream.files.parts import Table
 from tapshift.stream.files.tables import JsonTable, naming, open_table
 from tapshift.stream.files.text import Content
@@ -28,7 +28,7 @@ class DataFile:
     content: Content
     table: Table
     fields: dict[str, str]  # The column that holds each field.
-    mapping: MappingSettings
+    mapping: ReadingSettings
 
     @property
     def path(self) -> Path:
@@ -89,9 +89,7 @@ def all_records(file: DataFile, normaliser: Normaliser) -> list[tuple[pl.DataFra
     return list(file.records(normaliser))
 
 
-def open_files(
-    paths: Sequence[Path], mapping: MappingSettings, encoding: str | None
-) -> list[DataFile]:
+def open_files(paths: Sequence[Path], mapping: ReadingSettings) -> list[DataFile]:
     """Settle how each file is read, so that most mistakes are found before any is loaded.
 
     A file whose dates all read both ways follows the others, if they agree.
@@ -101,7 +99,7 @@ def open_files(
     for path in paths:
         try:
             with naming(path):
-                file = files[path] = _open_file(Content.of(path, encoding), mapping)
+                file = files[path] = _open_file(Content.of(path, mapping.encoding), mapping)
                 if not mapping.date_order:
                     files[path] = file.spelt(date_order=infer_date_order(file.times()))
         except AmbiguousDatesError as doubt:
@@ -114,7 +112,7 @@ def open_files(
     return list(files.values())
 
 
-def _open_file(content: Content, mapping: MappingSettings) -> DataFile:
+def _open_file(content: Content, mapping: ReadingSettings) -> DataFile:
     table = open_table(content, table_names(mapping))
     fields = table_fields(table.columns, mapping, open_ended=isinstance(table, JsonTable))
     file = DataFile(content, table, fields, mapping)
