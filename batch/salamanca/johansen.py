@@ -27,8 +27,9 @@ from tapshift.batch.salamanca.sums import (
     residual_products,
 )
 
-# At 5%, against rank 0 and rank 1 (MacKinnon, Haug and Michelis, as tabled in statsmodels).
-CRITICAL_TRACES = (15.4943, 3.8415)
+# At 5%, against rank 0 and rank 1, for a free constant and series without drift, as R's urca
+# tables them. Those of statsmodels assume a drift, and pass 12% of unrelated walks that have none.
+CRITICAL_TRACES = (17.95, 8.18)
 _LAG_CHOICES = np.arange(1, MOST_LAGS + 1)
 
 

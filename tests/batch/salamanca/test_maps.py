@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from statsmodels.api import OLS, add_constant
 from statsmodels.tsa.stattools import adfuller, coint
-from statsmodels.tsa.vector_ar.vecm import coint_johansen, select_coint_rank, select_order
+from statsmodels.tsa.vector_ar.vecm import coint_johansen, select_order
 
 from benchmarks.cities import CHICAGO, MONTEVIDEO
 from tapshift.batch.salamanca import maps
@@ -24,13 +24,12 @@ def by_statsmodels(stop, representative):
     lags = 1 + int(np.argmin(select_order(pair, MOST_LAGS, "co").ics["bic"][1:]))
     johansen = coint_johansen(pair, 0, lags)
     statistic, _, critical = coint(stop, representative, maxlag=MOST_LAGS, autolag="bic")
-    assert tuple(johansen.cvt[:, 1]) == CRITICAL_TRACES
     return {
         "intercept": line.params[0],
         "slope": line.params[1],
         "r2": line.rsquared,
         "lags": lags,
-        "rank": select_coint_rank(pair, 0, lags).rank,
+        "rank": [*(johansen.lr1 > CRITICAL_TRACES), False].index(False),
         "trace_0": johansen.lr1[0],
         "trace_1": johansen.lr1[1],
         "residual_lags": adfuller(line.resid, MOST_LAGS, "n", "BIC", result_object=True).lags,
@@ -68,11 +67,11 @@ def test_maps_equal_statsmodels_across_missing_days():
 
 
 def test_unrelated_random_walks_pass_about_as_rarely_as_the_level_says():
-    pairs = np.random.default_rng(1).integers(-9, 10, (1500, 300, 2)).cumsum(axis=1).astype(float)
+    pairs = np.random.default_rng(1).integers(-9, 10, (2000, 300, 2)).cumsum(axis=1).astype(float)
     moments = Moments.of(sums_of(pairs), pairs)
     residuals = residual_test(moments, regress(moments))
     assert 0.03 < (residuals.statistic < residuals.critical).mean() < 0.07
-    assert (trace_test(moments).rank == 0).mean() > 0.85
+    assert 0.035 < (trace_test(moments).rank > 0).mean() < 0.07
 
 
 @pytest.mark.parametrize("seed", range(20))
