@@ -3,9 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
 from tapshift.errors import InputError
@@ -14,6 +13,7 @@ from tapshift.settings.server import WorkerSettings
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_DASK_SECONDS = 10  # How long a scheduler may take to answer.
 _IDLE_SECONDS = 60  # An idle worker leaves and gives its memory back.
 # Workers already fill the cores; thread pools inside each would only fight over them.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -71,19 +71,43 @@ def _leave_with(parent: int) -> None:
     os._exit(1)
 
 
-@contextmanager
-def workers(settings: WorkerSettings, spare: int = 0) -> Iterator[Executor]:
-    if settings.dask is None:
-        with LocalWorkers(settings.workers or min(max(os.cpu_count() or 2, 2), 4) + spare) as pool:
-            yield pool
-        return
-    try:
-        from distributed import Client
+class DaskWorkers(Executor):
+    """A Dask cluster. Its client closes for good once the scheduler has been away for a while, so
+    the next call makes another."""
 
-        client = Client(settings.dask, timeout=10, set_as_default=False)
-    except ImportError:
-        raise InputError("--dask needs Tapshift installed with its `dask` extra") from None
-    except (OSError, ValueError):
-        raise InputError(f"no Dask scheduler answers at {settings.dask}") from None
-    with client:
-        yield client.get_executor(pure=False)
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._lock = threading.Lock()
+        self._closed = False
+        self._connect()
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the workers have been stopped")
+            if self._client.status != "running":
+                self._client.close()
+                self._connect()
+            return self._executor.submit(fn, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        with self._lock:
+            self._closed = True
+        self._client.close()  # This cancels what is still running.
+
+    def _connect(self) -> None:
+        try:
+            from distributed import Client
+
+            self._client = Client(self._address, timeout=_DASK_SECONDS, set_as_default=False)
+        except ImportError:
+            raise InputError("--dask needs Tapshift installed with its `dask` extra") from None
+        except (OSError, ValueError):
+            raise InputError(f"no Dask scheduler answers at {self._address}") from None
+        self._executor: Executor = self._client.get_executor(pure=False)
+
+
+def workers(settings: WorkerSettings, spare: int = 0) -> Executor:
+    if settings.dask:
+        return DaskWorkers(settings.dask)
+    return LocalWorkers(settings.workers or min(max(os.cpu_count() or 2, 2), 4) + spare)

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 
@@ -7,6 +9,7 @@ import pytest
 from distributed import LocalCluster
 
 from tapshift.errors import InputError
+from tapshift.service import workers as module
 from tapshift.service.workers import LocalWorkers, workers
 from tapshift.settings.server import WorkerSettings
 from tests.support.needs import eventually, free_port
@@ -31,9 +34,17 @@ def test_stopping_does_not_wait_for_a_long_fit():
     assert long_fit.exception()
 
 
+def test_workers_stop_on_a_machine_without_pgrep():
+    script = (
+        "from tapshift.service.workers import LocalWorkers\n"
+        "with LocalWorkers(1) as pool: pool.submit(int).result()"
+    )
+    subprocess.run([sys.executable, "-c", script], env={"PATH": ""}, check=True, timeout=60)
+
+
 @pytest.fixture(scope="module")
 def cluster():
-    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as running:
         yield running
 
@@ -85,7 +96,34 @@ def test_fits_on_dask_equal_local_ones_although_a_worker_is_killed(tapshift, clu
     assert there.csv().equals(tapshift(*forecast).csv())
 
 
-def test_a_scheduler_that_is_not_there_is_named():
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(module, "_DASK_SECONDS", 1)
+
+
+def test_fits_resume_after_the_scheduler_has_been_away(impatient):
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+
+    def start():
+        where = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": port}
+        return LocalCluster(n_workers=1, processes=False, dashboard_address="127.0.0.1:0", **where)
+
+    with start():
+        pool = workers(WorkerSettings(dask=address))
+        assert pool.submit(pow, 2, 3).result() == 8
+    with pool:
+        eventually(lambda: pool._client.status == "closed")
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
+            pool.submit(pow, 2, 4)
+        with start():
+            assert pool.submit(pow, 2, 5).result() == 32
+            long_fit = pool.submit(time.sleep, 1)
+            pool.shutdown()
+            eventually(long_fit.done)
+
+
+def test_a_scheduler_that_is_not_there_is_named(impatient):
     address = f"tcp://127.0.0.1:{free_port()}"
     with (
         pytest.raises(InputError, match="no Dask scheduler answers"),
