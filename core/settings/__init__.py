@@ -42,11 +42,19 @@ def given_settings(file: Path | None = None) -> dict[str, Any]:
     fields = cast(type[BaseSettings], Settings)  # The source needs only the fields.
     variables = EnvSettingsSource(fields, env_prefix="TAPSHIFT_", env_ignore_empty=True)
     try:
-        return (tomllib.loads(file.read_text("utf-8-sig")) if file else {}) | variables()
+        in_file = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+        return in_file | _without_service_link(variables())
     except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"cannot read the settings in {file}: {error}") from None
     except SettingsError as error:
         raise InputError(f"a TAPSHIFT_ variable is not valid JSON: {error}") from None
+
+
+def _without_service_link(variables: dict[str, Any]) -> dict[str, Any]:
+    """Beside a service called tapshift, Kubernetes and Docker set TAPSHIFT_PORT to its address."""
+    if variables.get("port", "").startswith("tcp://"):
+        del variables["port"]
+    return variables
 
 
 def read_settings(file: Path | None = None, /, **flags: Any) -> Settings:

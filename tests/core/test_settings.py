@@ -26,3 +26,10 @@ def test_a_refused_secret_is_not_repeated():
     with pytest.raises(InputError, match="token") as refusal:
         read_settings(token="s3cr3t")
     assert "s3cr3t" not in str(refusal.value)
+
+
+def test_the_port_that_kubernetes_sets_for_a_service_of_our_name_is_ignored(monkeypatch, tmp_path):
+    monkeypatch.setenv("TAPSHIFT_PORT", "tcp://10.0.0.1:80")
+    (tmp_path / "settings.toml").write_text("port = 9000")
+    assert read_settings().port == 8470
+    assert read_settings(tmp_path / "settings.toml").port == 9000
