@@ -12,7 +12,7 @@ from typing import Literal
 
 import polars as pl
 
-from tapshift.incidents import Change, Incident
+from tapshift.incidents import Change, Incident, Severity
 from tapshift.store.database import Reader, Transaction
 
 Outcome = Literal["delivered", "failed", "dropped"]
@@ -98,6 +98,18 @@ def incidents_told(reader: Reader, target: str, ended_after: datetime) -> list[I
     return [Incident.model_validate_json(document) for (document,) in rows]
 
 
+def last_severity(reader: Reader, target: str, incident_id: str) -> Severity | None:
+    """As the target last heard it. It is all that a finished message keeps of its document."""
+    severity: Severity | None = reader.value(
+        """
+        SELECT document ->> 'severity' FROM outbox
+        WHERE target = ? AND incident = ? AND state = 'delivered' ORDER BY position DESC LIMIT 1
+        """,
+        [target, incident_id],
+    )
+    return severity
+
+
 def targets_due(reader: Reader, now: datetime) -> dict[str, bool]:
     """For each target with pending messages, whether it is time to try the first."""
     rows = reader.rows(
@@ -139,11 +151,12 @@ def write_attempt(
         UPDATE outbox SET state = $state, attempts = attempts + 1, refusals = $refusals,
             error = $error, due_at = $time,
             finished_at = if($state = 'pending', NULL, $time),
-            document = if($state = 'pending', document, NULL)
+            document = if($state = 'pending', document, json_object('severity', $severity)::VARCHAR)
         WHERE position = $position
         """,
         {
             "state": _STATE_AFTER[outcome],
+            "severity": message.incident.severity,
             "refusals": refusals,
             "error": error,
             "time": time,

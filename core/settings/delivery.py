@@ -1,10 +1,12 @@
 """Where incidents are sent."""
 
 import base64
+import logging
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from functools import cache
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr, field_validator
@@ -55,6 +57,7 @@ class Destination:
     kind: Literal["webhook", "alertmanager", "notify"]
     url: SecretStr
     least_severity: Severity
+    mailbox: str | None = None  # Which of an email URL's recipients this is.
 
 
 class DeliverySettings(Section):
@@ -104,7 +107,8 @@ class DeliverySettings(Section):
         return labels
 
     def destinations(self) -> list[Destination]:
-        """The targets, named by their sort and order: `webhook`, `webhook-2`, `slack`.
+        """The targets, named by their sort and order: `webhook`, `webhook-2`, `slack`. The
+        further recipients of an email are `mailto.2` and so on.
 
         A name does not depend on the address, so waiting messages follow a corrected one.
         """
@@ -124,8 +128,30 @@ class DeliverySettings(Section):
         for target in unnumbered:
             seen[target.name] += 1
             suffix = f"-{seen[target.name]}" if seen[target.name] > 1 else ""
-            numbered.append(replace(target, name=target.name + suffix))
+            numbered += _for_each_mailbox(replace(target, name=target.name + suffix))
         return numbered
+
+
+def _for_each_mailbox(target: Destination) -> list[Destination]:
+    """Each recipient of an email gets a queue, so that one who bounces holds up no other."""
+    return [
+        replace(target, name=f"{target.name}.{number}" if number > 1 else target.name, mailbox=box)
+        for number, box in enumerate(_mailboxes(target.url), 1)
+    ] or [target]
+
+
+@cache
+def _mailboxes(url: SecretStr) -> list[str]:
+    if _scheme(url) not in {"mailto", "mailtos"}:
+        return []
+    import apprise  # Slow to import.
+
+    logging.getLogger("apprise").setLevel(logging.CRITICAL)  # It would quote a bad URL.
+    mail: Any = apprise.Apprise.instantiate(url.get_secret_value())
+    if mail is None:
+        return []
+    addressed = [address for _name, address in mail.targets]
+    return list(dict.fromkeys([*addressed, *sorted(mail.cc), *sorted(mail.bcc)]))
 
 
 def _scheme(url: SecretStr) -> str:

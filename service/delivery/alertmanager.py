@@ -1,11 +1,12 @@
 """Prometheus Alertmanager, through its v2 API.
 
-Labels are an alert's identity, so all that can change, severity included, is an annotation.
+Labels are an alert's identity, and receivers hear only of new identities. So severity is a label,
+and a change of it replaces the alert. All else that can change is an annotation.
 Alertmanager judges `endsAt` by its own clock, so times here are the wall clock's.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -36,7 +37,7 @@ class AlertmanagerTarget:
     def remind(self, messages: Sequence[Message]) -> None:
         address = urlsplit(self.url.get_secret_value())
         path = address.path.rstrip("/").removesuffix(_ALERTS_PATH) + _ALERTS_PATH
-        alerts = [self._alert(message) for message in messages]
+        alerts = [self._alert(each) for message in messages for each in _with_replaced(message)]
         post_json(SecretStr(address._replace(path=path).geturl()), to_json(alerts, "UTC"))
 
     def _alert(self, message: Message) -> dict[str, object]:
@@ -49,12 +50,26 @@ class AlertmanagerTarget:
                 "alertname": "TapshiftTest" if testing else "TapshiftIncident",
                 "incident": incident.id,
                 "kind": incident.kind,
+                "severity": incident.severity,
             },
             "annotations": _annotations(message),
             "startsAt": min(incident.opened_at, now - _CLOCK_SKEW),
             "endsAt": now - _CLOCK_SKEW if incident.resolved_at else now + lease,
             **({"generatorURL": message.link} if message.link else {}),
         }
+
+
+def _with_replaced(message: Message) -> list[Message]:
+    """The message, then the end of the alert that fired under the last severity."""
+    incident = message.incident
+    if message.last_severity in (None, incident.severity):
+        return [message]
+    end = {
+        "severity": message.last_severity,
+        "resolved_at": incident.updated_at,
+        "resolution": incident.resolution or f"It goes on, and is now {incident.severity}.",
+    }
+    return [message, replace(message, incident=incident.model_copy(update=end))]
 
 
 def _annotations(message: Message) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from typing import Any
 
 import apprise
 from pydantic import SecretStr
@@ -21,8 +22,28 @@ for _name in ("apprise", "urllib3"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
+class _Progress:
+    """The rooms or phones of one URL that have taken a message. Apprise asks before it sends to
+    each, but by itself would forget between our attempts, and repeat the message to them."""
+
+    def __init__(self) -> None:
+        self._message_id: str | None = None
+        self.reached: set[str] = set()
+
+    def turn_to(self, message_id: str) -> None:
+        if message_id != self._message_id:
+            self._message_id, self.reached = message_id, set()
+
+    def is_delivered(self, key: object, per_message: bool = False) -> bool:
+        return repr(key) in self.reached
+
+    def mark_delivered(self, key: object, per_message: bool = False) -> None:
+        if not per_message:  # Such as an icon, which reaches nobody.
+            self.reached.add(repr(key))
+
+
 class ChatTarget:
-    def __init__(self, name: str, url: SecretStr) -> None:
+    def __init__(self, name: str, url: SecretStr, mailbox: str | None = None) -> None:
         # No logo, which each reader's client would fetch from a third party.
         asset = apprise.AppriseAsset(
             app_id="Tapshift",
@@ -31,12 +52,19 @@ class ChatTarget:
             image_url_logo="",
             async_mode=False,
         )
-        service = apprise.Apprise.instantiate(url.get_secret_value(), asset)
+        service: Any = apprise.Apprise.instantiate(url.get_secret_value(), asset)
         if service is None:
             raise InputError(f"notify: Apprise cannot use the URL for {name}; check its form")
+        if mailbox:
+            service.targets, service.cc, service.bcc = [(False, mailbox)], set(), set()
+        self._progress = _Progress()
+        if service.overflow_mode != apprise.OverflowMode.SPLIT:  # Its pieces would look alike.
+            service.is_delivered = self._progress.is_delivered
+            service.mark_delivered = self._progress.mark_delivered
         self._services = apprise.Apprise(service, asset)
 
     def send(self, message: Message) -> None:
+        self._progress.turn_to(message.id)
         ended = message.change == "resolved"
         sent = self._services.notify(
             title=_title(message),
@@ -44,8 +72,12 @@ class ChatTarget:
             body_format=apprise.NotifyFormat.TEXT,
             notify_type=apprise.NotifyType.SUCCESS if ended else _TONE[message.incident.severity],
         )
-        if not sent:
-            raise DeliveryError("Apprise could not send it; `apprise -vv -b test URL` says why")
+        if sent:
+            return
+        advice = "`apprise -vv -b test URL` says why"
+        if self._progress.reached:
+            raise DeliveryError(f"it reached only some of its recipients; {advice}", refused=True)
+        raise DeliveryError(f"Apprise could not send it; {advice}")
 
 
 def _title(message: Message) -> str:

@@ -7,10 +7,18 @@ and never loses it.
 import logging
 import threading
 from concurrent.futures import Future
+from dataclasses import replace
 from datetime import timedelta
 
 from tapshift.execution import INLINE
-from tapshift.service.delivery.message import DeliveryError, ForgetfulTarget, Target, compose
+from tapshift.incidents import Change, Incident
+from tapshift.service.delivery.message import (
+    DeliveryError,
+    ForgetfulTarget,
+    Message,
+    Target,
+    compose,
+)
 from tapshift.service.workspace import Workspace
 from tapshift.store import outbox
 
@@ -95,7 +103,7 @@ class Courier:
         workspace = self._workspace
         try:
             if queued.position != self._last_delivered:
-                self._target.send(compose(workspace, queued.id, queued.change, queued.incident))
+                self._target.send(self._compose(queued.id, queued.change, queued.incident))
         except DeliveryError as error:
             self._note_failure(queued, error)
             return
@@ -103,6 +111,11 @@ class Courier:
         with workspace.database.write() as transaction:
             outbox.write_attempt(transaction, queued, "delivered", workspace.clock.now())
         log.info("told %s that %s was %s", self.name, queued.incident.id, queued.change)
+
+    def _compose(self, message_id: str, change: Change, incident: Incident) -> Message:
+        with self._workspace.database.read() as reader:
+            told = outbox.last_severity(reader, self.name, incident.id)
+        return replace(compose(self._workspace, message_id, change, incident), last_severity=told)
 
     def _note_failure(self, queued: outbox.Queued, error: DeliveryError) -> None:
         now, failures = self._workspace.clock.now(), queued.attempts + 1
@@ -127,9 +140,7 @@ class Courier:
         if not incidents:
             return
         try:
-            self._target.remind(
-                [compose(self._workspace, each.id, "updated", each) for each in incidents]
-            )
+            self._target.remind([self._compose(each.id, "updated", each) for each in incidents])
         except DeliveryError as error:
             log.warning("cannot remind %s of open incidents: %s", self.name, error)
             with self._workspace.database.write() as transaction:

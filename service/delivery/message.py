@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Literal, Protocol, runtime_checkable
 from urllib.parse import quote
 
-from tapshift.incidents import Change, Incident
+from tapshift.incidents import Change, Incident, Severity
 from tapshift.service.workspace import Workspace
 
 TIMEOUT_SECONDS = 15
@@ -20,6 +20,7 @@ class Message:
     incident: Incident
     timezone: str
     link: str | None
+    last_severity: Severity | None = None  # In the last message that reached this target.
 
     def stop_names(self) -> str:
         """The stops in a line, short enough for a chat or an annotation."""

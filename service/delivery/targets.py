@@ -22,4 +22,4 @@ def _target(settings: DeliverySettings, destination: Destination) -> Target:
         case "notify":
             from tapshift.service.delivery.chat import ChatTarget
 
-            return ChatTarget(destination.name, destination.url)
+            return ChatTarget(destination.name, destination.url, destination.mailbox)

@@ -7,7 +7,7 @@ from tests.support.needs import eventually
 
 
 @pytest.mark.parametrize("year", [2016, 2099])
-def test_one_alert_fires_through_a_change_and_a_restart_then_resolves(
+def test_receivers_hear_of_an_opening_a_rise_across_a_restart_and_an_end(
     workspace, alertmanager, receiver, year
 ):
     workspace.clock.time = workspace.clock.time.replace(year=year)
@@ -22,6 +22,7 @@ def test_one_alert_fires_through_a_change_and_a_restart_then_resolves(
         "incident": "drop-1",
         "kind": "drop",
         "network": "lisbon",
+        "severity": "minor",
     }
     assert all(name in opened["annotations"]["stops"] for name in HOSTILE_NAMES)
     assert datetime.fromisoformat(opened["endsAt"]) > datetime.now(UTC) + timedelta(hours=1)
@@ -31,16 +32,18 @@ def test_one_alert_fires_through_a_change_and_a_restart_then_resolves(
     desk.restart()
     desk.deliver(minutes=5)
     (worse,) = alertmanager.firing()
-    assert worse["fingerprint"] == opened["fingerprint"]
-    assert worse["annotations"]["severity"] == "critical"
+    assert worse["labels"] == opened["labels"] | {"severity": "critical"}
+    eventually(lambda: len(receiver.events) == 3)
 
     desk.record(ended(first, desk.now))
     desk.deliver()
     assert alertmanager.firing() == []
-    eventually(lambda: receiver.events[-1]["status"] == "resolved")
+    eventually(lambda: len(receiver.events) == 4)
     desk.deliver(minutes=1)
     assert alertmanager.firing() == []
-    assert [event["status"] for event in receiver.events] == ["firing", "resolved"]
+    heard = [(event["commonLabels"]["severity"], event["status"]) for event in receiver.events]
+    assert (heard[0], heard[-1]) == (("minor", "firing"), ("critical", "resolved"))
+    assert sorted(heard[1:-1]) == [("critical", "firing"), ("minor", "resolved")]
 
 
 def test_a_restarted_alertmanager_is_reminded_with_the_newest_figures(workspace, alertmanager):

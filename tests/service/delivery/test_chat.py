@@ -1,6 +1,7 @@
 import email
 import email.policy
 import json
+from collections import defaultdict
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -65,21 +66,79 @@ def test_names_stay_text_in_teams(workspace, redirected):
     assert not card["msteams"].get("entities")
 
 
-def test_names_stay_text_in_email(workspace):
-    letters = []
+class Mailbox:
+    """A mail server that refuses the addresses in `unknown`."""
 
-    class Mailbox:
-        async def handle_DATA(self, server, session, envelope):  # noqa: N802
-            letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-            return "250 OK"
+    def __init__(self):
+        self.letters, self.unknown = defaultdict(list), set()
 
-    server = Controller(Mailbox(), hostname="127.0.0.1", port=free_port())
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if address in self.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        for address in envelope.rcpt_tos:
+            letter = email.message_from_bytes(envelope.content, policy=email.policy.default)
+            self.letters[address].append(letter)
+        return "250 OK"
+
+    def changes(self, address):
+        return [letter["subject"].partition(":")[0] for letter in self.letters[address]]
+
+
+@pytest.fixture
+def mail():
+    mailbox = Mailbox()
+    server = Controller(mailbox, hostname="127.0.0.1", port=free_port())
+    mailbox.url = f"mailto://127.0.0.1:{server.port}?from=a@example.org"
     server.start()
-    try:
-        send(workspace, f"mailto://127.0.0.1:{server.port}?from=a@example.org&to=b@example.org")
-    finally:
-        server.stop()
-    (letter,) = letters
+    yield mailbox
+    server.stop()
+
+
+@pytest.mark.parametrize(
+    "recipients",
+    ["to={bad},{good}", "to={good},{bad}", "to={good}&cc={bad}", "to={bad}&bcc={good}"],
+)
+def test_a_recipient_who_bounces_costs_the_other_no_repeat_and_no_wait(workspace, mail, recipients):
+    good, bad = "good@example.org", "bad@example.org"
+    mail.unknown.add(bad)
+    desk = Desk(workspace, notify=f"{mail.url}&{recipients.format(good=good, bad=bad)}")
+    first = incident(desk.now)
+    desk.record(first)
+    desk.deliver()
+    desk.restart()
+    desk.record(ended(first, desk.now))
+    desk.deliver()
+    assert mail.changes(good) == ["Opened", "Resolved"]
+
+    mail.unknown.clear()
+    desk.deliver(minutes=2)
+    assert mail.changes(good) == mail.changes(bad) == ["Opened", "Resolved"]
+
+
+def test_a_room_that_fails_costs_the_other_no_repeat(workspace, receivers, monkeypatch):
+    import requests
+
+    rooms, request = {"good": receivers(), "bad": receivers()}, requests.Session.request
+    rooms["bad"].status = 404
+
+    def to_its_room(session, method, url, **rest):
+        return request(session, method, rooms[json.loads(rest["data"])["topic"]].url, **rest)
+
+    monkeypatch.setattr(requests.Session, "request", to_its_room)
+    desk = Desk(workspace, notify=f"ntfy://{rooms['good'].address}/good/bad?mode=private")
+    desk.record(incident(desk.now))
+    for _ in range(3):
+        desk.deliver(minutes=2)
+    assert (len(rooms["good"].requests), len(rooms["bad"].requests)) == (1, 3)
+
+
+def test_names_stay_text_in_email(workspace, mail):
+    send(workspace, f"{mail.url}&to=b@example.org")
+    (letter,) = mail.letters["b@example.org"]
     assert letter["subject"] == "Opened: minor drop (drop-1)"
     assert letter.get_content_type() == "text/plain"
     assert_only_text(letter.get_content())
