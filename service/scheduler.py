@@ -25,6 +25,7 @@ class JobRecord:
     seconds: float = 0
     last_seconds: float = 0
     last_success: datetime | None = None
+    failures_in_a_row: int = 0
 
 
 class Scheduler:
@@ -67,12 +68,13 @@ class Scheduler:
         record, started = self.records[job.name], time.perf_counter()
         try:
             worked = job.run()
-            record.last_success = self._clock.now()
-        except Exception as error:
+            record.last_success, record.failures_in_a_row = self._clock.now(), 0
+        except BaseException as error:  # A panic in polars is no `Exception`.
             if self._stopping:
                 return
             worked = True
             record.failures += 1
+            record.failures_in_a_row += 1
             expected = isinstance(error, TapshiftError)
             log.error("the %s job failed: %s", job.name, error, exc_info=not expected)
         if worked:

@@ -1,10 +1,11 @@
 """The connection: many readers, one writer at a time, and all-or-nothing writes."""
 
+import errno
 import os
-import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import duckdb
 import polars as pl
 
 from tapshift.errors import StoreBusyError, StoreError
+from tapshift.store import disk
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -21,7 +23,7 @@ _CONFIG: dict[str, Any] = {
     "memory_limit": "512MB",  # Beyond this DuckDB spills to disk beside the database.
     "threads": min(os.cpu_count() or 1, 4),  # Each needs its share of that memory.
 }
-_SPARE_BYTES = 4 * 2**20
+_WRITE = "write to"
 
 
 class Reader:
@@ -72,17 +74,11 @@ class Database:
 
     def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
         self.path = path
-        self.problem: str | None = None  # What has failed since the last good write.
+        self.problem: str | None = None  # Why nothing can be written, until a write succeeds.
         self.broken = False  # After some failures, DuckDB serves nothing until it is opened again.
         self._writer = threading.Lock()
-        try:
-            # The prefix stops DuckDB from taking `taps.csv` or `md:x` for something else to open.
-            name = f"duckdb:{path.absolute()}" if path else ":memory:"
-            self._connection = duckdb.connect(name, read_only, _CONFIG)
-        except duckdb.Error as error:
-            if "Could not set lock" in str(error):
-                raise StoreBusyError(f"another process is using the database {path}") from None
-            raise StoreError(f"cannot open the database {path}: {_first_line(error)}") from None
+        self._has_written = False
+        self._connection = _connect(path, read_only) if path else duckdb.connect(config=_CONFIG)
         self._connection.execute("SET GLOBAL TimeZone = 'UTC'")
 
     @contextmanager
@@ -96,8 +92,8 @@ class Database:
     def write(self) -> Iterator[Transaction]:
         """Commit on leaving. Let errors out of the block: DuckDB's commit after a failed
         statement rolls back without a word."""
-        with self._writer, self._cursor("write to") as cursor:
-            self._require_room()
+        with self._writer, self._cursor(_WRITE) as cursor:
+            self._prepare_disk()
             cursor.begin()
             try:
                 yield Transaction(cursor)
@@ -120,22 +116,30 @@ class Database:
             with self._connection.cursor() as cursor:
                 yield cursor
         except (duckdb.OperationalError, duckdb.FatalException) as error:
+            cause = f"cannot {purpose} the database: {_first_line(error)}"
             self.broken |= isinstance(error, duckdb.FatalException)
-            self.problem = f"cannot {purpose} the database: {_first_line(error)}"
-            raise StoreError(self.problem) from error
+            if purpose == _WRITE or self.broken:  # A failed question or backup stops no taps.
+                self.problem = cause
+            raise StoreError(cause) from error
 
-    def _require_room(self) -> None:
+    def _prepare_disk(self) -> None:
         """Stop short of a full disk: a checkpoint that runs out of room breaks the connection."""
         if self.path is None:
             return
-        log = Path(f"{self.path}.wal")
-        needed = _SPARE_BYTES + 2 * (log.stat().st_size if log.exists() else 0)
-        if shutil.disk_usage(self.path).free < needed:
-            self.problem = "cannot write to the database: its disk is full, with no space left"
-            raise StoreError(self.problem)
+        try:
+            if not disk.has_room(self.path, self.path):
+                raise OSError(errno.ENOSPC, "its disk is full, with no space left")
+            disk.prepare_log(self.path)
+        except OSError as error:
+            self.problem = f"cannot write to the database: {error.strerror}"
+            raise StoreError(self.problem) from None
+        self._has_written = True
 
     def close(self) -> None:
         with self._writer:
+            if self.path and self._has_written:
+                disk.drop_empty_log(self.path)  # While the file is still ours.
+                self._has_written = False
             self._connection.close()
 
     def __enter__(self) -> Self:
@@ -143,6 +147,24 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
+    # The prefix stops DuckDB from taking `taps.csv` or `md:x` for something else to open.
+    attempt = partial(duckdb.connect, f"duckdb:{path.absolute()}", read_only, _CONFIG)
+    is_new = not path.exists()
+    try:
+        try:
+            connection = attempt()
+        except duckdb.IOException:  # Its words for a file in use differ from system to system.
+            if disk.is_held(path, read_only=read_only):
+                raise StoreBusyError(f"another process is using the database {path}") from None
+            connection = attempt()  # The holder may just have left.
+    except duckdb.Error as error:
+        raise StoreError(f"cannot open the database {path}: {_first_line(error)}") from None
+    if is_new:
+        disk.keep_private(path)
+    return connection
 
 
 def _first_line(error: Exception) -> str:

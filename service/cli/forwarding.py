@@ -12,6 +12,8 @@ from tapshift.service.address import COMMAND_PATH, Address
 from tapshift.service.dispatch import Answer
 from tapshift.service.rendering import Format
 
+_BUSY = "another process is using the database"
+
 
 def forward(
     address: Address, name: str, values: Mapping[str, Any], form: Format, progress: Progress
@@ -23,7 +25,7 @@ def forward(
         try:
             connection.request("POST", COMMAND_PATH, body, headers)
         except ConnectionRefusedError:
-            raise StoreBusyError("another process is using the database") from None
+            raise StoreBusyError(_BUSY) from None
         try:
             return _read_reply(connection.getresponse(), progress)
         except (http.client.HTTPException, ConnectionError, json.JSONDecodeError):
@@ -31,6 +33,8 @@ def forward(
 
 
 def _read_reply(reply: http.client.HTTPResponse, progress: Progress) -> Answer:
+    if reply.status != http.HTTPStatus.OK:  # A killed service left its note; its port is another's.
+        raise StoreBusyError(_BUSY)
     while "progress" in (message := json.loads(reply.readline())):
         progress(*message["progress"])
     if "error" in message:

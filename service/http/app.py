@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from tapshift import errors
+from tapshift.service.health import Health
 from tapshift.service.http import commands, operations, page, validations
 from tapshift.service.http.guard import Guard
 from tapshift.service.metrics import CONTENT_TYPE, Metrics
@@ -32,6 +33,7 @@ def create_app(
     source_problem: Callable[[], str | None],
     local_key: str,
 ) -> FastAPI:
+    health = Health(workspace.database, source_problem, jobs)
     # FastAPI's own documentation pages load scripts from the internet.
     app = FastAPI(
         title="Tapshift", version=metadata.version("tapshift"), docs_url=None, redoc_url=None
@@ -42,7 +44,7 @@ def create_app(
     app.include_router(validations.router(intake))
     app.include_router(operations.router(workspace))
     app.include_router(commands.router(workspace))
-    page.install(app, workspace)
+    page.install(app, workspace, health)
     metrics = Metrics(workspace, jobs)
 
     @app.get("/metrics", summary="Metrics for Prometheus.")
@@ -53,11 +55,12 @@ def create_app(
     async def healthz() -> dict[str, str]:
         return {"status": "ok"}
 
-    @app.get("/readyz", summary="Answers 503, with the cause, while taps cannot be counted.")
+    @app.get("/readyz", summary="Answers 503, with the cause, while counting or alerting is down.")
     async def readyz() -> dict[str, str]:
-        if problem := workspace.database.problem or source_problem():
-            raise HTTPException(503, problem)
-        return {"status": "ok"}
+        if faults := health.faults():
+            raise HTTPException(503, "; ".join(faults))
+        warning = "; ".join(health.warnings())
+        return {"status": "ok", "warning": warning} if warning else {"status": "ok"}
 
     return app
 

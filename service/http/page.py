@@ -13,6 +13,7 @@ from fastapi import FastAPI, Header, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from tapshift.service.health import Health
 from tapshift.service.workspace import Workspace
 from tapshift.store.incidents import read_incidents
 
@@ -20,14 +21,17 @@ _FILES = Path(__file__).parents[1] / "web"
 _FOREVER = "public, max-age=31536000, immutable"
 
 
-def install(app: FastAPI, workspace: Workspace) -> None:
+def install(app: FastAPI, workspace: Workspace, health: Health) -> None:
     # The version in its address lets a browser keep the one large file for good.
     plotly_path = f"static/plotly-{metadata.version('plotly')}.js"
 
     @app.get("/", include_in_schema=False)
     def page() -> Response:
         template = Template((_FILES / "index.html").read_text(encoding="utf-8"))
-        html = template.substitute(plotly=plotly_path, incidents=_open_incidents(workspace))
+        troubles = "; ".join([*health.faults(), *health.warnings()])
+        html = template.substitute(
+            plotly=plotly_path, health=escape(troubles), incidents=_open_incidents(workspace)
+        )
         return HTMLResponse(html, headers={"Cache-Control": "no-store"})
 
     @app.get(f"/{plotly_path}", include_in_schema=False)

@@ -17,7 +17,8 @@ def service_jobs(workspace: Workspace) -> list[Job]:
     from tapshift.service.jobs.delivery import DeliveryJob
     from tapshift.service.jobs.demand import DemandJob
     from tapshift.service.jobs.forecasts import ForecastJob
+    from tapshift.service.jobs.recovery import RecoveryJob
     from tapshift.service.jobs.upkeep import UpkeepJob
 
-    others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob)
+    others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob, RecoveryJob)
     return [*incident_jobs(workspace), *(job(workspace) for job in others)]

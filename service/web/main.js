@@ -4,6 +4,7 @@ import { addressOf, here } from "./lib/address.js";
 import { forgetShared, token } from "./lib/api.js";
 import { element, fill } from "./lib/dom.js";
 import { switchTheme } from "./lib/theme.js";
+import { showHealth } from "./parts/health.js";
 import { icon } from "./parts/icons.js";
 import { signIn } from "./parts/sign-in.js";
 import { compareView } from "./views/compare/index.js";
@@ -54,6 +55,7 @@ async function update(manner) {
 }
 
 function refresh() {
+  if (!document.hidden) showHealth();
   if (current?.kind.refresh && !document.hidden && !updating) update({ quiet: true });
 }
 
@@ -99,4 +101,5 @@ addEventListener("needstoken", askForToken);
 document.addEventListener("visibilitychange", refresh);
 document.getElementById("skip").addEventListener("click", () => main.focus());
 setInterval(refresh, REFRESH_MILLISECONDS);
+showHealth();
 show();

@@ -2,10 +2,12 @@ import resource
 import stat
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from tapshift.service.address import COMMAND_PATH
 from tapshift.service.catalogue import OPERATIONS
+from tests.support.needs import eventually
 from tests.support.running import Service
 
 TAPS = [{"id": str(n), "time": f"2025-06-06T08:{n:02}:00+01:00", "stop": "A"} for n in range(5)]
@@ -37,6 +39,16 @@ def test_commands_go_through_the_service_and_print_the_same(serve, tapshift, db,
     assert through.csv().select("stop", "entries").rows() == [("A", 5), ("B", 1)]
     assert tapshift("counts", "--db", db, "--format", "csv") == through
     assert tapshift("counts", "--db", tmp_path / "it's a copy", "--format", "csv") == through
+
+
+def test_commands_reach_the_service_whatever_duckdb_calls_a_lock(serve, tapshift, db, monkeypatch):
+    serve("--timezone", "Europe/Lisbon").post_taps(TAPS)
+
+    def as_on_windows(*_):
+        raise duckdb.IOException("IO Error: Cannot open file. File is already open in python.exe")
+
+    monkeypatch.setattr(duckdb, "connect", as_on_windows)
+    assert tapshift("counts", "--db", db, "--format", "csv").csv()["entries"].sum() == 5
 
 
 def test_a_killed_service_leaves_the_database_usable(serve, tapshift, db):
@@ -117,6 +129,6 @@ def test_while_writes_fail_nothing_is_acknowledged_and_nothing_is_lost(serve):
     assert service.http.get("/readyz").status_code == 503
 
     resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    eventually(lambda: service.http.get("/readyz").is_success)  # With no taps to show it.
     assert service.post_taps(TAPS)["counted"] == 3
-    assert service.http.get("/readyz").is_success
     assert service.get("/v1/counts")[0]["entries"] == 5

@@ -32,3 +32,16 @@ def test_an_empty_database_says_how_to_begin_and_fills_in_when_taps_arrive(tab, 
     expect(tab.card("Every stop").locator("tbody tr")).to_have_count(2)
     expect(view.locator(".map")).to_have_count(0)
     expect(tab.open("compare/patterns")).to_contain_text("Too little data to tell")
+
+
+def test_every_view_says_that_detection_has_stopped_until_it_works_again(tab):
+    banner = tab.page.get_by_role("alert")
+    tab.open("compare")
+    tab.forgive("503")
+    stopped = {"error": "detection has stopped"}
+    tab.page.route("**/readyz", lambda route: route.fulfill(status=503, json=stopped))
+    tab.refresh()
+    expect(banner).to_have_text("Detection has stopped.")
+    tab.page.unroute_all()
+    tab.refresh()
+    expect(tab.page.locator("#health")).to_be_empty()
