@@ -1,6 +1,7 @@
 # A simulated city, streamed through Kafka into Tapshift, with its monitoring. In this folder:
 #
 #   (umask 077; printf '%s=%s\n' TAPSHIFT_TOKEN "$(openssl rand -hex 24)" \
+#                                TAPSHIFT_READ_TOKEN "$(openssl rand -hex 24)" \
 #                                GRAFANA_PASSWORD "$(openssl rand -hex 24)" > .env)
 #   docker compose up --build --detach
 name: tapshift
@@ -69,6 +70,8 @@ services:
     <<: *tapshift
     environment:
       TAPSHIFT_TOKEN: ${TAPSHIFT_TOKEN:?put a random token in deploy/.env}
+      TAPSHIFT_READ_TOKEN: ${TAPSHIFT_READ_TOKEN:?put a second random token in deploy/.env}
+      TAPSHIFT_INGEST_TOKEN: ${TAPSHIFT_INGEST_TOKEN:-}
       TAPSHIFT_KAFKA: kafka:9092
       TAPSHIFT_TOPIC: validations
       TAPSHIFT_ALERTMANAGER: http://alertmanager:9093
@@ -93,7 +96,7 @@ services:
       - --web.external-url=http://localhost:9090
     ports: ["127.0.0.1:9090:9090"]
     volumes: ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
-    secrets: [tapshift_token]
+    secrets: [tapshift_read_token]
 
   alertmanager:
     <<: *service
@@ -123,7 +126,7 @@ services:
       - grafana:/var/lib/grafana
 
 secrets:
-  tapshift_token: { environment: TAPSHIFT_TOKEN }
+  tapshift_read_token: { environment: TAPSHIFT_READ_TOKEN }
 
 volumes:
   kafka:

@@ -121,7 +121,7 @@ def _consuming(intake: Intake, settings: Settings) -> Iterator[Callable[[], str 
 def _listen(settings: ServerSettings) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(settings.host, settings.port)[0]
-        if settings.token is None and not ipaddress.ip_address(address[0]).is_loopback:
+        if not settings.tokens() and not ipaddress.ip_address(address[0]).is_loopback:
             raise InputError(
                 f"other machines could reach {settings.host}: set TAPSHIFT_TOKEN to listen there"
             )

@@ -12,6 +12,6 @@ alerting:
 scrape_configs:
   - job_name: tapshift  # The TapshiftDown rule looks for this name.
     authorization:
-      credentials_file: /run/secrets/tapshift_token
+      credentials_file: /run/secrets/tapshift_read_token
     static_configs:
       - targets: ["tapshift:8470"]

@@ -1,4 +1,4 @@
-"""Who may ask: holders of the token, and no web page but our own."""
+"""Who may ask: holders of a token, as far as it allows, and no web page but our own."""
 
 import hmac
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tapshift.service.address import COMMAND_PATH
-from tapshift.settings.server import ServerSettings
+from tapshift.settings.server import Role, ServerSettings
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _HEALTH_PATHS = ("/healthz", "/readyz")
@@ -31,31 +31,54 @@ class Guard:
     local_key: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        headers = Headers(scope=scope)
+        role = self._role(headers)
+
         async def send_with_rules(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_BROWSER_RULES)
+                # The page hides the buttons that its reader may not use.
+                told = {"Tapshift-Role": role} if role else {}
+                MutableHeaders(scope=message).update(_BROWSER_RULES | told)
             await send(message)
 
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self.app)(scope, receive, send_with_rules)
+        await (self._refusal(scope, headers, role) or self.app)(scope, receive, send_with_rules)
 
-    def _refusal(self, scope: Scope) -> Response | None:
-        path, headers = scope["path"], Headers(scope=scope)
+    def _role(self, headers: Headers) -> Role | None:
+        if not (tokens := self.settings.tokens()):
+            return "full"
+        borne = (role for token, role in tokens if _bears(headers, token.get_secret_value()))
+        return next(borne, None)
+
+    def _refusal(self, scope: Scope, headers: Headers, role: Role | None) -> Response | None:
+        path = scope["path"]
         if path == COMMAND_PATH:
-            return _unless_bearing(self.local_key, headers)
+            return None if _bears(headers, self.local_key) else _challenge()
         if path in _HEALTH_PATHS:
             return None
         # Without a token, a page could point its own name at loopback and count as our origin.
         ours = (*_LOOPBACK_NAMES, self.settings.host, *self.settings.host_names)
-        if not self.settings.token and _host_name(headers.get("host", "localhost")) not in ours:
-            return JSONResponse({"error": "unknown host name: list it in host_names"}, 403)
+        if not self.settings.tokens() and _host_name(headers.get("host", "localhost")) not in ours:
+            return _forbid("unknown host name: list it in host_names")
         # Links to the page come from anywhere, and it is the page that asks for the token.
         if path == "/" or path.startswith("/static/"):
             return None
         if _from_another_page(headers):
-            return JSONResponse({"error": "pages on other origins may not use this service"}, 403)
-        token = self.settings.token
-        return _unless_bearing(token.get_secret_value(), headers) if token else None
+            return _forbid("pages on other origins may not use this service")
+        return _unless_allowed(role, scope["method"], path)
+
+
+def _unless_allowed(role: Role | None, method: str, path: str) -> Response | None:
+    match role:
+        case None:
+            return _challenge()
+        case "read" if method not in ("GET", "HEAD"):
+            return _forbid("this token may only read")
+        case "ingest" if (method, path) != ("POST", "/v1/validations"):
+            return _forbid("this token may only post taps, to /v1/validations")
+    return None
 
 
 def _host_name(host: str) -> str | None:
@@ -73,9 +96,16 @@ def _from_another_page(headers: Headers) -> bool:
     return origin is not None and origin.partition("://")[2] != headers.get("host")
 
 
-def _unless_bearing(secret: str, headers: Headers) -> Response | None:
+def _bears(headers: Headers, secret: str) -> bool:
     scheme, _, given = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and hmac.compare_digest(given.encode("latin-1"), secret.encode()):
-        return None
+    is_equal = hmac.compare_digest(given.encode("latin-1"), secret.encode())
+    return is_equal and scheme.lower() == "bearer"
+
+
+def _challenge() -> Response:
     error = {"error": "send the service's token as `Authorization: Bearer ...`"}
     return JSONResponse(error, 401, {"WWW-Authenticate": "Bearer"})
+
+
+def _forbid(cause: str) -> Response:
+    return JSONResponse({"error": cause}, 403)

@@ -57,7 +57,7 @@ class _RevalidatedFiles(StaticFiles):
 
 def _open_incidents(workspace: Workspace) -> str:
     """What a reader without scripts gets. Anyone may fetch the HTML, token or not."""
-    if workspace.settings.token:
+    if workspace.settings.tokens():
         return "<p>This service asks for its token.</p>"
     with workspace.database.read() as reader:
         incidents = read_incidents(reader, only_open=True)

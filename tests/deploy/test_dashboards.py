@@ -39,7 +39,7 @@ def shipped_config(address, folder):
 
 @pytest.fixture
 def demo(tmp_path):
-    service = Service(["demo", "--port", 0], tmp_path / "demo.log", {"TAPSHIFT_TOKEN": TOKEN})
+    service = Service(["demo", "--port", 0], tmp_path / "demo.log", {"TAPSHIFT_READ_TOKEN": TOKEN})
     yield service
     service.stop()
 

@@ -13,7 +13,11 @@ from tests.support.monitoring import promtool
 from tests.support.needs import ROOT, program
 
 DEPLOY = ROOT / "deploy"
-SECRETS = {"TAPSHIFT_TOKEN": "a-token-for-the-test", "GRAFANA_PASSWORD": "a-password"}
+SECRETS = {
+    "TAPSHIFT_TOKEN": "a-token-for-the-test",
+    "TAPSHIFT_READ_TOKEN": "a-token-that-reads",
+    "GRAFANA_PASSWORD": "a-password",
+}
 
 
 def run(name, *arguments, **options):

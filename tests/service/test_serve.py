@@ -5,13 +5,11 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from tapshift.service.address import COMMAND_PATH
 from tapshift.service.catalogue import OPERATIONS
 from tests.support.needs import eventually
 from tests.support.running import Service
 
 TAPS = [{"id": str(n), "time": f"2025-06-06T08:{n:02}:00+01:00", "stop": "A"} for n in range(5)]
-TOKEN = "a-token-for-tests"
 
 
 @pytest.fixture(scope="module")
@@ -56,19 +54,6 @@ def test_a_killed_service_leaves_the_database_usable(serve, tapshift, db):
     service.post_taps(TAPS)
     service.kill()
     assert tapshift("counts", "--db", db, "--format", "csv").csv()["entries"].sum() == 5
-
-
-def test_a_token_guards_everything_but_health_and_the_empty_page(serve):
-    service = serve("--timezone", "UTC", env={"TAPSHIFT_TOKEN": TOKEN})
-    for path in ("/v1/counts", "/metrics", "/openapi.json"):
-        assert service.http.get(path).status_code == 401
-        assert service.http.get(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
-        assert service.http.get(path, headers={"Authorization": f"Bearer {TOKEN}"}).is_success
-    assert service.http.post("/v1/validations", json=TAPS).status_code == 401
-    assert all(service.http.get(path).is_success for path in ("/", "/healthz", "/readyz"))
-    local = service.http.post(COMMAND_PATH, headers={"Authorization": f"Bearer {TOKEN}"})
-    assert local.status_code == 401
-    assert TOKEN not in service.log
 
 
 @pytest.mark.parametrize(

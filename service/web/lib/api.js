@@ -23,6 +23,9 @@ export const token = {
   forget: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
+let role = null; // What the token may do, as the service last said.
+export const mayChange = () => role !== "read";
+
 export const get = async (operation, options) => (await send("GET", operation, options)).json();
 export const post = async (operation, options) => (await send("POST", operation, options)).json();
 
@@ -65,9 +68,13 @@ async function send(method, operation, options = {}) {
     },
   );
   setClock(response.headers.get("Date"));
-  if (response.ok) return response;
+  const granted = response.headers.get("Tapshift-Role");
+  if (response.ok) {
+    role = granted;
+    return response;
+  }
   // A late refusal says nothing about a token that has been entered since.
-  if (response.status === NEEDS_TOKEN && given === token.get())
+  if ((response.status === NEEDS_TOKEN || granted === "ingest") && given === token.get())
     dispatchEvent(new Event("needstoken"));
   const { error } = await response.json().catch(() => ({}));
   throw new Refusal(

@@ -35,7 +35,7 @@ def test_an_empty_database_says_how_to_begin_and_fills_in_when_taps_arrive(tab, 
 
 
 def test_every_view_says_that_detection_has_stopped_until_it_works_again(tab):
-    banner = tab.page.get_by_role("alert")
+    banner = tab.page.locator("#health")
     tab.open("compare")
     tab.forgive("503")
     stopped = {"error": "detection has stopped"}
@@ -44,4 +44,4 @@ def test_every_view_says_that_detection_has_stopped_until_it_works_again(tab):
     expect(banner).to_have_text("Detection has stopped.")
     tab.page.unroute_all()
     tab.refresh()
-    expect(tab.page.locator("#health")).to_be_empty()
+    expect(banner).to_be_empty()

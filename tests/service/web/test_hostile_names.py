@@ -41,7 +41,8 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def service(start, files):
-    town = start("serve", "--token", TOKEN, "--cluster-count", 1, load=files)
+    lesser = ["--read-token", "only-reading", "--ingest-token", "only-posting"]
+    town = start("serve", "--token", TOKEN, *lesser, "--cluster-count", 1, load=files)
     town.http.headers["Authorization"] = f"Bearer {TOKEN}"
     eventually(lambda: town.get("/v1/alerts", kind="shift"), 240)
     return town
@@ -88,6 +89,24 @@ def test_a_link_asks_for_the_token_and_then_goes_on(tab, service):
     expect(field).to_be_visible()
     tab.page.wait_for_load_state("networkidle")
     tab.forgive("401")
+
+
+def test_a_token_that_only_reads_sees_no_buttons_and_one_that_only_posts_sees_nothing(tab, service):
+    [shift] = service.get("/v1/alerts", kind="shift")
+    view = tab.open(f"incident/{shift['id']}")
+    field = tab.page.get_by_label("Access token")
+    field.fill("only-posting")
+    field.press("Enter")
+    expect(tab.page.get_by_role("alert")).to_contain_text("not accepted")
+
+    field.fill("only-reading")
+    field.press("Enter")
+    expect(view.locator(".lead")).to_contain_text(IMAGE)
+    expect(tab.settled().get_by_role("button", name="Acknowledge")).to_have_count(0)
+    tab.page.get_by_role("button", name="Sign out").click()
+    expect(field).to_be_visible()
+    tab.page.wait_for_load_state("networkidle")
+    tab.forgive("40[13]")
 
 
 def test_a_download_carries_the_token_and_no_formula(signed_in):

@@ -1,13 +1,13 @@
 // Acknowledging an incident, and accepting it as the new normal.
 
-import { post } from "../../lib/api.js";
+import { mayChange, post } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
 import { sentence } from "../../lib/words.js";
 import { icon } from "../../parts/icons.js";
 import { toast } from "../../parts/states.js";
 
 export function incidentActions(incident, onChange) {
-  if (incident.resolved_at) return null;
+  if (incident.resolved_at || !mayChange()) return null;
 
   async function perform(operation, confirmation) {
     await post(operation, { id: incident.id }).then(
