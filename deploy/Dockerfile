@@ -7,7 +7,7 @@ RUN python -m venv /opt/tapshift \
 
 FROM python:3.11.13-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /data tapshift \
-    && install -d -o tapshift -g tapshift -m 0700 /data
+    && install -d -o tapshift -g tapshift -m 0700 /data /backups
 COPY --from=build /opt/tapshift /opt/tapshift
 
 # Listening beyond loopback, the service starts only once TAPSHIFT_TOKEN is set.

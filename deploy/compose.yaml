@@ -74,13 +74,14 @@ services:
       TAPSHIFT_INGEST_TOKEN: ${TAPSHIFT_INGEST_TOKEN:-}
       TAPSHIFT_KAFKA: kafka:9092
       TAPSHIFT_TOPIC: validations
+      TAPSHIFT_BACKUP_DIR: /backups
       TAPSHIFT_ALERTMANAGER: http://alertmanager:9093
       TAPSHIFT_PUBLIC_URL: http://localhost:8470
       TAPSHIFT_WEBHOOK: ${TAPSHIFT_WEBHOOK:-}
       TAPSHIFT_WEBHOOK_SECRET: ${TAPSHIFT_WEBHOOK_SECRET:-}
       TAPSHIFT_NOTIFY: ${TAPSHIFT_NOTIFY:-}
     ports: ["127.0.0.1:8470:8470"]
-    volumes: ["tapshift:/data"]
+    volumes: ["tapshift:/data", "backups:/backups"]
     stop_grace_period: 1m
     depends_on:
       kafka: { condition: service_healthy }
@@ -131,6 +132,7 @@ secrets:
 volumes:
   kafka:
   tapshift:
+  backups:
   prometheus:
   alertmanager:
   grafana:

@@ -35,7 +35,7 @@ _QUERIES = {
         FROM outbox WHERE state = 'pending' GROUP BY target""",
     "facts": """
         SELECT name, value FROM facts
-        WHERE name IN ('demand', 'forecast_issue', 'forecast_accuracy')""",
+        WHERE name IN ('demand', 'forecast_issue', 'forecast_accuracy', 'backup')""",
 }
 _STATEMENT = "SELECT " + ", ".join(
     f"(SELECT coalesce(list(found), []) FROM ({query}) AS found)" for query in _QUERIES.values()

@@ -7,6 +7,7 @@ from typing import Any, cast
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from tapshift.errors import InputError
+from tapshift.settings.backups import BackupSettings
 from tapshift.settings.delivery import DeliverySettings
 from tapshift.settings.detection import DetectionSettings
 from tapshift.settings.forecasts import ForecastSettings
@@ -22,6 +23,7 @@ from tapshift.settings.watches import WatchSettings
 
 class Settings(
     MetricSettings,
+    BackupSettings,
     DeliverySettings,
     DetectionSettings,
     ForecastSettings,

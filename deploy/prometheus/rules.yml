@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: Only {{ $value | humanize1024 }}B is free on the disk of Tapshift's database.
 
+      - alert: TapshiftBackupOverdue
+        expr: time() - tapshift_backup_last_success_timestamp_seconds > (tapshift_backup_interval_seconds > 0) + 900
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Tapshift's scheduled backup is overdue.
+
       - alert: TapshiftKafkaBehind
         expr: time() - tapshift_kafka_caught_up_timestamp_seconds > 300 and tapshift_kafka_topics > 0
         for: 10m

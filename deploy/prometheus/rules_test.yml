@@ -29,6 +29,26 @@ tests:
             exp_annotations:
               summary: Tapshift cannot be scraped, so disruptions may be going unnoticed.
 
+  - name: an hourly backup stops, and a service without backups is quiet
+    interval: 5m
+    input_series:
+      - series: tapshift_backup_last_success_timestamp_seconds{instance="a"}
+        values: 0x11 3600x40
+      - series: tapshift_backup_interval_seconds{instance="a"}
+        values: 3600x52
+      - series: tapshift_backup_last_success_timestamp_seconds{instance="b"}
+        values: 0x52
+      - series: tapshift_backup_interval_seconds{instance="b"}
+        values: 0x52
+    alert_rule_test:
+      - { alertname: TapshiftBackupOverdue, eval_time: 2h30m, exp_alerts: [] }
+      - alertname: TapshiftBackupOverdue
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: Tapshift's scheduled backup is overdue.
+
   - name: writes keep failing
     interval: 1m
     input_series:

@@ -14,6 +14,7 @@ _OWN_COMMANDS = {
     "demo": "Run the service on a simulated city.",
     "serve": "Run the service: take in taps, raise incidents, serve the page and metrics.",
     "simulate": "Write a simulated city's taps to a file or to Kafka.",
+    "restore": "Check a backup, or a folder's newest, and put it in the database's place.",
 }
 SUMMARIES = _OWN_COMMANDS | {operation.name: operation.summary for operation in OPERATIONS}
 

@@ -13,6 +13,7 @@ def incident_jobs(workspace: Workspace) -> list[Job]:
 
 def service_jobs(workspace: Workspace) -> list[Job]:
     # A replay imports this module too, and should not wait for these.
+    from tapshift.service.jobs.backups import BackupJob
     from tapshift.service.jobs.clusters import ClusterJob
     from tapshift.service.jobs.delivery import DeliveryJob
     from tapshift.service.jobs.demand import DemandJob
@@ -21,4 +22,7 @@ def service_jobs(workspace: Workspace) -> list[Job]:
     from tapshift.service.jobs.upkeep import UpkeepJob
 
     others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob, RecoveryJob)
-    return [*incident_jobs(workspace), *(job(workspace) for job in others)]
+    jobs = [*incident_jobs(workspace), *(job(workspace) for job in others)]
+    if folder := workspace.settings.backup_dir:
+        jobs.append(BackupJob(workspace, folder))
+    return jobs

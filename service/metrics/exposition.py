@@ -17,7 +17,7 @@ from tapshift.service.metrics.forecasts import forecast_metrics
 from tapshift.service.metrics.incidents import delivery_metrics, incident_metrics
 from tapshift.service.metrics.intake import intake_metrics, kafka_metrics
 from tapshift.service.metrics.jobs import job_metrics
-from tapshift.service.metrics.storage import storage_metrics
+from tapshift.service.metrics.storage import backup_metrics, storage_metrics
 from tapshift.service.scheduler import JobRecord
 from tapshift.service.workspace import Workspace
 from tapshift.store.readings import take_readings
@@ -45,6 +45,7 @@ class Metrics:
         yield gauge("build_info", "Tapshift's version.", {self._version: 1}, "version")
         yield from job_metrics(self._jobs)
         yield from storage_metrics(workspace.database)
+        yield from backup_metrics(readings, workspace.settings)
         yield from intake_metrics(readings, topics)
         yield from kafka_metrics(readings, topics)
         yield from demand_metrics(readings)
