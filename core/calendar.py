@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from tapshift.errors import InputError
+from tapshift import zones
+from tapshift.holidays import public_holidays
 
 HOUR_MINUTES = 60
 DAY_MINUTES = 24 * HOUR_MINUTES
-INSTANT = pl.Datetime("us", "UTC")
+INSTANT = zones.INSTANT
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,7 @@ class Calendar:
     extra_holidays: frozenset[date] = frozenset()
 
     def __post_init__(self) -> None:
-        try:
-            ZoneInfo(self.timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise InputError(
-                f"unknown time zone {self.timezone!r}: give an IANA name, such as Europe/Lisbon"
-            ) from None
+        zones.zone_named(self.timezone)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -60,7 +55,11 @@ class Calendar:
 
     def wall_time(self, instants: pl.Expr) -> pl.Expr:
         """What local clocks showed, with no zone attached."""
-        return instants.dt.convert_time_zone(self.timezone).dt.replace_time_zone(None)
+        return zones.wall_time(instants, self.zone)
+
+    def instants(self, wall: pl.Expr) -> pl.Expr:
+        """When local clocks showed these times."""
+        return zones.instant(wall, self.zone)
 
     def service_days(self, instants: pl.Expr) -> pl.Expr:
         return (self.wall_time(instants) - timedelta(hours=self.day_starts_at)).dt.date()
@@ -99,16 +98,3 @@ class Calendar:
             day=self.service_days(pl.col("time")),
             minute=wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute(),
         )
-
-
-@cache
-def public_holidays(country: str, year: int) -> dict[date, str]:
-    import holidays  # Slow to import, and most commands never ask.
-
-    code, _, region = country.upper().partition("-")
-    try:
-        return dict(holidays.country_holidays(code, region or None, years=year, language="en_US"))
-    except NotImplementedError:
-        raise InputError(
-            f"unknown country {country!r}: give an ISO code, such as PT, or ES-CL with a region"
-        ) from None

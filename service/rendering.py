@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from tapshift.daytypes import DayType
 from tapshift.periods import HourBand, Period
 from tapshift.service.report import Block, Report
+from tapshift.zones import iso_8601, zone_named
 
 Format = Literal["table", "csv", "json"]
 
@@ -63,7 +64,7 @@ def with_local_times(frame: pl.DataFrame, timezone: str) -> pl.DataFrame:
     """Instants as ISO 8601 text in the network's zone."""
 
     def spell(times: pl.Series) -> pl.Series:
-        return times.dt.convert_time_zone(timezone).dt.to_string("%Y-%m-%dT%H:%M:%S%:z")
+        return pl.select(iso_8601(pl.lit(times), zone_named(timezone))).to_series()
 
     instants = frame.select(cs.datetime(time_zone="*"))
     return frame.with_columns(_by_distinct_value(column, spell) for column in instants)

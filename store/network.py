@@ -3,8 +3,9 @@
 from dataclasses import replace
 from datetime import date
 
-from tapshift.calendar import Calendar, public_holidays
+from tapshift.calendar import Calendar
 from tapshift.errors import InputError
+from tapshift.holidays import public_holidays
 from tapshift.settings.network import NetworkSettings
 from tapshift.stops import STOPS_SCHEMA, Stops
 from tapshift.store.database import Reader, Transaction

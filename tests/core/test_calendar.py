@@ -1,10 +1,13 @@
 from datetime import UTC, date, datetime, timedelta
+from importlib.resources import files
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tapshift import zones
 from tapshift.calendar import Calendar
 from tapshift.daytypes import DayType
 from tapshift.errors import InputError
@@ -76,3 +79,48 @@ def test_a_holiday_is_not_its_weekday():
 def test_a_bad_spelling_is_named(parse, text, cause):
     with pytest.raises(InputError, match=cause):
         parse(text)
+
+
+@pytest.mark.parametrize("zone", ["America/Winnipeg", "America/Vancouver", "Africa/Casablanca"])
+def test_columns_follow_the_newest_tzdata_as_single_times_do(zone):
+    with files("tzdata.zoneinfo").joinpath(zone).open("rb") as rules:
+        newest = ZoneInfo.from_file(rules)
+    instants = [utc(2025, 1, 1) + timedelta(minutes=90 * step) for step in range(24_000)]
+    local = [instant.astimezone(newest) for instant in instants]
+    walls = [time.replace(tzinfo=None, fold=0) for time in local]
+    found = pl.DataFrame({"time": instants, "wall": walls}).select(
+        zones.wall_time(pl.col("time"), newest),
+        zones.instant(pl.col("wall"), newest),
+        text=zones.iso_8601(pl.col("time"), newest),
+    )
+    assert found["time"].to_list() == walls
+    assert found["wall"].to_list() == [
+        wall.replace(tzinfo=newest).astimezone(UTC) for wall in walls
+    ]
+    assert found["text"].to_list() == [time.isoformat() for time in local]
+
+
+@pytest.mark.parametrize(
+    ("country", "day", "off"),
+    [
+        ("GB", date(2025, 8, 25), True),
+        ("GB", date(2025, 4, 21), True),
+        ("GB", date(2025, 8, 4), False),
+        ("GB-SCT", date(2025, 8, 25), False),
+        ("BR", date(2025, 3, 4), True),
+        ("BR-SP", date(2025, 3, 3), True),
+        ("BR", date(2025, 10, 28), False),
+        ("SE", date(2025, 6, 20), True),
+        ("SE", date(2025, 6, 15), False),
+        ("DE", date(2025, 10, 31), False),
+        ("FR-IDF", date(2025, 7, 14), True),
+    ],
+)
+def test_holidays_are_the_days_that_most_take_off(country, day, off):
+    assert bool(Calendar("UTC", country).holiday(day)) == off
+
+
+@pytest.mark.parametrize("country", ["XX", "FR-XYZ"])
+def test_an_unknown_country_or_region_is_refused(country):
+    with pytest.raises(InputError, match="unknown country"):
+        Calendar("UTC", country).holiday(date(2025, 1, 1))
