@@ -10,6 +10,9 @@ from tapshift.settings.mapping import DecimalMark
 # Each shows that MARK cannot separate thousands: 5.0, 5.0000, 0.500, 1328.000, 1,328.000.
 _IS_DECIMAL = r"MARK(\d\d?|\d{4,})$|^-?0MARK|\d{4}MARK|\dOTHER\d{3}MARK|OTHER\d{3}OTHER"
 _NOT_GIVEN = ["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]  # noqa: RUF001
+_LONGEST_VALUE = 100
+# Among other characters are some that normalise to eighteen, which makes garbage costly to refuse.
+_NEVER_IN_A_VALUE = r"[^\x00-\x7f\s\uff01-\uff5e\u2013\u2014\u2019\u2212年月日]"
 
 
 def read_numbers(values: pl.Series, mark: DecimalMark | None) -> pl.Series:
@@ -26,13 +29,25 @@ def read_numbers(values: pl.Series, mark: DecimalMark | None) -> pl.Series:
         return whole.cast(pl.Float64)
     decimal, group = (",", r"\.") if mark == "comma" else (".", ",")
     separator = rf"[{group}\s'’]"  # noqa: RUF001
-    plain = pl.lit(text).str.normalize("NFKC").str.strip_chars().str.replace("\u2212", "-")
+    plain = short_text(text).str.replace("\u2212", "-")
     plain = plain.str.replace(r"^\((.+)\)$|^(\d.*)-$", "-${1}${2}")
-    grouped = plain.str.contains(rf"^[+-]?\d{{1,3}}({separator}\d{{2,3}})*{separator}\d{{3}}(\D|$)")
-    digits = pl.when(grouped).then(plain.str.replace_all(separator, "")).otherwise(plain)
+    grouped = plain.fill_null("").str.contains(
+        rf"^[+-]?\d{{1,3}}({separator}\d{{2,3}})*{separator}\d{{3}}(\D|$)"
+    )
+    digits = plain.str.replace_all(separator, "").zip_with(grouped, plain)
     number = digits.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)
-    given = ~plain.str.to_lowercase().is_in(_NOT_GIVEN)
-    return pl.select(pl.when(given).then(number.fill_null(float("nan")))).to_series()
+    return number.fill_null(float("nan")).set(~is_given(plain), None)
+
+
+def is_given(text: pl.Series) -> pl.Series:
+    return ~text.str.to_lowercase().is_in(_NOT_GIVEN).fill_null(True)
+
+
+def short_text(text: pl.Series) -> pl.Series:
+    """Trimmed, with full-width digits made plain, and `?` for what no time or number could be."""
+    text = text.str.strip_chars()
+    hopeless = (text.str.len_bytes() > _LONGEST_VALUE) | text.str.contains(_NEVER_IN_A_VALUE)
+    return text.set(hopeless, "?").str.normalize("NFKC").str.strip_chars()
 
 
 def infer_decimal_mark(parts: Iterable[pl.Series]) -> DecimalMark | None:

@@ -6,7 +6,7 @@ regular expression, once for each distinct value.
 
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pyarrow as pa
@@ -14,20 +14,23 @@ import pyarrow as pa
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.errors import InputError
 from tapshift.settings.mapping import DateOrder
+from tapshift.stream.ingest.numbers import short_text
+from tapshift.zones import instant
 
 UNREADABLE = "unreadable time"
 AMBIGUOUS = "date reads both ways: set date_order"
 
 _SECOND = 10**6
 _QUARTER_HOUR = 900 * _SECOND
-_YEAR_9000 = 221_845_392_000 * _SECOND
+_YEAR_1000, _YEAR_9000 = -30_610_224_000 * _SECOND, 221_845_392_000 * _SECOND
 _SPREADSHEET_DAYS = (30_000, 80_000)  # 1982 to 2119, counted from 1899-12-30.
 _SPREADSHEET_EPOCH_DAY = 25_569
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _ISO_WITH_OFFSET = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d(:?\d\d)?)$"
 _DAY_AND_MONTH = r"^\s*(?:[A-Za-z]+,? )?(\d\d?)[-/.](\d\d?)[-/.]\d\d"
-_TIME = r"""(?xi)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?
-    (?: (?<year_first>\d{4}) [-/.年]? (?<month_second>\d\d?) [-/.月]? (?<day_last>\d\d?) 日?
+_TIME = r"""(?xi-u)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?
+    (?: (?<year_first>\d{4}) (?:[-/.]|年)? (?<month_second>\d\d?) (?:[-/.]|月)?
+        (?<day_last>\d\d?) 日?
       | (?: (?<first>\d\d?) [-/.] (?<second>\d\d?) [-/.]
           | (?<day_before>\d\d?) (?:st|nd|rd|th|\.)? [-/\s]?
             (?<name_after>[a-z]{3})[a-z]*\.?,? [-/\s]?
@@ -55,11 +58,13 @@ def read_times(values: pl.Series, calendar: Calendar, order: DateOrder | None) -
     datetime.datetime(2019, 10, 24, 9, 3, 50, tzinfo=zoneinfo.ZoneInfo(key='UTC'))
     """
     parsed = _parse(values, order)
-    micros = parsed.select(pl.when(pl.col("micros").abs() < _YEAR_9000).then("micros")).to_series()
+    # Not `abs`, which overflows on the least integer.
+    within = pl.col("micros").is_between(_YEAR_1000, _YEAR_9000)
+    micros = parsed.select(pl.when(within).then("micros")).to_series()
     if not parsed["zoned"].any():
-        micros = _localise(micros, calendar)
+        micros = _localise(micros, calendar.zone)
     elif not parsed["zoned"].all():
-        micros = micros.zip_with(parsed["zoned"], _localise(micros, calendar))
+        micros = micros.zip_with(parsed["zoned"], _localise(micros, calendar.zone))
     if not micros.has_nulls():
         return parsed.select("dated", time=micros.cast(INSTANT), fault="fault")
     unread = values.is_not_null() & micros.is_null()
@@ -114,7 +119,7 @@ def infer_date_order(parts: Iterable[pl.Series]) -> DateOrder | None:
     return None
 
 
-def _localise(wall: pl.Series, calendar: Calendar) -> pl.Series:
+def _localise(wall: pl.Series, zone: ZoneInfo) -> pl.Series:
     """Where clocks change, a time takes the offset from before the change."""
     first, last = (
         int(end or 0) // _QUARTER_HOUR
@@ -124,15 +129,8 @@ def _localise(wall: pl.Series, calendar: Calendar) -> pl.Series:
         distinct = pl.int_range(first, last + 1, eager=True)
     else:
         distinct = (wall.drop_nulls() // _QUARTER_HOUR).unique()
-    local = pl.lit(distinct * _QUARTER_HOUR).cast(pl.Datetime("us"))
-
-    def offset(time: pl.Expr) -> pl.Expr:
-        zoned = time.dt.replace_time_zone(
-            calendar.timezone, ambiguous="earliest", non_existent="null"
-        )
-        return time.dt.epoch("us") - zoned.dt.epoch("us")
-
-    offsets = pl.select(offset(local).fill_null(offset(local - timedelta(days=1)))).to_series()
+    local = pl.lit(distinct * _QUARTER_HOUR)
+    offsets = pl.select(local - instant(local.cast(pl.Datetime), zone).dt.epoch("us")).to_series()
     if offsets.n_unique() <= 1:
         return wall - (offsets.first() or 0)
     return wall - (wall // _QUARTER_HOUR).replace_strict(distinct, offsets, default=None)
@@ -207,16 +205,16 @@ def _from_epoch(text: pl.Expr) -> pl.Expr:
 
 
 def _parse_any(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
-    plain = pl.col("text").str.normalize("NFKC").str.strip_chars().str.replace_all(r"\s+", " ")
-    spaced = plain.str.replace(r"^(20\d{6})(\d{4}|\d{6})$", "${1} ${2}")
-    spelt = _from_parts(
-        text.to_frame().select(spaced.str.extract_groups(_TIME)).unnest("text"), order
-    )
+    # Each step is taken once, and the slow one, capturing, only for what will match.
+    tidy = short_text(text).str.replace_all(r"\s+", " ")
+    spaced = tidy.str.replace(r"^(20\d{6})(\d{4}|\d{6})$", "${1} ${2}")
+    parts = spaced.set(~spaced.str.contains(_TIME), None).str.extract_groups(_TIME)
+    spelt, plain = _from_parts(parts.struct.unnest(), order), pl.col("text")
     days = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
     days = pl.when(days.is_between(*_SPREADSHEET_DAYS)).then(days)
     serial = ((days - _SPREADSHEET_EPOCH_DAY) * 86_400).round().cast(pl.Int64) * _SECOND
     epoch = _from_epoch(plain)
-    return spelt.with_columns(text).select(
+    return spelt.with_columns(text=tidy).select(
         micros=pl.coalesce(epoch, "micros", serial),
         zoned=pl.col("zoned") | epoch.is_not_null(),
         dated=(days == days.floor()).fill_null(pl.col("dated") & epoch.is_null()),
