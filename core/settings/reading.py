@@ -1,11 +1,27 @@
 """How the files of a load are laid out and spelt."""
 
+from typing import Literal
+
 from pydantic import field_validator
 
 from tapshift.settings.mapping import MappingSettings
 
+Across = Literal["time", "stop", "category"]
+
 
 class ReadingSettings(MappingSettings):
+    sheet: tuple[str, ...] = ()
+    """The sheet of a workbook to read. Without this, all that have the header are."""
+
+    wide: Across | None = None
+    """What the columns stand for, in a table that has a column of counts for each."""
+
+    cumulative: bool | None = None
+    """Whether the counts are readings of counters that only go up."""
+
+    missing: tuple[str, ...] = ()
+    """A value that marks a count as unknown, such as -1."""
+
     encoding: str | None = None
     """The encoding of text files, if it is not UTF-8, UTF-16 or Windows-1252."""
 

@@ -85,7 +85,7 @@ def _option(name: str, field: FieldInfo) -> click.Option:
     flag, kind = name.replace("_", "-"), _item_type(field)
     text = " ".join((field.description or "").split())
     if kind is bool:
-        switch = f"--{flag}/--no-{flag}" if field.default else f"--{flag}"
+        switch = f"--{flag}/--no-{flag}" if field.default is not False else f"--{flag}"
         return click.Option([switch], is_flag=True, default=None, help=text)
     if field.is_required():
         text += "  [required]"

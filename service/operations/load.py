@@ -21,7 +21,8 @@ from tapshift.store.stops import write_stops
 from tapshift.store.tallies import sums_of
 from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
 from tapshift.stream.files.loader import FileResult, Loader
-from tapshift.stream.files.reading import open_files
+from tapshift.stream.files.opening import open_files
+from tapshift.stream.files.refusals import advising
 from tapshift.stream.files.stops import read_stops_file
 from tapshift.stream.ingest.fold import folding
 from tapshift.stream.ingest.normaliser import Normaliser
@@ -56,6 +57,11 @@ class LoadOptions(AcceptanceSettings, ReadingSettings, NetworkSettings):
 
 
 def load(workspace: Workspace, options: LoadOptions) -> Report:
+    with advising(options, workspace.database.path):
+        return _load(workspace, options)
+
+
+def _load(workspace: Workspace, options: LoadOptions) -> Report:
     if not options.files and not options.stops:
         raise InputError("there is nothing to load: give some files, or `--stops`")
     stops = read_stops_file(options.stops, options.encoding) if options.stops else None
@@ -78,7 +84,11 @@ def load(workspace: Workspace, options: LoadOptions) -> Report:
             workspace.progress,
         ).load(files)
         undescribed = _undescribed(fold.transaction) if stops else []
-    notes = [f"{result.file.path.name}: {note}" for result in results for note in _notes(result)]
+    notes = [
+        f"{result.file.path.name}: {note}"
+        for result in results
+        for note in (*result.file.notes, *_notes(result))
+    ]
     if fold.calendar.timezone == "UTC" and not options.timezone and files:
         notes.append(
             "No time zone was given, so hours and days are those of UTC. For a network "

@@ -9,8 +9,8 @@ from typing import Self
 import polars as pl
 
 from tapshift.errors import InputError
-from tapshift.stream.files.header import ROWS_SEARCHED, column_names, header_score
-from tapshift.stream.files.parts import Part, numbered_part
+from tapshift.stream.files.header import ROWS_SEARCHED, find_header
+from tapshift.stream.files.parts import SAMPLE_ROWS, Part, numbered_part
 from tapshift.stream.files.text import Content
 
 TOO_MANY_FIELDS = "more fields than the header"
@@ -18,7 +18,7 @@ TOO_MANY_FIELDS = "more fields than the header"
 _SEPARATORS = ",;\t|"
 _SURPLUS = "\0surplus"
 _LINES_IN_A_FIELD = 100
-_LONGEST_HEADER = 2**16
+_LONGEST_HEADER = 2**17 - 1  # The longest field that `csv` takes.
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,19 @@ class DelimitedTable:
     @classmethod
     def open(cls, content: Content, head: bytes, names: Collection[str]) -> Self:
         lines = [line[:_LONGEST_HEADER] for line in head.split(b"\n", ROWS_SEARCHED)[:-1]]
-        candidates = [
-            (_cells(line, separator), separator, number)
-            for number, line in enumerate(lines, 1)
+        headers = {
+            separator: find_header([_cells(line, separator) for line in lines], names)
             for separator in _SEPARATORS
-        ]
-        cells, separator, number = max(candidates, key=lambda row: header_score(row[0], names))
-        return cls(content, column_names(cells), separator, number)
+        }
+        separator, header = max(headers.items(), key=lambda found: found[1].score)
+        return cls(content, header.columns, separator, header.rows_above_data)
+
+    def sample(self) -> pl.DataFrame:
+        for part in self.parts(self.columns):
+            batch = part.batch
+            sound = True if batch.problems is None else batch.problems.is_null()
+            return batch.records.filter(sound).head(SAMPLE_ROWS)
+        return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
 
     def parts(self, columns: Sequence[str]) -> Iterator[Part]:
         line, skip, unfinished = self.header_line + 1, self.header_line, b""

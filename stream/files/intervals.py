@@ -9,6 +9,7 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import InputError
 from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
 from tapshift.stream.files.parts import ROWS_AT_ONCE
+from tapshift.stream.files.refusals import UnclearError
 
 INTERVALS = (1, 5, 10, 15, 20, 30, HOUR_MINUTES, DAY_MINUTES)
 KNOWN_INTERVALS = "1, 5, 10, 15, 20, 30 or 60 minutes, or a day"
@@ -34,8 +35,9 @@ def as_intervals(
     else:
         spans = spans.with_columns(minutes=_stated_intervals(spans))
     daily, wall = pl.col("minutes") == DAY_MINUTES, pl.col("wall")
-    # Midnight names the service day of that date, though the day itself begins later.
-    dated: pl.Expr = pl.when(_is_midnight(wall)).then(wall.dt.date())
+    # A day's count is for its date, even if it starts before the service day does.
+    dated: pl.Expr = pl.when(wall.dt.date().n_unique() == wall.n_unique()).then(wall.dt.date())
+    dated = dated.fill_null(pl.when(pl.col("end") - time > timedelta(hours=1)).then(wall.dt.date()))
     if _all_midnight_in_utc(spans):
         dated = time.dt.date()
     minutes = pl.col("minutes").clip(FINE_MINUTES)
@@ -93,12 +95,24 @@ def _shown_interval(spans: pl.DataFrame, calendar: Calendar, days: pl.DataFrame)
     gaps = walls.diff().drop_nulls().dt.total_minutes()
     if (gaps == step).any():
         return step if step in INTERVALS else 1
+    _refuse_months(walls, step)
     _refuse_longer_intervals(gaps, step, len(starts))
     # One row for 08:00 may amend a day of quarter hours.
     touched = pl.select(calendar.service_days(pl.lit(spans["time"]))).to_series().implode()
     stored = days.filter(pl.col("day").is_in(touched), pl.col("given_until").is_not_null())
     step = gcd(step, *stored["minutes"])
     return step if step in INTERVALS else 1
+
+
+def _refuse_months(walls: pl.Series, step: int) -> None:
+    dates = walls.dt.date()
+    edges = (dates.dt.month_start(), dates.dt.month_end())
+    if step == DAY_MINUTES and len(dates) > 1 and any((dates == edge).all() for edge in edges):
+        raise UnclearError(
+            "its rows are dated once a month, so they look like monthly counts, and counts must "
+            f"be for {KNOWN_INTERVALS}: if each is for that one day, give `--interval 1440`",
+            {"interval": DAY_MINUTES},
+        )
 
 
 def _refuse_longer_intervals(gaps: pl.Series, step: int, starts_a_day: int) -> None:

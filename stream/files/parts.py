@@ -1,16 +1,19 @@
 """What every format of file gives."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 import polars as pl
 import polars.selectors as cs
 
+from tapshift.errors import InputError
 from tapshift.stream.ingest.batch import Batch
 
 SOURCE = "file"
 ROWS_AT_ONCE = 1_000_000
+SAMPLE_ROWS = 3_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,18 @@ class Table(Protocol):
 
     def parts(self, columns: Sequence[str]) -> Iterator[Part]:
         """These columns, some hundreds of thousands of rows at a time."""
+
+    def sample(self) -> pl.DataFrame:
+        """The first rows, in every column that holds single values."""
+
+
+@contextmanager
+def reading(kind: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"this is not a sound {kind}: {cause}") from None
 
 
 def numbered_part(

@@ -2,20 +2,33 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from tapshift.settings.reading import ReadingSettings
+from tapshift.stream.files.clocks import as_starts
+from tapshift.stream.files.counters import as_counts
 from tapshift.stream.files.parts import Table
-from tapshift.stream.files.tables import JsonTable, naming, open_table
+from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.files.text import Content
-from tapshift.stream.ingest.mapping import COUNT_FIELDS, shown, table_fields, table_names
-from tapshift.stream.ingest.normaliser import Normaliser, as_text, spelt_times
-from tapshift.stream.ingest.numbers import infer_decimal_mark
-from tapshift.stream.ingest.times import AmbiguousDatesError, infer_date_order
+from tapshift.stream.files.totals import Totals, without_totals
+from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.mapping import COUNT_FIELDS, shown
+from tapshift.stream.ingest.normaliser import (
+    NEGATIVE_COUNT,
+    Fields,
+    Normaliser,
+    as_text,
+    spelt_times,
+)
+from tapshift.stream.ingest.numbers import blanked
+from tapshift.stream.ingest.times import (
+    UNREADABLE,
+    refuse_other_order,
+)
 
 _DIGEST_BYTES = 2**22
 _ACTIONS_SHOWN = 12
@@ -29,6 +42,10 @@ class DataFile:
     table: Table
     fields: dict[str, str]  # The column that holds each field.
     mapping: ReadingSettings
+    notes: Sequence[str] = ()  # Choices made in reading it that its owner should know of.
+    has_labels: bool = False  # Whether its times are spelt like `H07` or `07-08`.
+    totals: Totals = field(default_factory=dict)
+    order_inferred: bool = False
 
     @property
     def path(self) -> Path:
@@ -36,47 +53,69 @@ class DataFile:
 
     @property
     def holds_counts(self) -> bool:
-        return any(field in self.fields for field in COUNT_FIELDS)
+        return bool(self.fields.keys() & COUNT_FIELDS)
 
     @property
     def reading(self) -> str:
         """The choices that decide what its taps count for."""
         given = self.mapping
-        return json.dumps(
-            [sorted(self.fields.items()), sorted(given.entry), sorted(given.exit), given.date_order]
-        )
+        usual = [sorted(self.fields.items()), sorted(given.entry), sorted(given.exit)]
+        rarer = [given.source_timezone, given.cumulative, given.missing]
+        return json.dumps([*usual, given.date_order, *filter(None, rarer)])
 
     def records(self, normaliser: Normaliser) -> Iterator[tuple[pl.DataFrame, float]]:
         """Each part, normalised, with the share of the file that has been read."""
         normaliser = replace(normaliser, mapping=self.mapping)
-        normalise = normaliser.counts if self.holds_counts else normaliser.taps
-        for part in self.table.parts(list(dict.fromkeys(self.fields.values()))):
-            fields = {field: part.batch.records[name] for field, name in self.fields.items()}
+        parts = (
+            (self._normalised(normaliser, batch, fields), share)
+            for batch, fields, share in self._parts(self.fields)
+        )
+        if not self.mapping.cumulative:
+            yield from parts
+        elif readings := [records for records, _ in parts]:
+            yield as_counts(pl.concat(readings), normaliser.calendar), 1.0
+
+    def _normalised(self, normaliser: Normaliser, batch: Batch, fields: Fields) -> pl.DataFrame:
+        if self.holds_counts:
+            records = normaliser.counts(batch, fields, cumulative=bool(self.mapping.cumulative))
+        else:
+            records = normaliser.taps(batch, fields)
+        records = without_totals(records, fields, self.totals)
+        if self.mapping.cumulative:
+            records = records.with_columns(counter=fields.get("counter"))
+        if records["outcome"].count():
+            _refuse_negative(records.filter(outcome=NEGATIVE_COUNT))
+            unread = (records["outcome"] == UNREADABLE).fill_null(False)
+            if self.order_inferred and self.mapping.date_order and unread.any():
+                refuse_other_order(spelt_times(fields).filter(unread), self.mapping.date_order)
+        return records
+
+    def _parts(self, wanted: Iterable[str]) -> Iterator[tuple[Batch, Fields, float]]:
+        names = {kind: self.fields[kind] for kind in wanted if kind in self.fields}
+        for part in self.table.parts(list(dict.fromkeys(names.values()))) if names else ():
+            fields = {kind: part.batch.records[name] for kind, name in names.items()}
+            for kind in fields.keys() & COUNT_FIELDS:
+                fields[kind] = blanked(fields[kind], self.mapping.missing)
+            if self.has_labels and "time" in fields:
+                fields |= as_starts(fields["time"])
             if len(part.batch.offsets):
-                yield normalise(part.batch, fields), part.share
+                yield part.batch, fields, part.share
+
+    def values(self, *wanted: str) -> Iterator[Fields]:
+        """Those of the wanted fields that it has, a part at a time."""
+        return (fields for _, fields, _ in self._parts(wanted))
 
     def digest(self) -> str:
         """The same for a file under any name, packed or not."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256("".join(self.mapping.sheet).casefold().encode())
         with self.content.open() as (stream, _):
             while block := stream.read(_DIGEST_BYTES):
                 digest.update(block)
         return digest.hexdigest()
 
-    def values(self, *fields: str) -> Iterator[pl.Series]:
-        names = list({self.fields[field] for field in fields if field in self.fields})
-        for part in self.table.parts(names) if names else ():
-            yield from part.batch.records.select(names)
-
-    def times(self) -> Iterator[pl.Series]:
-        """Its times as they are spelt, each with its date."""
-        names = {field: self.fields[field] for field in ("date", "time") if field in self.fields}
-        for part in self.table.parts(list(set(names.values()))):
-            yield spelt_times({field: part.batch.records[name] for field, name in names.items()})
-
     def actions(self) -> str:
         """The commonest values of its action column, for a message."""
-        values = as_text(next(self.values("action"), pl.Series(dtype=pl.String))).drop_nulls()
+        values = as_text(next(self.values("action"), {}).get("action", pl.Series())).drop_nulls()
         common = values.alias("action").value_counts(sort=True)["action"].head(_ACTIONS_SHOWN)
         return "actions found: " + (", ".join(map(shown, common)) or "none")
 
@@ -89,33 +128,13 @@ def all_records(file: DataFile, normaliser: Normaliser) -> list[tuple[pl.DataFra
     return list(file.records(normaliser))
 
 
-def open_files(paths: Sequence[Path], mapping: ReadingSettings) -> list[DataFile]:
-    """Settle how each file is read, so that most mistakes are found before any is loaded.
-
-    A file whose dates all read both ways follows the others, if they agree.
-    """
-    files: dict[Path, DataFile] = {}
-    doubts: dict[Path, AmbiguousDatesError] = {}
-    for path in paths:
-        try:
-            with naming(path):
-                file = files[path] = _open_file(Content.of(path, mapping.encoding), mapping)
-                if not mapping.date_order:
-                    files[path] = file.spelt(date_order=infer_date_order(file.times()))
-        except AmbiguousDatesError as doubt:
-            doubts[path] = doubt
-    orders = {file.mapping.date_order for file in files.values()} - {None}
-    for path, error in doubts.items():
-        if len(orders) != 1:
-            raise error
-        files[path] = files[path].spelt(date_order=next(iter(orders)))
-    return list(files.values())
-
-
-def _open_file(content: Content, mapping: ReadingSettings) -> DataFile:
-    table = open_table(content, table_names(mapping))
-    fields = table_fields(table.columns, mapping, open_ended=isinstance(table, JsonTable))
-    file = DataFile(content, table, fields, mapping)
-    if mapping.decimal_mark:
-        return file
-    return file.spelt(decimal_mark=infer_decimal_mark(file.values(*COUNT_FIELDS)))
+def _refuse_negative(rejects: pl.DataFrame) -> None:
+    if rejects.is_empty():
+        return
+    row, *counts = rejects.select("offset", "entries", "exits").row(0)
+    marker = min((count for count in counts if count is not None), default=-1)
+    raise UnclearError(
+        f"row {row} has a negative count, so nothing was loaded: if that marks a count as unknown, "
+        "name it with `--missing VALUE`",
+        {"missing": (shown(str(marker)).replace("…", "VALUE"),)},
+    )

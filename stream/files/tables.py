@@ -1,5 +1,6 @@
 """Opening a file as a table. Its content tells its format; its name does not matter."""
 
+import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,12 +9,21 @@ from pathlib import Path
 from typing import Self
 
 import polars as pl
+import polars.selectors as cs
 
 from tapshift.errors import InputError, LimitError
 from tapshift.stream.files.delimited import DelimitedTable
-from tapshift.stream.files.header import ROWS_SEARCHED, column_names, header_score
-from tapshift.stream.files.parts import ROWS_AT_ONCE, SOURCE, Part, Table, numbered_part
+from tapshift.stream.files.parts import (
+    ROWS_AT_ONCE,
+    SAMPLE_ROWS,
+    SOURCE,
+    Part,
+    Table,
+    numbered_part,
+    reading,
+)
 from tapshift.stream.files.text import UNREADABLE_FILE, ZIP_MARK, Content
+from tapshift.stream.files.workbook import Workbook
 from tapshift.stream.ingest.batch import Batch
 from tapshift.stream.ingest.messages import FAULT, field_names, read_fields, split_body, split_lines
 
@@ -23,13 +33,13 @@ _JSON_START = re.compile(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*["}])|[^\n]*\n\{"[^\n]*\}\
 _MAX_WHOLE_BYTES = 2**28  # For what cannot be read a part at a time.
 
 
-def open_table(content: Content, names: Collection[str]) -> Table:
+def open_table(content: Content, names: Collection[str], sheets: Sequence[str] = ()) -> Table:
     """`names` are those that the header is expected to have some of."""
     mark = content.read(len(ZIP_MARK))
     if mark == _PARQUET_MARK:
         return ParquetTable.open(content)
     if mark in (ZIP_MARK, _OLD_EXCEL_MARK):
-        return Workbook.open(content, names)
+        return Workbook.open(_whole(content), names, sheets)
     head = next(content.blocks(), (b"", 0))[0]
     if not head.strip():
         raise InputError("the file is empty")
@@ -44,19 +54,11 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{path.name}: {error}") from None
+        error.args = (f"{path.name}: {error}",)
+        raise
     except UNREADABLE_FILE as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read {path}: {cause}") from None
-
-
-@contextmanager
-def _reading(kind: str, *errors: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except errors as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"this is not a sound {kind}: {cause}") from None
 
 
 def _whole(content: Content) -> bytes:
@@ -74,11 +76,26 @@ class ParquetTable:
     @classmethod
     def open(cls, content: Content) -> Self:
         source = _whole(content) if content.is_packed() else content.path
-        with _reading("Parquet file", pl.exceptions.PolarsError):
+        with reading("Parquet file", pl.exceptions.PolarsError):
             return cls(source, _flat_parquet(source).collect_schema().names())
 
+    @property
+    def utc_columns(self) -> list[str]:
+        """Spark and Hive write instants as INT96, which cannot say that it is in UTC."""
+        import pyarrow.parquet  # Only Parquet needs it.
+
+        source = self.source if isinstance(self.source, Path) else io.BytesIO(self.source)
+        with reading("Parquet file", pyarrow.ArrowException):
+            columns = pyarrow.parquet.ParquetFile(source).schema
+            return [column.path for column in columns if column.physical_type == "INT96"]
+
+    def sample(self) -> pl.DataFrame:
+        with reading("Parquet file", pl.exceptions.PolarsError):
+            single = _flat_parquet(self.source).select(~(cs.nested() | cs.duration()))
+            return single.head(SAMPLE_ROWS).collect()
+
     def parts(self, columns: Sequence[str]) -> Iterator[Part]:
-        with _reading("Parquet file", pl.exceptions.PolarsError):
+        with reading("Parquet file", pl.exceptions.PolarsError):
             table = _flat_parquet(self.source).select(columns)
             if nested := [
                 name for name, kind in table.collect_schema().items() if kind.is_nested()
@@ -98,45 +115,6 @@ def _flat_parquet(source: Path | bytes) -> pl.LazyFrame:
 
 
 @dataclass(frozen=True)
-class Workbook:
-    """The sheets that have the best header, as one table."""
-
-    columns: list[str]
-    sheets: list[tuple[int, pl.DataFrame]]  # Each with the number of its first row.
-
-    @classmethod
-    def open(cls, content: Content, names: Collection[str]) -> Self:
-        import fastexcel  # Only workbooks need it.
-
-        with _reading("workbook", fastexcel.FastExcelError):
-            book = fastexcel.read_excel(_whole(content))
-            sheets = [
-                book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-                for name in book.sheet_names
-            ]
-        headers = [(*_header_of(sheet, names), sheet) for sheet in sheets if not sheet.is_empty()]
-        if not headers:
-            raise InputError("the workbook is empty")
-        best = max((cells for _, cells, _ in headers), key=lambda cells: header_score(cells, names))
-        columns = column_names(best)
-        alike = [
-            (row + 2, sheet[row + 1 :].rename(dict(zip(sheet.columns, own, strict=True))))
-            for row, cells, sheet in headers
-            if set(own := column_names(cells)) == set(columns)
-        ]
-        return cls(columns, alike)
-
-    def parts(self, columns: Sequence[str]) -> Iterator[Part]:
-        for number, (first, sheet) in enumerate(self.sheets, 1):
-            yield numbered_part(sheet.select(columns), first, number / len(self.sheets))
-
-
-def _header_of(sheet: pl.DataFrame, names: Collection[str]) -> tuple[int, Sequence[str | None]]:
-    rows = enumerate(sheet.head(ROWS_SEARCHED).rows())
-    return max(rows, key=lambda row: header_score(row[1], names))
-
-
-@dataclass(frozen=True)
 class JsonTable:
     """NDJSON, or a JSON array."""
 
@@ -147,6 +125,10 @@ class JsonTable:
     def open(cls, content: Content) -> Self:
         payloads = next(_messages(content))[0]["payload"]
         return cls(content, field_names(payloads))
+
+    def sample(self) -> pl.DataFrame:
+        payloads = next(_messages(self.content))[0]["payload"].head(SAMPLE_ROWS)
+        return read_fields(payloads, self.columns).drop(FAULT)
 
     def parts(self, columns: Sequence[str]) -> Iterator[Part]:
         for messages, share in _messages(self.content):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -10,10 +10,12 @@ from tapshift.errors import InputError
 from tapshift.settings.mapping import MappingSettings
 
 COUNT_FIELDS = ("count", "entries", "exits")
+TIME_FIELDS = ("service_date", "date", "time")
 
 _PLAIN = {
-    "time": ("time", "timestamp", "hour"),
+    "time": ("time", "timestamp", "hour", "datetime", "time_utc", "timestamp_utc", "utc_time"),
     "date": ("date",),
+    "service_date": ("service_date",),
     "stop": ("stop", "stop_id"),
     "id": ("id",),
     "route": ("route", "route_id"),
@@ -35,10 +37,12 @@ _FARE_TRANSACTIONS = {
 _STATION_ACTIVITIES = {
     "time": ("time_period_start",),
     "end": ("time_period_end",),
+    "service_date": ("service_date",),
     "entries": ("total_entries",),
     "exits": ("total_exits",),
     **_TIDES_PLACES,
 }
+_TIDES = {"fare_transactions": _FARE_TRANSACTIONS, "station_activities": _STATION_ACTIVITIES}
 # Every name that is looked for costs time on every message, so a stream has fewer.
 _STREAMED = {
     "time": ("event_timestamp", "time"),
@@ -52,6 +56,7 @@ _STREAMED = {
 }
 _OPTIONAL = ("stop", "id", "route", "mode", "action", "riders")
 _DIGITS_IN_A_NAME = 4
+_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}\b")
 _COLUMNS_SHOWN, _NAME_SHOWN = 40, 40
 
 
@@ -85,9 +90,15 @@ def streamed_fields(records: pl.DataFrame, settings: MappingSettings) -> dict[st
 
 def table_names(settings: MappingSettings) -> set[str]:
     """The names by which a table's header can be told from the rows around it."""
-    layouts = (_PLAIN, _FARE_TRANSACTIONS, _STATION_ACTIVITIES)
+    layouts = (_PLAIN, *_TIDES.values())
     known = {name for layout in layouts for names in layout.values() for name in names}
-    return known | {plain_name(name) for name in settings.mapped.values() if name}
+    return known | {plain_name(name) for name in settings.mapped.values() if not name.isdigit()}
+
+
+def tides_table(columns: Iterable[str]) -> str | None:
+    """The table of TIDES that these are the columns of, if any."""
+    names = set(map(plain_name, columns))
+    return next((table for table, layout in _TIDES.items() if layout["time"][0] in names), None)
 
 
 def table_fields(
@@ -99,9 +110,9 @@ def table_fields(
     >>> table_fields([" Time", "Stop ID", "card"], MappingSettings())
     {'time': ' Time', 'stop': 'Stop ID'}
     """
-    by_name = {plain_name(column): column for column in reversed(columns)}
-    tides = (_FARE_TRANSACTIONS, _STATION_ACTIVITIES)
-    layout = next((layout for layout in tides if layout["time"][0] in by_name), _PLAIN)
+    positions = {str(number): column for number, column in enumerate(columns, 1)}
+    by_name = positions | {plain_name(column): column for column in reversed(columns)}
+    layout = _TIDES.get(tides_table(columns) or "", _PLAIN)
     fields, late = {}, {}
     for field, names in _with_mapping(layout, settings).items():
         found = (name if name in columns else by_name.get(plain_name(name)) for name in names)
@@ -111,21 +122,18 @@ def table_fields(
             late[field] = names[0]
         elif name := settings.mapped.get(field):
             raise missing_column(repr(name), columns, f"correct `--column {field}={name}`")
-    if "time" not in fields and "date" not in fields:
-        raise missing_column("for the time", columns, "name it with `--column time=NAME`")
-    placed = fields.keys() & {"stop", "route"} or "stop" in settings.mapped
-    if not placed and layout is not _FARE_TRANSACTIONS:
-        remedy = "name it with `--column stop=NAME`, or give `--column stop=` if there is none"
-        raise missing_column("for the stop", columns, remedy)
-    if "action" not in fields and (settings.entry or settings.exit):
+    if "action" not in fields and any(settings.entry + settings.exit):
         raise missing_column("for the action", columns, "name it with `--column action=NAME`")
     return fields | late
 
 
 def missing_column(what: str, columns: Sequence[str], remedy: str) -> InputError:
-    names = [shown(name) for name in columns]
-    found = ", ".join(list(filter(None, names))[:_COLUMNS_SHOWN]) or "none"
-    return InputError(f"no column {what} (columns found: {found}): {remedy}")
+    return InputError(f"no column {what} ({found_columns(columns)}): {remedy}")
+
+
+def found_columns(columns: Sequence[str]) -> str:
+    names = [name[:_NAME_SHOWN] if _DATE.match(name) else shown(name) for name in columns]
+    return "columns found: " + (", ".join(list(filter(None, names))[:_COLUMNS_SHOWN]) or "none")
 
 
 def shown(text: str) -> str:

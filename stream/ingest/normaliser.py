@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -18,9 +19,10 @@ from tapshift.settings.mapping import MappingSettings
 from tapshift.store.counts import MEASURES, PLACES
 from tapshift.stream.ingest.batch import Batch
 from tapshift.stream.ingest.ids import hash_ids
+from tapshift.stream.ingest.mapping import TIME_FIELDS, tides_table
 from tapshift.stream.ingest.numbers import read_numbers
-from tapshift.stream.ingest.times import join_date_and_time, read_times
-from tapshift.tally import IGNORED
+from tapshift.stream.ingest.times import CLOCK, join_date_and_time, read_times
+from tapshift.tally import IGNORED, IS_COUNTED
 
 MAX_COUNT = 10**8
 MAX_RIDERS_A_TAP = 10_000  # Above any group ticket, or a trainload sent as one record.
@@ -28,6 +30,7 @@ NEGATIVE_COUNT = "negative count"
 NO_TIME_OF_DAY = "date without a time of day"
 UNKNOWN_ACTION = "unknown action"
 FUTURE_DATED = "future-dated"
+UNKNOWN = {measure: f"unknown_{measure}" for measure in MEASURES}
 
 Fields = Mapping[str, pl.Series]
 # Each reason for not counting a record, with the records that it applies to. The first one wins.
@@ -37,6 +40,9 @@ _NOTHING = ["", "NULL", "null", "\\N", "NaN", "N/A", "#N/A"]
 _GARBLED = r"[\x00-\x08\x0e-\x1f\ufffd]"
 _NEEDS_CARE = re.compile(rf"(?m)^[\s']|\s$|{_GARBLED}")
 _NO_PLACE = (*_NOTHING, UNLOCATED, UNASSIGNED)
+_MAX_READING = 2**53  # Beyond this a float cannot tell one rider from the next.
+_SAYS_UTC = re.compile(r"(?:(?<![A-Za-z])[Uu]tc|UTC|(?<=[a-z])Utc)(?![a-z]|\s*[+-]\s*0*[1-9])")
+_SHORTEST_DAY = timedelta(hours=22)
 _FEW_RECORDS = 500
 _ENTRIES = ("entry", "enter", "transfer entrance")
 _EXITS = ("exit", "transfer exit")
@@ -64,32 +70,56 @@ class Normaliser:
             checks.append(("an interval count, not a tap", fields["count"].is_not_null()))
         riders, ids = pl.lit(1, pl.Int64), pl.lit(None, pl.UInt64)
         if "riders" in fields:
-            riders = pl.lit(self._riders(fields["riders"], "riders", checks).fill_null(1))
+            riders = pl.lit(
+                _whole(
+                    self._numbers(fields["riders"]), "riders", MAX_RIDERS_A_TAP, checks
+                ).fill_null(1)
+            )
         if "id" in fields:
             ids = pl.lit(hash_ids(self._text(fields["id"], "id", checks)))
         leaves = pl.col("leaves")
         records = records.with_columns(entries=riders * ~leaves, exits=riders * leaves, id=ids)
         return _judged(records.drop("leaves", "dated"), checks)
 
-    def counts(self, batch: Batch, fields: Fields) -> pl.DataFrame:
-        """As `taps`, with `end` and `dated` for `id`. A measure that is not given is null."""
+    def counts(self, batch: Batch, fields: Fields, *, cumulative: bool = False) -> pl.DataFrame:
+        """As `taps`, with `end` and `dated` for `id`. A measure that is not given is null.
+
+        `unknown_entries` and `unknown_exits` mark the rows that have a sound time and place, and
+        should have given that measure, but count for none of it.
+        """
         checks: _Checks = []
         records = self._shared(batch, fields, checks)
-        measures = dict.fromkeys(MEASURES, pl.lit(None, pl.Int64))
-        if "count" in fields:
-            count, leaves = self._riders(fields["count"], "count", checks), pl.col("leaves")
-            measures = {
-                "entries": pl.when(~leaves).then(count),
-                "exits": pl.when(leaves).then(count),
-            }
-        for name in fields.keys() & MEASURES:
-            measures[name] = pl.lit(self._riders(fields[name], "count", checks))
-        end = pl.lit(None, records["time"].dtype)
-        if "end" in fields:
-            end = pl.lit(read_times(fields["end"], self.calendar, self.mapping.date_order)["time"])
-        records = records.with_columns(**measures, end=end)
+        placed = _judged(records, checks)["outcome"].is_null()
+        limit = _MAX_READING if cumulative else MAX_COUNT
+        given = {
+            name: _whole(self._numbers(fields[name]).round(), "count", limit, checks)
+            for name in fields.keys() & {"count", *MEASURES}
+        }
+        measures, meant = {}, {}
+        for name, own in zip(MEASURES, (~pl.col("leaves"), pl.col("leaves")), strict=True):
+            meant[name] = pl.lit(True) if name in given else own & ("count" in given)
+            count = pl.lit(given.get(name, given.get("count")), pl.Int64)
+            measures[name] = pl.when(meant[name]).then(count)
+        records = self._with_ends(records.with_columns(**measures), fields)
         checks.append((IGNORED, records["entries"].is_null() & records["exits"].is_null()))
-        return _judged(records.drop("leaves"), checks)
+        unknown = {
+            UNKNOWN[name]: meant[name] & placed & (pl.col(name).is_null() | ~IS_COUNTED)
+            for name in MEASURES
+        }
+        return _judged(records, checks).with_columns(**unknown).drop("leaves")
+
+    def _with_ends(self, records: pl.DataFrame, fields: Fields) -> pl.DataFrame:
+        start, end = pl.col("time"), pl.lit(None, records["time"].dtype)
+        if "minutes" in fields:
+            end = start + pl.duration(minutes=pl.lit(fields["minutes"]))
+        elif "end" in fields:
+            end = pl.lit(self._read_times(fields["end"], fields["end"].name)["time"])
+        records = records.with_columns(end=end)
+        if "service_date" not in fields or "end" not in fields:
+            return records
+        is_day, midnight = pl.col("end") - start >= _SHORTEST_DAY, self._service_dates(fields)
+        moved = pl.when(is_day).then(self.calendar.instants(midnight)).fill_null(start)
+        return records.with_columns(time=moved, end=moved + (pl.col("end") - start))
 
     def _shared(self, batch: Batch, fields: Fields, checks: _Checks) -> pl.DataFrame:
         nothing = pl.repeat(None, len(batch.offsets), dtype=pl.String, eager=True)
@@ -97,6 +127,8 @@ class Normaliser:
             checks.append((batch.problems, batch.problems.is_not_null()))
         leaves = self._leaves(fields.get("action", nothing), checks)
         times = self._times(fields, nothing, checks)
+        if "stop" in fields and "time" in fields and tides_table([fields["time"].name]):
+            fields = {**fields, "stop": as_text(fields["stop"]).replace("NA", None)}
         places = {
             kind: self._place(fields[kind], kind, checks) if kind in fields else nothing
             for kind in PLACES
@@ -110,8 +142,10 @@ class Normaliser:
         )
 
     def _times(self, fields: Fields, nothing: pl.Series, checks: _Checks) -> pl.DataFrame:
-        values = spelt_times(fields) if fields.keys() & {"date", "time"} else nothing
-        times = read_times(values, self.calendar, self.mapping.date_order)
+        values = spelt_times(fields) if fields.keys() & TIME_FIELDS else nothing
+        times = self._read_times(values, fields.get("time", values).name)
+        if fields.keys() & TIME_FIELDS == {"service_date", "time"}:
+            times = times.with_columns(time=self._within_service_dates(fields))
         earliest = datetime.combine(self.limits.earliest, time(), self.calendar.zone)
         latest = self.now + timedelta(minutes=self.limits.future_minutes)
         checks += [
@@ -121,6 +155,24 @@ class Normaliser:
             (FUTURE_DATED, times["time"] > latest.astimezone(UTC)),
         ]
         return times.drop("fault")
+
+    def _read_times(self, values: pl.Series, name: str) -> pl.DataFrame:
+        zone = self.mapping.source_timezone or ("UTC" if _SAYS_UTC.search(name) else None)
+        order = self.mapping.date_order
+        return read_times(values, self.calendar, order, ZoneInfo(zone) if zone else None)
+
+    def _service_dates(self, fields: Fields) -> pl.Expr:
+        """Their midnights, on the wall clock."""
+        dates = read_times(fields["service_date"], Calendar(), self.mapping.date_order)["time"]
+        return pl.lit(dates.dt.replace_time_zone(None).dt.truncate("1d"))
+
+    def _within_service_dates(self, fields: Fields) -> pl.Expr:
+        """The small hours of a service date fall on the next date of the calendar."""
+        time, calendar = pl.col("time"), self.calendar
+        is_clock = pl.lit(fields["time"]).cast(pl.String).str.contains(CLOCK)
+        early = is_clock & (calendar.service_days(time) < self._service_dates(fields).dt.date())
+        next_date = calendar.instants(calendar.wall_time(time) + timedelta(days=1))
+        return pl.when(early).then(next_date).otherwise(time)
 
     def _leaves(self, actions: pl.Series, checks: _Checks) -> pl.Series:
         """Whether each record is an exit."""
@@ -175,16 +227,8 @@ class Normaliser:
             text = text.set(text.is_in(_NOTHING), None)
         return text
 
-    def _riders(self, values: pl.Series, field: str, checks: _Checks) -> pl.Series:
-        numbers = read_numbers(values, self.mapping.decimal_mark)
-        limit = MAX_RIDERS_A_TAP if field == "riders" else MAX_COUNT
-        # Ahead of every other reason, since it condemns a file of counts.
-        checks.insert(0, (f"negative {field}", numbers < 0))
-        checks += [
-            (f"{field} not a whole number", numbers.is_nan() | (numbers != numbers.floor())),
-            (f"{field} over {limit:,}", numbers > limit),
-        ]
-        return numbers.cast(pl.Int64, strict=False)
+    def _numbers(self, values: pl.Series) -> pl.Series:
+        return read_numbers(values, self.mapping.decimal_mark)
 
     def _missing(self, field: str) -> str:
         name = self.mapping.mapped.get(field)
@@ -197,9 +241,10 @@ def distinct_names(text: pl.Series) -> set[str]:
 
 
 def spelt_times(fields: Fields) -> pl.Series:
-    if "date" in fields and "time" in fields:
-        return join_date_and_time(fields["date"], fields["time"])
-    return fields["time" if "time" in fields else "date"]
+    dates = fields.get("date", fields.get("service_date"))
+    if dates is None:
+        return fields["time"]
+    return join_date_and_time(dates, fields["time"]) if "time" in fields else dates
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -212,6 +257,16 @@ def as_text(values: pl.Series) -> pl.Series:
         except pl.exceptions.ComputeError:  # A UUID in its sixteen bytes, say.
             return values.bin.encode("hex")
     return values.cast(pl.String)
+
+
+def _whole(numbers: pl.Series, field: str, limit: int, checks: _Checks) -> pl.Series:
+    # Ahead of every other reason, since it condemns a file of counts.
+    checks.insert(0, (f"negative {field}", numbers < 0))
+    checks += [
+        (f"{field} not a whole number", numbers.is_nan() | (numbers != numbers.floor())),
+        (f"{field} over {limit:,}", numbers > limit),
+    ]
+    return numbers.cast(pl.Int64, strict=False)
 
 
 def _among(text: pl.Series, few: Sequence[str]) -> pl.Series:

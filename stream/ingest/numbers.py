@@ -1,6 +1,6 @@
 """Numbers of riders, however they are spelt."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -13,6 +13,10 @@ _NOT_GIVEN = ["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none",
 _LONGEST_VALUE = 100
 # Among other characters are some that normalise to eighteen, which makes garbage costly to refuse.
 _NEVER_IN_A_VALUE = r"[^\x00-\x7f\s\uff01-\uff5e\u2013\u2014\u2019\u2212年月日]"
+
+
+class AmbiguousNumbersError(InputError):
+    """No number shows whether the point is a decimal one."""
 
 
 def read_numbers(values: pl.Series, mark: DecimalMark | None) -> pl.Series:
@@ -36,10 +40,24 @@ def read_numbers(values: pl.Series, mark: DecimalMark | None) -> pl.Series:
     )
     digits = plain.str.replace_all(separator, "").zip_with(grouped, plain)
     number = digits.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)
-    return number.fill_null(float("nan")).set(~is_given(plain), None)
+    return number.fill_null(float("nan")).set(~_is_given(plain), None)
 
 
-def is_given(text: pl.Series) -> pl.Series:
+def blanked(values: pl.Series, markers: Sequence[str]) -> pl.Series:
+    """Null in place of each marker, however a number among them is spelt.
+
+    >>> blanked(pl.Series(["-1.0", " <5", "7"]), ["-1", "<5"]).to_list()
+    [None, None, '7']
+    """
+    if not markers:
+        return values
+    numbers = read_numbers(pl.Series(markers), None).drop_nulls().drop_nans()
+    marked = values.cast(pl.String).str.strip_chars().is_in([one.strip() for one in markers])
+    marked |= read_numbers(values, None).is_in(numbers.implode())
+    return values.set(marked.fill_null(False), None)
+
+
+def _is_given(text: pl.Series) -> pl.Series:
     return ~text.str.to_lowercase().is_in(_NOT_GIVEN).fill_null(True)
 
 
@@ -68,7 +86,7 @@ def infer_decimal_mark(parts: Iterable[pl.Series]) -> DecimalMark | None:
         dotted = dotted or text.filter(text.str.contains(r"^\d+\.\d{3}$")).sort().first()
         bare = bare or text.str.contains(r"^\d+$").any()
     if dotted and not bare:
-        raise InputError(
+        raise AmbiguousNumbersError(
             f"every number is ambiguous, since one like {dotted!s} reads both ways: give "
             "`--decimal-mark comma` if the point sets off thousands, or `--decimal-mark point`"
         )

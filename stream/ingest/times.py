@@ -19,6 +19,7 @@ from tapshift.zones import instant
 
 UNREADABLE = "unreadable time"
 AMBIGUOUS = "date reads both ways: set date_order"
+CLOCK = r"(?i)^[\s(]*(1899-12-3|\d{1,6}\s*$|\d\d?(:|h\d|\s*[ap]\.?m|\.\d\d(\.\d\d)?$))"
 
 _SECOND = 10**6
 _QUARTER_HOUR = 900 * _SECOND
@@ -51,8 +52,12 @@ class AmbiguousDatesError(InputError):
     """No date shows whether the day or the month comes first."""
 
 
-def read_times(values: pl.Series, calendar: Calendar, order: DateOrder | None) -> pl.DataFrame:
+def read_times(
+    values: pl.Series, calendar: Calendar, order: DateOrder | None, zone: ZoneInfo | None = None
+) -> pl.DataFrame:
     """Columns `time`, `dated` (it was only a date) and `fault` (why a value gave no time).
+
+    A time without an offset is in the `zone`, or else the calendar's. A bare date is always local.
 
     >>> read_times(pl.Series(["24/10/2019 10:03:50"]), Calendar("Europe/Lisbon"), None)["time"][0]
     datetime.datetime(2019, 10, 24, 9, 3, 50, tzinfo=zoneinfo.ZoneInfo(key='UTC'))
@@ -61,10 +66,11 @@ def read_times(values: pl.Series, calendar: Calendar, order: DateOrder | None) -
     # Not `abs`, which overflows on the least integer.
     within = pl.col("micros").is_between(_YEAR_1000, _YEAR_9000)
     micros = parsed.select(pl.when(within).then("micros")).to_series()
-    if not parsed["zoned"].any():
-        micros = _localise(micros, calendar.zone)
-    elif not parsed["zoned"].all():
-        micros = micros.zip_with(parsed["zoned"], _localise(micros, calendar.zone))
+    if not parsed["zoned"].all():
+        local = _localise(micros, zone or calendar.zone)
+        if zone and parsed["dated"].any():
+            local = _localise(micros, calendar.zone).zip_with(parsed["dated"], local)
+        micros = micros.zip_with(parsed["zoned"], local) if parsed["zoned"].any() else local
     if not micros.has_nulls():
         return parsed.select("dated", time=micros.cast(INSTANT), fault="fault")
     unread = values.is_not_null() & micros.is_null()
@@ -83,8 +89,9 @@ def join_date_and_time(dates: pl.Series, times: pl.Series) -> pl.Series:
     date = pl.lit(dates).cast(pl.String).str.strip_chars()
     date = date.str.replace(r"[T ]0?0:00(:00(\.0+)?)?Z?$| 12:00:00 AM$", "")
     # A spreadsheet stores a time of day as a moment on the first day of its calendar.
-    time = pl.lit(times).cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3[01][T ]", "")
-    is_clock = time.str.contains(r"(?i)^(\d{1,6}$|\d\d?(:|h\d|\s*[ap]\.?m|\.\d\d(\.\d\d)?$))")
+    time = pl.lit(times).cast(pl.String).str.strip_chars(" \t\xa0()")
+    time = time.str.replace(r"^1899-12-3[01][T ]", "")
+    is_clock = time.str.contains(CLOCK)
     time = time.str.replace(r"^(\d)(\d\d|\d{4})$", "0${1}${2}")
     joined = pl.when(date.str.contains(":", literal=True)).then(date).otherwise(date + " " + time)
     return pl.select(pl.when(is_clock).then(joined).otherwise(time)).to_series()
@@ -100,23 +107,43 @@ def infer_date_order(parts: Iterable[pl.Series]) -> DateOrder | None:
             continue
         if not values.drop_nulls().head(1000).str.contains(_DAY_AND_MONTH).any():
             break
-        dates = (
-            values.str.strip_chars().str.head(20).str.extract(f"({_DAY_AND_MONTH}\\d*)").unique()
-        )
-        numbers = dates.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int8)
-        first, second = numbers.get_columns()
-        day_first, month_first = (first > 12).sum(), (second > 12).sum()
-        if day_first != month_first:
-            return "dmy" if day_first > month_first else "mdy"
-        if day_first:
-            raise InputError("some dates have the day first, some the month: give `--date-order`")
-        example = example or dates.filter(first != second).sort().first()
+        dates = _days_and_months(values)
+        if orders := _proven(dates):
+            refuse_other_order(values, orders[0])
+            return orders[0]
+        example = example or dates.filter(pl.col("dmy") != pl.col("mdy"))["date"].sort().first()
     if example:
         raise AmbiguousDatesError(
             f"every date is ambiguous, since one like {example!s} reads both ways: give "
             "`--date-order dmy` if the day comes first, or `--date-order mdy`"
         )
     return None
+
+
+def refuse_other_order(values: pl.Series, order: DateOrder) -> None:
+    """A spreadsheet in the wrong locale swaps some dates, and then none can be trusted."""
+    if set(_proven(_days_and_months(values))) - {order}:
+        raise InputError(
+            "some dates have the day first and some the month, so those like 1/2/2025 could be "
+            "either: spell them all one way, or give `--date-order` to reject those of the other"
+        )
+
+
+def _days_and_months(values: pl.Series) -> pl.DataFrame:
+    """Each distinct `date`, with its day under either order."""
+    starts = values.cast(pl.String).str.strip_chars().str.head(20)
+    dates = starts.str.extract(f"({_DAY_AND_MONTH}\\d*)").drop_nulls().unique()
+    numbers = dates.str.extract_groups(_DAY_AND_MONTH).struct.rename_fields(["dmy", "mdy"])
+    return numbers.struct.unnest().cast(pl.Int8, strict=False).with_columns(date=dates)
+
+
+def _proven(dates: pl.DataFrame) -> list[DateOrder]:
+    day_first, month_first = dates["dmy"] > 12, dates["mdy"] > 12
+    proofs: dict[DateOrder, pl.Series] = {
+        "dmy": day_first & ~month_first,
+        "mdy": month_first & ~day_first,
+    }
+    return [order for order, proof in proofs.items() if proof.any()]
 
 
 def _localise(wall: pl.Series, zone: ZoneInfo) -> pl.Series:

@@ -1,17 +1,15 @@
 import bz2
 import gzip
-import io
 import json
-import zipfile
 from collections import Counter
 from datetime import date, datetime, time
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from tapshift.errors import InputError, LimitError
 from tapshift.stream.files import text
+from tests.support.files import parquet, workbook, zipped
 from tests.support.taps import stored, total
 
 CLEAN = "time,stop,count\n2019-10-24 10:00:00,Sé,1328\n2019-10-24 11:00:00,0067,7\n"
@@ -19,30 +17,6 @@ EXPECTED = {("2019-10-24T10:00+01:00", "Sé"): 1328, ("2019-10-24T11:00+01:00", 
 ROWS = [(datetime(2019, 10, 24, 10), "Sé", 1328), (datetime(2019, 10, 24, 11), "0067", 7)]
 FRAME = pl.DataFrame(ROWS, schema=["time", "stop", "count"], orient="row")
 RECORDS = [{"time": str(start), "stop": stop, "count": count} for start, stop, count in ROWS]
-
-
-def parquet(frame):
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer)
-    return buffer.getvalue()
-
-
-def zipped(**members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def workbook(*sheets):
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"default_date_format": "dd/mm/yyyy hh:mm"}) as book:
-        for rows in sheets:
-            sheet = book.add_worksheet()
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-    return buffer.getvalue()
 
 
 FORMS = {

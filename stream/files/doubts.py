@@ -1,0 +1,133 @@
+"""Files whose header passes, and whose rows show that they would be misread."""
+
+import polars as pl
+
+from tapshift.stream.files.counters import look_like_readings
+from tapshift.stream.files.layout import Layout, time_columns
+from tapshift.stream.files.refusals import Remedy, columns_as
+from tapshift.stream.files.sample import rough_times
+from tapshift.stream.files.vocabulary import ENTRIES, EXITS, folded, is_total, names_riders, says
+from tapshift.stream.files.wide import clock_headings
+from tapshift.stream.ingest.mapping import COUNT_FIELDS, shown
+from tapshift.stream.ingest.normaliser import MAX_RIDERS_A_TAP
+
+# So many taps on the quarter hour are no chance. Fewer will do if no stop has two at one time.
+_ALIGNED_ROWS, _ALIGNED_DISTINCT_ROWS = 50, 4
+_MOST_ACTIONS = 8
+
+
+def refuse_doubtful(layout: Layout) -> None:
+    if layout.sample.rows.is_empty():
+        return
+    if not layout.holds_counts:
+        _refuse_counts_as_taps(layout)
+    elif layout.settings.cumulative is None:
+        _refuse_readings_as_counts(layout)
+    _refuse_exits_as_entries(layout)
+
+
+def _refuse_counts_as_taps(layout: Layout) -> None:
+    sample, mapped = layout.sample, layout.settings.mapped
+    if "count" in mapped or mapped.get("riders") or mapped.get("id"):
+        return
+    counting = sample.counting(layout.unused)
+    if layout.has("riders"):
+        riders = layout.fields["riders"]
+        counting = [riders] if (sample.numbers(riders) > MAX_RIDERS_A_TAP).any() else []
+    if not counting or not _starts_intervals(layout, minutes=5):
+        return
+    named = list(filter(names_riders, counting))
+    if named or _too_regular_for_taps(layout):
+        how, *remedies = _ways_to_count(layout, counting, named)
+        raise layout.unclear(
+            "its rows look like counts for intervals, and no column is named as the count",
+            f"{how}, or `--column count=` if each row is one tap",
+            *remedies,
+        )
+
+
+def _sample_times(layout: Layout) -> pl.DataFrame:
+    rows = layout.sample.rows
+    return rough_times({field: rows[name] for field, name in time_columns(layout).items()})
+
+
+def _starts_intervals(layout: Layout, minutes: int) -> bool:
+    """Taps show in the first rows, as a rule; only counts are read to the end."""
+
+    def aligned(times: pl.DataFrame) -> bool:
+        return (times["time"].dt.epoch("s") % (minutes * 60) == 0).all()
+
+    first, columns = _sample_times(layout), time_columns(layout)
+    if not first["time"].count() or not aligned(first):
+        return False
+    return all(
+        aligned(rough_times({field: part.batch.records[name] for field, name in columns.items()}))
+        for part in layout.table.parts(list(set(columns.values())))
+    )
+
+
+def _too_regular_for_taps(layout: Layout) -> bool:
+    times, rows = _sample_times(layout), layout.sample.rows
+    if times["dated"].all():
+        return True
+    keys = rows.select(name for name in set(layout.fields.values()) if name in rows)
+    fewest = _ALIGNED_DISTINCT_ROWS if keys.is_unique().all() else _ALIGNED_ROWS
+    return not layout.has("id") and rows.height >= fewest and _starts_intervals(layout, minutes=15)
+
+
+def _ways_to_count(
+    layout: Layout, counting: list[str], named: list[str]
+) -> tuple[str, *tuple[Remedy, ...]]:
+    if len(clock_headings(counting)) > 1:
+        return "give `--wide time` if its columns are hours", {"wide": "time"}
+    measures = {
+        measure: found[0]
+        for measure, words in (("entries", ENTRIES), ("exits", EXITS))
+        if len(found := [name for name in counting if says(name, words)]) == 1
+    }
+    if measures:
+        flags = " ".join(f"--column {field}={shown(name)}" for field, name in measures.items())
+        return f"give `{flags}`", columns_as(**measures)
+    name = (named or counting)[0]
+    how, one = f"give `--column count={shown(name)}`", columns_as(count=name)
+    if len(counting) == 1:
+        return how, one
+    how += ", `--wide category` if its columns are fare types"
+    wide: Remedy = {"wide": "category"}
+    return (how, one, wide) if len(named) == 1 and not is_total(name) else (how, wide, one)
+
+
+def _refuse_readings_as_counts(layout: Layout) -> None:
+    sample, fields = layout.sample, layout.fields
+    places = [fields[kind] for kind in ("stop", "route", "action", "counter") if layout.has(kind)]
+    devices = [name for name in layout.unused if not sample.counting([name])]
+    for name in (fields[measure] for measure in COUNT_FIELDS if layout.has(measure)):
+        readings = _sample_times(layout).with_columns(reading=sample.numbers(name))
+        for keys in (places, places + devices):
+            counter = sample.rows[list(set(keys))].hash_rows() if keys else 0
+            if look_like_readings(readings.with_columns(counter=counter)):
+                raise layout.unclear(
+                    "its numbers only rise, like a counter's readings",
+                    "give `--cumulative` if they are, or `--no-cumulative` if they are riders",
+                    {"cumulative": True},
+                )
+
+
+def _refuse_exits_as_entries(layout: Layout) -> None:
+    if layout.has("action", "entries", "exits") or "action" in layout.settings.mapped:
+        return
+    for name in layout.unused:
+        values = layout.sample.rows[name].drop_nulls().unique(maintain_order=True)
+        if len(values) > _MOST_ACTIONS:
+            continue
+        entry, leave = (
+            tuple(value for value in values if words.fullmatch(folded(value)))
+            for words in (ENTRIES, EXITS)
+        )
+        if entry and leave:
+            raise layout.unclear(
+                f"the column {shown(name)} tells entries from exits",
+                "name it with `--column action=NAME`, or give `--column action=` to count all as "
+                "entries",
+                {**columns_as(action=name), "entry": entry, "exit": leave},
+            )

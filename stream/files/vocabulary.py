@@ -1,0 +1,63 @@
+"""What agencies call things. These words raise doubts and shape advice."""
+
+import re
+import unicodedata
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    """Matches a whole word of a `folded` name. Chinese and Japanese leave no gaps to go by."""
+    choices = (rf"\b{word}\b" if word.isascii() else word for word in words.split())
+    return re.compile("|".join(choices))
+
+
+STOP = _any_of(
+    r"stops? stations?\w* estac\w+ parad\w+ paragem fermata stazione arret gare haltestelle "
+    r"bahnhof halte hallplats przystanek durak istasyon 站 駅 역"
+)
+TIME = _any_of(r"\w*time\w* \w*date hours? day hora fecha data ora heure jour datum zeit stunde")
+RIDERS = _any_of(
+    r"ridership riders rides passengers? pax counts? total taps validat\w+s validac\w+ trips "
+    r"journeys volume traffic footfall patronage pasajeros passageiros passeggeri viajeros viajes "
+    r"afluencia voyageurs fahrgaste reizigers 客流 人数"
+)
+ENTRIES = _any_of(r"entry entries enter boardings? ons entradas? entrees? einsteiger 进站 乗車")
+EXITS = _any_of(r"exits? alightings? offs salidas? saidas? sorties? aussteiger 出站 降車")
+SERVICE_DATE = _any_of(
+    r"(service|business|operating|operation|operational|traffic|transit)\s?(date|day) betriebstag"
+)
+TOTAL = _any_of(r"(sub)?total\w* sum summe gesamt totaal 合计 总计 合計 합계")
+# A column of numbers under one of these describes its row, and counts nobody.
+DESCRIPTIVE = _any_of(
+    r"id code no number num card serial seriale line route zone year month week weekday day "
+    r"quarter lat latitude lon lng longitude amount price ^column\s\d+$ unnamed index"
+)
+_ONLY_TOTAL = re.compile(
+    rf"((grand|system|network|daily) )?({TOTAL.pattern})( general| geral)?|all( stations| stops)?"
+)
+
+
+def folded(name: str) -> str:
+    """A name without its case, accents and punctuation.
+
+    >>> folded("LÍNEA_A"), folded("stopID")
+    ('linea a', 'stop id')
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    bare = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced))
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", bare).casefold()))
+
+
+def says(name: str, words: re.Pattern[str]) -> bool:
+    return bool(words.search(folded(name)))
+
+
+def names_riders(name: str) -> bool:
+    return any(says(name, words) for words in (RIDERS, ENTRIES, EXITS))
+
+
+def is_total(name: str) -> bool:
+    """
+    >>> is_total("Grand Total:"), is_total("Total Garage")
+    (True, False)
+    """
+    return bool(_ONLY_TOTAL.fullmatch(folded(name)))
