@@ -2,7 +2,7 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-WANTED := --editable '.[fast,dask]' --group dev
+WANTED := --editable '.[fast,dask,protoc]' --group dev
 
 .PHONY: demo test lint benchmark reference install pins
 

@@ -29,8 +29,8 @@ NOT_JSON = "not valid JSON"
 NOT_AN_OBJECT = "not a JSON object"
 TOO_DEEP = f"nested over {MAX_NESTING} deep"
 
-# A schema registry's serialiser puts a zero byte and a four-byte schema id before the JSON.
-_REGISTRY_MARK, _REGISTRY_HEADER_BYTES = b"\x00", 5
+# A schema registry's serialiser starts with a zero and an id, or a one and a GUID: so many bytes.
+REGISTRY_HEADERS = {b"\x00": 5, b"\x01": 17}
 _ESCAPED_LETTER = r"\\u00[3-7]"
 _ARRAY_THEN_OBJECT = re.compile(rb"\s*+\[[^\n]*\]\r?\n\s*+\{")  # NDJSON, its first line astray.
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -117,7 +117,7 @@ def _numbered(payloads: list[bytes]) -> pl.DataFrame:
 
 def _without_headers(payloads: pl.Series) -> pl.Series:
     payloads = payloads.cast(pl.Binary)
-    for mark, size in ((_REGISTRY_MARK, _REGISTRY_HEADER_BYTES), (codecs.BOM_UTF8, 3)):
+    for mark, size in (*REGISTRY_HEADERS.items(), (codecs.BOM_UTF8, 3)):
         marked = payloads.bin.starts_with(mark)
         if marked.any():
             payloads = payloads.bin.slice(size).zip_with(marked, payloads)
