@@ -3,7 +3,7 @@ FROM python:3.11.13-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/tapshift \
-    && /opt/tapshift/bin/pip install --no-cache-dir --constraint constraints.txt ".[fast]"
+    && /opt/tapshift/bin/pip install --no-cache-dir --constraint constraints.txt ".[fast,protoc]"
 
 FROM python:3.11.13-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /data tapshift \

@@ -28,7 +28,9 @@ from tapshift.stream.kafka.consumer import (
     BrokerError,
     Extent,
     Partition,
+    with_schema_id,
 )
+from tapshift.stream.kafka.oauth import Tokens
 
 _RECORDS_A_POLL = 5000
 
@@ -36,6 +38,7 @@ _RECORDS_A_POLL = 5000
 class ConfluentConsumer:
     def __init__(self, settings: KafkaSettings) -> None:
         self._cause: str | None = None
+        self._reads_headers = settings.schema_registry is not None
         shared = _connection_options(settings)
         watched: dict[str, Any] = {"error_cb": self._note_cause}
         with self._broker_errors():
@@ -58,6 +61,7 @@ class ConfluentConsumer:
 
     def survey(self, topics: Sequence[str]) -> dict[Partition, Extent]:
         with self._broker_errors():
+            self._admin.poll(0)  # It asks for a new OAuth token only when polled.
             topic_ids = dict(self._topic_ids(topics))
             if not topic_ids:
                 return {}
@@ -74,12 +78,15 @@ class ConfluentConsumer:
             messages = self._consumer.consume(_RECORDS_A_POLL, seconds)
             for error in filter(None, map(Message.error, messages)):
                 raise KafkaException(error)
+        payloads = list(map(Message.value, messages))
+        if self._reads_headers and any(headers := list(map(Message.headers, messages))):
+            payloads = list(map(with_schema_id, payloads, headers))  # type: ignore[arg-type]
         columns = [
             list(map(Message.topic, messages)),
             list(map(Message.partition, messages)),
             list(map(Message.offset, messages)),
             list(map(itemgetter(1), map(Message.timestamp, messages))),
-            list(map(Message.value, messages)),
+            payloads,
         ]
         return pl.DataFrame(columns, MESSAGE_COLUMNS, orient="col")
 
@@ -145,20 +152,37 @@ def _spelt(topic_id: Any) -> str | None:
 
 
 def _connection_options(settings: KafkaSettings) -> dict[str, Any]:
-    password, key_password = settings.kafka_password, settings.kafka_key_password
+    key_password = settings.kafka_key_password
     options = {
         "ssl.ca.location": settings.kafka_ca_file,
         "ssl.certificate.location": settings.kafka_cert_file,
         "ssl.key.location": settings.kafka_key_file or settings.kafka_cert_file,
         "ssl.key.password": key_password and key_password.get_secret_value(),
-        "sasl.mechanism": settings.kafka_username and settings.kafka_mechanism,
-        "sasl.username": settings.kafka_username,
-        "sasl.password": password and password.get_secret_value(),
     }
-    return {name: str(value) for name, value in options.items() if value} | {
+    return {
+        **{name: str(value) for name, value in options.items() if value},
+        **_login(settings),
         "bootstrap.servers": ",".join(settings.kafka),
         "client.id": CLIENT_ID,
         "security.protocol": settings.kafka_protocol,
         "enable.metrics.push": False,
         "logger": logging.getLogger("kafka"),
     }
+
+
+def _login(settings: KafkaSettings) -> dict[str, Any]:
+    if not (settings.kafka_password and settings.kafka_protocol.startswith("SASL")):
+        return {}
+    if not settings.kafka_oauth_url:
+        return {
+            "sasl.mechanism": settings.kafka_mechanism,
+            "sasl.username": settings.kafka_username,
+            "sasl.password": settings.kafka_password.get_secret_value(),
+        }
+    tokens = Tokens(settings)
+
+    def give_token(_configuration: object) -> tuple[str, float, str, dict[str, str]]:
+        token = tokens.current()
+        return token.value, token.expires_at, CLIENT_ID, tokens.extensions
+
+    return {"sasl.mechanism": "OAUTHBEARER", "oauth_cb": give_token}

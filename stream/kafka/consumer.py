@@ -7,10 +7,10 @@ partition, so a group could only take some away, to another service's database o
 import re
 import ssl
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
@@ -75,6 +75,16 @@ class Consumer(Protocol):
         """Commit offsets to the broker, without waiting or minding whether it takes them."""
 
     def close(self) -> None: ...
+
+
+def with_schema_id(
+    payload: bytes | None, headers: Iterable[tuple[str, Any]] | None
+) -> bytes | None:
+    """Confluent's serializers may put what names the schema in a header, not before the value."""
+    for name, value in headers or ():
+        if name == "__value_schema_id" and value and payload is not None:
+            return bytes(value) + payload
+    return payload
 
 
 def source_name(topic: str) -> str:

@@ -18,6 +18,7 @@ from kafka.errors import (
     for_code,
 )
 from kafka.net.compat import KafkaNetClient
+from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from tapshift.settings.kafka import KafkaSettings
 from tapshift.stream.kafka.consumer import (
@@ -29,7 +30,9 @@ from tapshift.stream.kafka.consumer import (
     Extent,
     Partition,
     tls_context,
+    with_schema_id,
 )
+from tapshift.stream.kafka.oauth import Tokens
 
 _TIMEOUTS = (KafkaTimeoutError, RequestTimedOutError)
 _RECORDS_A_POLL = 2000
@@ -55,8 +58,20 @@ _connection_log.setLevel(logging.WARNING)
 _connection_log.addFilter(_last_failure)
 
 
+class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+
+    def token(self) -> str:
+        return self._tokens.current().value
+
+    def extensions(self) -> dict[str, str]:
+        return self._tokens.extensions
+
+
 class PythonConsumer:
     def __init__(self, settings: KafkaSettings) -> None:
+        self._reads_headers = settings.schema_registry is not None
         with _broker_errors(), ExitStack() as opened:
 
             def network(**options: Any) -> KafkaNetClient:
@@ -105,6 +120,8 @@ class PythonConsumer:
         records = [record for run in fetched.values() for record in run]
         fields = ("topic", "partition", "offset", "timestamp", "value")
         columns = [list(map(attrgetter(field), records)) for field in fields]
+        if self._reads_headers and any(headers := list(map(attrgetter("headers"), records))):
+            columns[-1] = list(map(with_schema_id, columns[-1], headers))
         return pl.DataFrame(columns, MESSAGE_COLUMNS, orient="col")
 
     def positions(self, partitions: Collection[Partition]) -> dict[Partition, int]:
@@ -141,7 +158,12 @@ def _connection_options(settings: KafkaSettings) -> dict[str, Any]:
         "security_protocol": settings.kafka_protocol,
         "ssl_context": tls_context(settings),
     }
-    if settings.kafka_password and settings.kafka_protocol.startswith("SASL"):
+    if not (settings.kafka_password and settings.kafka_protocol.startswith("SASL")):
+        return options
+    if settings.kafka_oauth_url:
+        options["sasl_mechanism"] = "OAUTHBEARER"
+        options["sasl_oauth_token_provider"] = _TokenProvider(Tokens(settings))
+    else:
         options["sasl_mechanism"] = settings.kafka_mechanism
         options["sasl_plain_username"] = settings.kafka_username
         options["sasl_plain_password"] = settings.kafka_password.get_secret_value()

@@ -22,6 +22,7 @@ from tapshift.stream.kafka.consumer import (
     source_name,
 )
 from tapshift.stream.kafka.resuming import is_another_log
+from tapshift.stream.schemas.wire import transcoder_for
 from tapshift.tally import Tally
 
 
@@ -34,13 +35,14 @@ def retry_rejects(intake: Intake, reason: str | None = None) -> Iterator[tuple[s
         rejects = {topic: read_rejects(reader, source_name(topic), reason) for topic in topics}
     if not (topics := [topic for topic in topics if rejects[topic].height]):
         return
+    transcoder = transcoder_for(settings)
     with closing(connect(settings)) as consumer:
         extents = consumer.survey(topics)
         for topic in topics:
             own = [checkpoint for checkpoint in checkpoints if checkpoint.topic == topic]
             tally, gone = Tally(), rejects[topic].height
             for messages in _still_held(consumer, own, extents, rejects[topic]):
-                batch = decode(source_name(topic), messages, settings)
+                batch = decode(source_name(topic), messages, settings, transcoder)
                 tally += intake.take(replace(batch, retry=True))
                 gone -= messages.height
             yield topic, tally, gone

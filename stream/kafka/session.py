@@ -11,7 +11,7 @@ import polars as pl
 
 from tapshift.calendar import INSTANT
 from tapshift.store.offsets import Checkpoint, write_checkpoints
-from tapshift.stream.ingest.decoding import decode
+from tapshift.stream.ingest.decoding import ToJson, decode
 from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.kafka.consumer import (
     BrokerError,
@@ -34,6 +34,7 @@ class Session:
 
     consumer: Consumer
     intake: Intake
+    transcoder: ToJson | None = None
     _checkpoints: dict[Partition, Checkpoint] = field(default_factory=dict)
     _confirmed: float = 0.0
     _progressed: float = field(default_factory=time.monotonic)
@@ -132,7 +133,8 @@ class Session:
                 save(transaction)
             return
         messages = messages.with_columns(arrival=self._arrival(topic, now))
-        self.intake.take(decode(source_name(topic), messages, self.intake.settings), save)
+        batch = decode(source_name(topic), messages, self.intake.settings, self.transcoder)
+        self.intake.take(batch, save)
 
     def _arrival(self, topic: str, now: datetime) -> pl.Expr:
         """When a message reached the log, so that our own backlog is not taken for late taps.

@@ -9,6 +9,7 @@ from tapshift.errors import TapshiftError
 from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.kafka.consumer import BrokerError, Consumer, check_settings, connect
 from tapshift.stream.kafka.session import Session
+from tapshift.stream.schemas.wire import transcoder_for
 
 log = logging.getLogger(__name__)
 # The clients log every failed attempt. What matters of that is reported here, once.
@@ -26,6 +27,7 @@ class KafkaSource:
     def __init__(self, intake: Intake) -> None:
         self._intake, self._settings = intake, intake.settings
         check_settings(self._settings)
+        self._transcoder = transcoder_for(self._settings)
         self._brokers = ",".join(self._settings.kafka)
         self._problem: str | None = f"not yet connected to Kafka at {self._brokers}"
         self._stopping = threading.Event()
@@ -60,11 +62,13 @@ class KafkaSource:
             self._stopping.wait(_RETRY_SECONDS)
 
     def _read(self, consumer: Consumer) -> None:
-        session = Session(consumer, self._intake)
+        session = Session(consumer, self._intake, self._transcoder)
         session.begin()
         missing = ", ".join(sorted(set(self._settings.topic) - session.topics))
         while not self._stopping.is_set() and session.step():
-            self._report(f"Kafka has no topic named {missing}" if missing else None)
+            # A new session's first steps may end before the message that is waiting has come.
+            if not (self._transcoder and self._transcoder.is_waiting):
+                self._report(f"Kafka has no topic named {missing}" if missing else None)
 
     def _report(self, problem: str | None, trace: Exception | None = None) -> None:
         """Log changes only: an outage is a few lines, not one a second."""

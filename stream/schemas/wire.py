@@ -9,7 +9,7 @@ import polars as pl
 from tapshift.settings import Settings
 from tapshift.stream.ingest.mapping import field_sources, source_names
 from tapshift.stream.ingest.messages import MAX_MESSAGE_BYTES, REGISTRY_HEADERS, TOO_LONG
-from tapshift.stream.schemas.registry import Registry, RegistryError, Schema, UnusableSchemaError
+from tapshift.stream.schemas.registry import Registry, Schema, UnusableSchemaError
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class Transcoder:
     """Each message is read alone and by its own schema, so schemas may change at any offset."""
 
     def __init__(self, address: str, settings: Settings) -> None:
-        self.problem: str | None = None  # Why the last schema that was asked for could not be had.
+        self.is_waiting = False  # Whether the last batch needed a schema that could not be had.
         self._registry = Registry(address, settings)
         self._names = source_names(settings)
         self._action_names = field_sources(settings)["action"]
@@ -33,12 +33,13 @@ class Transcoder:
 
     def to_json(self, payloads: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The messages, and for each that has become null, why. Those with no header pass."""
+        self.is_waiting = True
         texts, problems = payloads.clone(), pl.Series(dtype=pl.String).clear(len(payloads))
         for header, rows in _by_header(payloads):
             found, causes = _read(self._reader(header), payloads[rows].bin.slice(len(header)))
             texts = texts.scatter(rows, found)
             problems = problems.scatter(rows, causes)
-        self.problem = None
+        self.is_waiting = False
         return texts, problems
 
     def _reader(self, header: bytes) -> _Reader:
@@ -51,9 +52,6 @@ class Transcoder:
             except UnusableSchemaError as error:
                 log.error("cannot read schema %s of the registry: %s", identifier, error)
                 self._readers[header] = UNUSABLE_SCHEMA
-            except RegistryError as error:
-                self.problem = str(error)
-                raise
         return self._readers[header]
 
     def _reader_for(self, schema: Schema) -> _Reader:
@@ -68,6 +66,11 @@ class Transcoder:
                 return ProtobufReader(schema, self._names, zero_counts=self._action_names)
             case "JSON":
                 return bytes
+
+
+def transcoder_for(settings: Settings) -> Transcoder | None:
+    address = settings.schema_registry
+    return Transcoder(address.get_secret_value(), settings) if address else None
 
 
 def _by_header(payloads: pl.Series) -> list[tuple[bytes, pl.Series]]:

@@ -111,6 +111,9 @@ class Broker:
             "plain": f'{modules}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";',
             "scram-sha-256": f"{modules}.scram.ScramLoginModule required;",
             "scram-sha-512": f"{modules}.scram.ScramLoginModule required;",
+            # Takes unsigned tokens, but checks their scope and ends a session when one expires.
+            "oauthbearer": f"{modules}.oauthbearer.OAuthBearerLoginModule required "
+            'unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="taps";',
         }
         properties = {
             "process.roles": "broker,controller",
@@ -139,6 +142,7 @@ class Broker:
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": self.certificate.name,
             "ssl.client.auth": "required",
+            "connections.max.reauth.ms": 3_600_000,
             "sasl.enabled.mechanisms": ",".join(logins).upper(),
         } | {
             f"listener.name.{listener}.{mechanism}.sasl.jaas.config": login
