@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any, Self
 
 from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
+from tapshift.calendar import Calendar
 from tapshift.errors import InputError
+
+_YEARS = range(1970, 2200)
 
 
 @dataclass(frozen=True)
@@ -101,3 +104,20 @@ def written_as_text(kind: Any) -> GetPydanticSchema:
 
 PeriodText = Annotated[Period, written_as_text(Period)]
 HourBandText = Annotated[HourBand, written_as_text(HourBand)]
+
+
+def instant(text: str, calendar: Calendar, *, ends: bool) -> datetime:
+    """One edge of a span, written as a local time or as a service day, which it includes.
+
+    >>> instant("2025-06-07", Calendar("Europe/Lisbon"), ends=True).isoformat()
+    '2025-06-08T02:00:00+00:00'
+    """
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        moment = None
+    if moment is None or moment.year not in _YEARS:
+        raise InputError(f"{text!r} is not a day or a time: write 2025-06-07 or 2025-06-07T22:00")
+    if len(text.strip()) <= len("2025-06-07"):
+        return (calendar.end_of if ends else calendar.start_of)(moment.date())
+    return moment.replace(tzinfo=moment.tzinfo or calendar.zone).astimezone(UTC)

@@ -18,6 +18,11 @@ def counted_among(records: pl.DataFrame) -> pl.DataFrame:
     return records.filter(IS_COUNTED) if records["outcome"].count() else records
 
 
+def decided(records: pl.DataFrame, rows: pl.Series | pl.Expr, outcome: str) -> pl.DataFrame:
+    """Give an outcome to those of the rows that have none yet."""
+    return records.with_columns(pl.col("outcome").fill_null(pl.when(rows).then(pl.lit(outcome))))
+
+
 @dataclass(frozen=True)
 class Tally:
     """Numbers of records: received = counted + repeated + ignored + rejected.

@@ -8,24 +8,30 @@ import polars as pl
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
+from tapshift.store.facts import write_fact
 
 FINE_MINUTES = 5
 PLACES = ("stop", "route", "mode")
 MEASURES = ("entries", "exits")
-NEXT_REVISION = "(SELECT coalesce(max(revision), 0) + 1 FROM days)"
+# A day that has gone leaves its revision behind, so that none is ever given twice.
+NEXT_REVISION = """(
+    SELECT 1 + greatest(max(revision), 0, (SELECT value::BIGINT FROM facts WHERE name = 'revision'))
+    FROM days
+)"""
+ON_DAYS = "day BETWEEN $first AND $last AND day IN (SELECT unnest($days))"
+# Every rider once, by the hour or by the day.
+EVERY_COUNT = "(FROM hourly_counts UNION ALL BY NAME FROM daily_counts)"
 
 _TABLES = ("fine_counts", "hourly_counts", "daily_counts")
-_ON_DAYS = "day BETWEEN $first AND $last AND day IN (SELECT unnest($days))"
 
 
-def append_counts(
-    transaction: Transaction, rows: pl.DataFrame, calendar: Calendar, ids_since: date | None = None
-) -> None:
+def append_counts(transaction: Transaction, rows: pl.DataFrame, calendar: Calendar) -> None:
     """Add rows, with the columns of the tables of counts, to whatever is stored."""
     if rows.is_empty():
         return
-    uniform = all(rows[name].min() == rows[name].max() for name in ("minutes", "tapped"))
-    for alike in [rows] if uniform else rows.partition_by("minutes", "tapped"):
+    kind = ("minutes", "tapped", "load")
+    uniform = all(rows[name].min() == rows[name].max() for name in kind)
+    for alike in [rows] if uniform else rows.partition_by(*kind):
         minutes = alike["minutes"][0]
         if minutes < HOUR_MINUTES:
             append(transaction, "fine_counts", alike)
@@ -33,20 +39,13 @@ def append_counts(
             append(transaction, "daily_counts", alike)
         else:
             append(transaction, "hourly_counts", _by_hour(alike, calendar))
-        _mark_days(transaction, alike, ids_since)
+        _mark_days(transaction, alike)
 
 
 def read_counts(reader: Reader, days: Sequence[date], *, given_only: bool = False) -> pl.DataFrame:
     """All the riders of some days, once each, at the shortest interval that is stored."""
-    wanted = f"{_ON_DAYS} AND NOT tapped" if given_only else _ON_DAYS
-    return reader.frame(
-        f"""
-        FROM fine_counts WHERE {wanted}
-        UNION ALL FROM hourly_counts WHERE {wanted} AND minutes = {HOUR_MINUTES}
-        UNION ALL FROM daily_counts WHERE {wanted}
-        """,
-        _on(days),
-    )
+    wanted = f"{ON_DAYS} AND NOT tapped" if given_only else ON_DAYS
+    return reader.frame(_at_shortest_interval(wanted), on_days(days))
 
 
 def rewrite_counts(
@@ -54,17 +53,44 @@ def rewrite_counts(
 ) -> None:
     """Make `rows` all that these days hold."""
     for table in _TABLES:
-        transaction.run(f"DELETE FROM {table} WHERE {_ON_DAYS}", _on(days))
-    transaction.run(
-        f"""
-        UPDATE days SET minutes = {FINE_MINUTES}, riders = 0, newest = to_timestamp(0),
-                        oldest = '9999-01-01',
-                        given_until = NULL, appends = 0, revision = {NEXT_REVISION}
-        WHERE {_ON_DAYS}
-        """,
-        _on(days),
-    )
+        transaction.run(f"DELETE FROM {table} WHERE {ON_DAYS}", on_days(days))
+    _drop_days(transaction, days)
     append_counts(transaction, rows, calendar)
+
+
+def remove_counts(
+    transaction: Transaction, load: int, start: datetime, end: datetime, calendar: Calendar
+) -> None:
+    """Delete a load's intervals that start in [start, end)."""
+    span = {"load": load, "start": start, "end": end}
+    own = "load = $load AND time >= $start AND time < $end"
+    days = transaction.frame(f"SELECT DISTINCT day FROM ({_at_shortest_interval(own)})", span)[
+        "day"
+    ]
+    if days.is_empty():
+        return
+    transaction.run(f"DELETE FROM fine_counts WHERE {own}", span)
+    transaction.run(f"DELETE FROM daily_counts WHERE {own}", span)
+    transaction.run(f"DELETE FROM hourly_counts WHERE {own} AND minutes = {HOUR_MINUTES}", span)
+    # The span may cut an hour, so the hours are summed anew from the detail that is left.
+    summed = f"{ON_DAYS} AND load = $load AND minutes < {HOUR_MINUTES}"
+    changed = on_days(days.to_list()) | {"load": load}
+    transaction.run(f"DELETE FROM hourly_counts WHERE {summed}", changed)
+    for rows in transaction.frame(f"FROM fine_counts WHERE {summed}", changed).partition_by(
+        "minutes", "tapped"
+    ):
+        append(transaction, "hourly_counts", _by_hour(rows, calendar))
+    _drop_days(transaction, days.to_list())
+    left = transaction.frame(
+        f"""
+        SELECT day, time, minutes, tapped,
+               sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
+        FROM ({_at_shortest_interval(ON_DAYS)}) GROUP BY ALL
+        """,
+        on_days(days.to_list()),
+    )
+    for alike in left.partition_by("minutes", "tapped"):
+        _mark_days(transaction, alike)
 
 
 def read_days(reader: Reader) -> pl.DataFrame:
@@ -72,17 +98,18 @@ def read_days(reader: Reader) -> pl.DataFrame:
     return reader.frame("FROM days ORDER BY day")
 
 
-def guarded_days(reader: Reader, since: datetime) -> dict[date, bool]:
-    """The days on which a tap from `since` on could count twice, each with whether that is
-    because ids of the day have been forgotten, and not only because a file gave counts."""
-    return dict(
-        reader.rows(
-            """
-            SELECT day, coalesce(ids_since = '-infinity', false) AS forgotten FROM days
-            WHERE given_until > $since OR (forgotten AND day >= $since::DATE - 2)
-            """,
-            {"since": since},
-        )
+def days_of_load(reader: Reader, load: int) -> list[date]:
+    rows = reader.rows(f"SELECT DISTINCT day FROM {EVERY_COUNT} WHERE load = ? ORDER BY 1", [load])
+    return [day for (day,) in rows]
+
+
+def read_day_totals(reader: Reader) -> pl.DataFrame:
+    """Rows of `day`, `entries` and `exits`."""
+    return reader.frame(
+        f"""
+        SELECT day, sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
+        FROM {EVERY_COUNT} GROUP BY day ORDER BY day
+        """
     )
 
 
@@ -94,6 +121,19 @@ def add_places(transaction: Transaction, kind: str, places: pl.Series) -> None:
     append(transaction, "places", places.to_frame("place"), kind=kind)
 
 
+def drop_unused_places(transaction: Transaction) -> None:
+    """Give back the room of the places that have no counts left, not even displaced ones."""
+    for kind in PLACES:
+        transaction.run(
+            f"""
+            DELETE FROM places WHERE kind = '{kind}' AND place NOT IN (
+                SELECT DISTINCT {kind} FROM ({EVERY_COUNT} UNION ALL BY NAME FROM displaced_counts)
+                WHERE {kind} IS NOT NULL
+            )
+            """
+        )
+
+
 def for_each_time(rows: pl.DataFrame, value: pl.Expr) -> pl.Series:
     """A function of the column `time`, worked out once for each distinct time."""
     if rows.height and rows["time"].min() == rows["time"].max():
@@ -103,8 +143,21 @@ def for_each_time(rows: pl.DataFrame, value: pl.Expr) -> pl.Series:
     return values[distinct.search_sorted(rows["time"])]
 
 
-def _on(days: Sequence[date]) -> dict[str, object]:
+def on_days(days: Sequence[date]) -> dict[str, object]:
     return {"first": min(days), "last": max(days), "days": list(days)}
+
+
+def _at_shortest_interval(wanted: str) -> str:
+    return f"""
+        FROM fine_counts WHERE {wanted}
+        UNION ALL FROM hourly_counts WHERE {wanted} AND minutes = {HOUR_MINUTES}
+        UNION ALL FROM daily_counts WHERE {wanted}
+    """
+
+
+def _drop_days(transaction: Transaction, days: Sequence[date]) -> None:
+    write_fact(transaction, "revision", transaction.value(f"SELECT {NEXT_REVISION}"))
+    transaction.run(f"DELETE FROM days WHERE {ON_DAYS}", on_days(days))
 
 
 def _by_hour(rows: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
@@ -115,12 +168,12 @@ def _by_hour(rows: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     return (
         rows.with_columns(time=hour)
         .group_by("time", *places)
-        .agg(pl.col("day", "minutes", "tapped").first(), pl.col(MEASURES).sum())
+        .agg(pl.col("day", "minutes", "tapped", "load").first(), pl.col(MEASURES).sum())
         .sort("time")
     )
 
 
-def _mark_days(transaction: Transaction, rows: pl.DataFrame, ids_since: date | None) -> None:
+def _mark_days(transaction: Transaction, rows: pl.DataFrame) -> None:
     minutes, tapped = rows["minutes"][0], rows["tapped"][0]
     span = minutes + HOUR_MINUTES if minutes == DAY_MINUTES else minutes  # A day may last 25 hours.
     changed = rows.group_by("day").agg(
@@ -134,10 +187,10 @@ def _mark_days(transaction: Transaction, rows: pl.DataFrame, ids_since: date | N
             f"""
             UPDATE days SET minutes = lcm(minutes, $5), riders = riders + $2, appends = appends + 1,
                 newest = greatest(newest, $3), oldest = least(oldest, $4),
-                ids_since = least(ids_since, $6), revision = {NEXT_REVISION}
+                revision = {NEXT_REVISION}
             WHERE day = $1
             """,
-            [*changed.row(0), minutes, ids_since],
+            [*changed.row(0), minutes],
         )
         if updated:
             return
@@ -145,7 +198,7 @@ def _mark_days(transaction: Transaction, rows: pl.DataFrame, ids_since: date | N
         f"""
         INSERT INTO days
         SELECT day, $minutes, riders, oldest, newest, {NEXT_REVISION},
-               newest + to_minutes($span::INTEGER), $ids_since, 1
+               newest + to_minutes($span::INTEGER), 1
         FROM changed
         ON CONFLICT DO UPDATE SET
             minutes = lcm(minutes, excluded.minutes),
@@ -154,9 +207,8 @@ def _mark_days(transaction: Transaction, rows: pl.DataFrame, ids_since: date | N
             newest = greatest(newest, excluded.newest),
             revision = excluded.revision,
             given_until = greatest(given_until, excluded.given_until),
-            ids_since = least(ids_since, excluded.ids_since),
             appends = appends + 1
         """,
-        {"minutes": minutes, "span": None if tapped else span, "ids_since": ids_since},
+        {"minutes": minutes, "span": None if tapped else span},
         changed=changed,
     )

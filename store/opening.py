@@ -11,13 +11,11 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 from tapshift.errors import StoreBusyError, StoreError
 from tapshift.store.database import Database, Reader, Transaction
 from tapshift.store.facts import read_fact, write_fact
+from tapshift.store.migrations import MIGRATIONS
 
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 15
-
-# MIGRATIONS[n - 1] takes a database from format n to n + 1. `schema/` is always the newest format.
-MIGRATIONS: tuple[Callable[[Transaction], None], ...] = ()
 
 
 def format_version() -> int:
@@ -69,8 +67,9 @@ def _bring_up_to_date(transaction: Transaction, version: int | None) -> None:
             transaction.run(script.read_text("utf-8"))
         write_fact(transaction, "database_id", uuid.uuid4().hex)
     else:
-        for migrate in MIGRATIONS[version - 1 :]:
-            migrate(transaction)
+        for steps in MIGRATIONS[version - 1 :]:
+            for step in steps:
+                step(transaction)
     write_fact(transaction, "format", format_version())
 
 

@@ -19,10 +19,11 @@ def add_rejects(
     rejects: pl.DataFrame,
     arrived: datetime,
     file: str | None = None,
+    load: int | None = None,
 ) -> None:
     """Keep rows of `partition`, `offset` and `outcome`."""
     rows = rejects.select("partition", "offset", reason="outcome")
-    append(transaction, "rejects", rows, source=source, file=file, arrived=arrived)
+    append(transaction, "rejects", rows, source=source, file=file, arrived=arrived, load=load)
 
 
 def read_rejects(
@@ -31,7 +32,8 @@ def read_rejects(
     """Newest first: `source`, `file`, `partition`, `offset`, `reason` and `arrived`."""
     return reader.frame(
         """
-        FROM rejects WHERE coalesce(source = ?, true) AND coalesce(reason = ?, true)
+        SELECT * EXCLUDE (load) FROM rejects
+        WHERE coalesce(source = ?, true) AND coalesce(reason = ?, true)
         ORDER BY arrived DESC, source, file, "partition", "offset" LIMIT ?
         """,
         [source, reason, limit],

@@ -29,11 +29,12 @@ def drop_fine_counts(transaction: Transaction, before: date) -> None:
 
 def merge_counts(transaction: Transaction, day: date) -> None:
     """Leave a day one row for each key. Its sums stay as they are, and so does its revision."""
+    sums = "* REPLACE (sum(entries) AS entries, sum(exits) AS exits)"
     for table in ("fine_counts", "hourly_counts"):
         _merge(
             transaction,
             table,
-            "day, time, stop, route, mode, sum(entries), sum(exits), minutes, tapped",
+            sums,
             "day = ?",
             day,
         )

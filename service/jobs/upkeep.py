@@ -1,6 +1,6 @@
 """Rolling off old detail, and merging the small rows that live taps leave."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import polars as pl
 
@@ -15,6 +15,8 @@ from tapshift.store.upkeep import (
 )
 
 _LATENESS_KEPT = timedelta(days=14)
+_SHARE_OF_A_USUAL_DAY = 0.02  # With less, a day is taken for stray taps.
+_LONG_AGO = date(1900, 1, 1)
 _BETWEEN_ACCOUNTS = timedelta(hours=1)
 # Merging a day holds up the intake for a moment, so the day under way waits for many more writes.
 _APPENDS_TO_A_PAST_DAY, _APPENDS_TO_ANY_DAY = 20, 3000
@@ -30,21 +32,27 @@ class UpkeepJob:
 
     def run(self) -> bool:
         workspace, now = self._workspace, self._workspace.clock.now()
-        before = now.date() - timedelta(days=workspace.settings.remember_ids_days)
+        settings, today = workspace.settings, self._today(now)
+        before = today - timedelta(days=settings.remember_ids_days)
         steps = [
-            workspace.memory.forget_old_ids(workspace.database, before),
-            self._roll_off_counts(),
+            workspace.memory.forget_old_taps(workspace.database, before),
+            self._roll_off_counts(today),
             self._merge_counts(now),
-            self._tidy_accounts(now),
+            self._tidy_accounts(now, today),
         ]
         return any(steps)
 
-    def _roll_off_counts(self) -> bool:
+    def _today(self, now: datetime) -> date:
+        """The date that both the clock and the data have reached. A clock may jump ahead, and so
+        may a few taps, so nothing is deleted on the word of either alone."""
+        with self._workspace.database.read() as reader:
+            days = read_days(reader)
+        full = days.filter(pl.col("riders") >= pl.col("riders").median() * _SHARE_OF_A_USUAL_DAY)
+        return min(now.date(), full["day"][-1]) if full.height else _LONG_AGO
+
+    def _roll_off_counts(self, today: date) -> bool:
         workspace = self._workspace
-        with_data = workspace.history.days()["day"]
-        if with_data.is_empty():
-            return False
-        before = with_data.tail(1).dt.offset_by(f"-{workspace.settings.keep_fine_months}mo").item()
+        before = pl.Series([today]).dt.offset_by(f"-{workspace.settings.keep_fine_months}mo").item()
         with workspace.database.read() as reader:
             if not has_fine_counts(reader, before):
                 return False
@@ -63,12 +71,13 @@ class UpkeepJob:
                 merge_counts(transaction, day)
         return not scattered.is_empty()
 
-    def _tidy_accounts(self, now: datetime) -> bool:
-        if self._accounts_tidied and now - self._accounts_tidied < _BETWEEN_ACCOUNTS:
+    def _tidy_accounts(self, now: datetime, today: date) -> bool:
+        if self._accounts_tidied and abs(now - self._accounts_tidied) < _BETWEEN_ACCOUNTS:
             return False
         rejects_kept = timedelta(days=self._workspace.settings.keep_rejects_days)
+        reached = min(now, datetime.combine(today, time.max, UTC))
         with self._workspace.database.write() as transaction:
-            drop_accounts(transaction, now - rejects_kept, now - _LATENESS_KEPT)
+            drop_accounts(transaction, reached - rejects_kept, reached - _LATENESS_KEPT)
             merge_accounts(transaction, now)
         self._accounts_tidied = now
         return True

@@ -2,12 +2,15 @@
 
 import glob
 from pathlib import Path
+from typing import Self
 
 import polars as pl
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 from tapshift.errors import InputError
+from tapshift.service.operations.changes import changing
+from tapshift.service.operations.loads import find_load
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.intake import AcceptanceSettings
@@ -16,20 +19,22 @@ from tapshift.settings.reading import ReadingSettings
 from tapshift.stops import Stops
 from tapshift.store.counts import read_places
 from tapshift.store.database import Reader
+from tapshift.store.loads import FILES, Load, Matching, next_load
 from tapshift.store.network import read_calendar, read_stops, remember_network
 from tapshift.store.stops import write_stops
 from tapshift.store.tallies import sums_of
 from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
-from tapshift.stream.files.loader import FileResult, Loader
+from tapshift.stream.files.loader import Loader
 from tapshift.stream.files.opening import open_files
 from tapshift.stream.files.refusals import advising
+from tapshift.stream.files.results import FileResult
 from tapshift.stream.files.stops import read_stops_file
-from tapshift.stream.ingest.fold import folding
+from tapshift.stream.ingest.fold import Fold
 from tapshift.stream.ingest.normaliser import Normaliser
+from tapshift.stream.ledger.replacing import Replacer
+from tapshift.stream.ledger.unloading import unload
 from tapshift.tally import Tally
-from tapshift.wording import counted
-
-_SUSPECT_SHARE_REPEATED = 0.2
+from tapshift.wording import counted, listed
 
 
 class LoadOptions(AcceptanceSettings, ReadingSettings, NetworkSettings):
@@ -46,7 +51,22 @@ class LoadOptions(AcceptanceSettings, ReadingSettings, NetworkSettings):
     """Put the files in place of what is stored for their stops and intervals (taps: hours)."""
 
     add: bool = False
-    """Add taps without ids even if they look like a copy of some already stored."""
+    """Count taps without ids even if they match stored ones: they are other riders."""
+
+    merge: bool = False
+    """Count a tap without an id once if a stored one has its stop, second and action."""
+
+    instead_of: str | None = None
+    """A load to remove in the same transaction, by its number or the name of one of its files."""
+
+    dry_run: bool = False
+    """Show the totals before and after, and change nothing."""
+
+    @model_validator(mode="after")
+    def _one_way_to_match(self) -> Self:
+        if self.add and self.merge:
+            raise ValueError("give `--add` or `--merge`, not both")
+        return self
 
     @field_validator("interval")
     @classmethod
@@ -66,20 +86,22 @@ def _load(workspace: Workspace, options: LoadOptions) -> Report:
         raise InputError("there is nothing to load: give some files, or `--stops`")
     stops = read_stops_file(options.stops, options.encoding) if options.stops else None
     files = open_files(_expanded(options.files), options)
-    with (
-        workspace.pauses.pausing(workspace.clock),
-        folding(workspace.database, workspace.memory, options, workspace.clock.now()) as fold,
-    ):
+    with changing(workspace, options, keep=not options.dry_run) as (fold, change):
+        old = _swapped_out(fold, options)
         remember_network(fold.transaction, options)
         fold.calendar = read_calendar(fold.transaction)
         if stops:
             write_stops(fold.transaction, stops)
+        # A new issue meets the overlaps that the old one met.
+        replace = options.replace or bool(old and old.replacing)
+        matching: Matching | None = "add" if options.add else "merge" if options.merge else None
+        matching = matching or (old.matching if old else None)
+        replacer = Replacer(fold, next_load(fold.transaction), replace, matching == "add")
         results = Loader(
-            fold,
+            replacer,
             Normaliser(options, options, fold.calendar, fold.now),
             options.interval,
-            options.replace,
-            options.add,
+            matching,
             workspace.executor if workspace.settings.dask else None,
             workspace.progress,
         ).load(files)
@@ -87,8 +109,13 @@ def _load(workspace: Workspace, options: LoadOptions) -> Report:
     notes = [
         f"{result.file.path.name}: {note}"
         for result in results
-        for note in (*result.file.notes, *_notes(result))
+        for note in (*result.file.notes, *result.notes)
     ]
+    if others := sorted(replacer.beside_taps - {replacer.load}):
+        notes.append(
+            f"Load {listed(list(map(str, others)))} still has taps at other stops in these times. "
+            f"If this is a new issue of the same data, use `--instead-of {others[0]}`."
+        )
     if fold.calendar.timezone == "UTC" and not options.timezone and files:
         notes.append(
             "No time zone was given, so hours and days are those of UTC. For a network "
@@ -99,7 +126,20 @@ def _load(workspace: Workspace, options: LoadOptions) -> Report:
             f"{len(undescribed):,} stops have counts but no description, such as "
             f"{undescribed[0]!r}: check that both files spell the ids alike."
         )
-    return _report(results, stops, notes)
+    return change.told(_report(results, stops, notes, options.dry_run), replacer.load)
+
+
+def _swapped_out(fold: Fold, options: LoadOptions) -> Load | None:
+    if options.instead_of is None:
+        return None
+    old = find_load(fold.transaction, options.instead_of)
+    if old.source != FILES or not options.files:
+        raise InputError(
+            "`--instead-of` swaps files for files: `tapshift unload` removes any load, "
+            "or a span of a live source"
+        )
+    unload(fold, old.load)
+    return old
 
 
 def _expanded(patterns: tuple[Path, ...]) -> list[Path]:
@@ -122,18 +162,9 @@ def _undescribed(reader: Reader) -> list[str]:
     return sorted(set(read_places(reader, "stop")) - set(read_stops(reader).frame["stop"]))
 
 
-def _notes(result: FileResult) -> list[str]:
-    tally, column = result.tally, result.file.fields.get("id")
-    if column and tally.counted and tally.repeated > tally.received * _SUSPECT_SHARE_REPEATED:
-        return [
-            *result.notes,
-            f"{tally.repeated:,} rows repeat a value of the column {column!r}. If that is not "
-            "unique to a tap, load again with `--column id= --replace`.",
-        ]
-    return result.notes
-
-
-def _report(results: list[FileResult], stops: Stops | None, notes: list[str]) -> Report:
+def _report(
+    results: list[FileResult], stops: Stops | None, notes: list[str], dry_run: bool
+) -> Report:
     total = sum((result.tally for result in results), Tally())
     entries = sum(result.entries for result in results)
     exits = sum(result.exits for result in results)
@@ -158,8 +189,9 @@ def _report(results: list[FileResult], stops: Stops | None, notes: list[str]) ->
         for reason, rows in result.tally.reasons.items()
     ]
     described = stops.frame.height if stops else 0
-    sentences = [f"Loaded {entries:,} entries and {exits:,} exits."] if results else []
-    sentences += [f"Described {counted(described, 'stop')}."] if stops else []
+    loaded, told = ("Would load", "Would describe") if dry_run else ("Loaded", "Described")
+    sentences = [f"{loaded} {entries:,} entries and {exits:,} exits."] if results else []
+    sentences += [f"{told} {counted(described, 'stop')}."] if stops else []
     rows = pl.DataFrame(files)
     blocks = [Block(sentences=sentences, table=rows.drop("entries", "exits") if files else None)]
     blocks += [Block("Rejected", table=pl.DataFrame(rejects))] if rejects else []

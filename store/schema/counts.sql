@@ -1,7 +1,8 @@
 -- In each table of counts, `day` is the service day and `time` is the interval's start. A key may
 -- stand in several rows, because adding is much cheaper than updating; readers sum them.
 -- A null stop marks unlocated taps. `minutes` is the shortest interval at which the row's riders
--- are stored, and `tapped` tells sums of taps from counts that a file gave.
+-- are stored, and `tapped` tells sums of taps from counts that a file gave. `load` is the
+-- entry in `loads` that the riders came from.
 
 -- Five-minute sums of taps, and files' own intervals under an hour. These roll off.
 CREATE TABLE fine_counts (
@@ -13,7 +14,8 @@ CREATE TABLE fine_counts (
     entries BIGINT NOT NULL,
     exits BIGINT NOT NULL,
     minutes SMALLINT NOT NULL DEFAULT 5,
-    tapped BOOLEAN NOT NULL DEFAULT false
+    tapped BOOLEAN NOT NULL DEFAULT false,
+    load INTEGER NOT NULL
 );
 
 -- Counts that arrived as hourly, and the sums of `fine_counts`.
@@ -26,7 +28,8 @@ CREATE TABLE hourly_counts (
     entries BIGINT NOT NULL,
     exits BIGINT NOT NULL,
     minutes SMALLINT NOT NULL DEFAULT 60,
-    tapped BOOLEAN NOT NULL DEFAULT false
+    tapped BOOLEAN NOT NULL DEFAULT false,
+    load INTEGER NOT NULL
 );
 
 -- Only counts that arrived as daily.
@@ -39,7 +42,8 @@ CREATE TABLE daily_counts (
     entries BIGINT NOT NULL,
     exits BIGINT NOT NULL,
     minutes SMALLINT NOT NULL DEFAULT 1440,
-    tapped BOOLEAN NOT NULL DEFAULT false
+    tapped BOOLEAN NOT NULL DEFAULT false,
+    load INTEGER NOT NULL
 );
 
 -- A row for each service day that has counts.
@@ -51,7 +55,6 @@ CREATE TABLE days (
     newest TIMESTAMPTZ NOT NULL,  -- The start of its last interval with counts.
     revision BIGINT NOT NULL,  -- Above all earlier revisions of any day, whenever this one changes.
     given_until TIMESTAMPTZ,   -- No count from a file runs past this.
-    ids_since DATE,            -- When the first of its taps' ids arrived.
     appends INTEGER NOT NULL DEFAULT 1  -- Writes since its rows were last merged.
 );
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tapshift.store.ids import Hashes
+from tapshift.store.taps import SECOND, Hashes
 
 _WORD = 8
 _LOW_BYTES = np.array([2 ** (8 * size) - 1 for size in range(_WORD + 1)], np.uint64)
@@ -41,6 +41,20 @@ def hash_ids(ids: pl.Series) -> pl.Series:
             words &= _LOW_BYTES[np.minimum((longest if alike else lengths[rows]) - done, _WORD)]
         hashes[rows] = _stir(hashes[rows] ^ words)
     result = pl.Series(hashes)
+    return result.set(ids.is_null(), None) if ids.has_nulls() else result
+
+
+def identities(taps: pl.DataFrame) -> pl.Series:
+    """A hash of each tap's `id`, its second and its action, which together make it one tap.
+
+    Ids may restart each day or count up in each device. A card's number that is used as one
+    gives another hash for each tap, so the hashes do not link a rider's journeys.
+    """
+    ids = taps["id"]
+    moments = taps.select((SECOND * 2 + (pl.col("exits") > 0)).fill_null(0)).to_series()
+    bare = ids.fill_null(0).to_numpy()
+    # Adding the id again keeps the stirring from being run backwards.
+    result = pl.Series(_stir(_stir(moments.to_numpy().astype(np.uint64)) ^ bare) + bare)
     return result.set(ids.is_null(), None) if ids.has_nulls() else result
 
 

@@ -43,7 +43,7 @@ class Intake:
             if batch.retry:
                 taps = _still_rejected(fold.transaction, batch.source, taps)
             if not taps.is_empty():
-                taps = fold.add(taps)
+                taps = fold.add_live(taps, batch.source)
                 _keep_account(fold, batch, taps)
             if along:
                 along(fold.transaction)

@@ -17,9 +17,12 @@ from tapshift.store.opening import format_version, open_database
 from tapshift.stream.ingest.batch import Batch
 from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.ingest.memory import Memory
-from tests.store.formats.make import NOW
+from tests.store.formats.make import LIVE_FROM, NOW
 
-SAMPLE_ENTRIES = {1: 179_766}  # Summed from the simulated taps that each sample was made of.
+SAMPLE_ENTRIES = {
+    1: 179_766,
+    2: 179_766,
+}  # Summed from the simulated taps that each sample was made of.
 
 
 @pytest.fixture(params=range(1, format_version() + 1))
@@ -55,7 +58,7 @@ def test_its_counts_incidents_and_fits_are_all_there(version, tapshift, db):
 
 def test_the_service_carries_on_from_it(version, db):
     clock = ManualClock(NOW + timedelta(minutes=2))
-    again = pl.DataFrame({"id": ["known"], "time": [NOW]})
+    again = pl.DataFrame({"id": ["known"], "time": [LIVE_FROM], "stop": ["M1-01"]})
     with open_database(db) as database:
         tally = Intake(database, Memory(), Settings(), clock).take(
             Batch("http", again, pl.Series([1]))

@@ -16,7 +16,7 @@ def test_a_newer_format_is_refused(db):
 
 def test_an_older_format_is_migrated_even_by_a_reader(db, monkeypatch):
     open_database(db).close()
-    migrations = (*opening.MIGRATIONS, lambda transaction: write_fact(transaction, "new", True))
+    migrations = (*opening.MIGRATIONS, [lambda transaction: write_fact(transaction, "new", True)])
     monkeypatch.setattr(opening, "MIGRATIONS", migrations)
     with open_database(db, read_only=True) as database, database.read() as reader:
         assert read_fact(reader, "new")

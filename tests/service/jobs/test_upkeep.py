@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from tapshift.service.jobs.upkeep import UpkeepJob
 from tapshift.store.rejects import read_rejects
 from tests.support.taps import stored, take, tallies
@@ -26,18 +28,34 @@ def test_fine_counts_roll_off_behind_the_newest_data_and_hours_stay(workspace):
     assert not job.run()
 
 
+def days_later(workspace, days):
+    workspace.clock.time += timedelta(days=days)
+    take(workspace, [{"time": workspace.clock.time.isoformat(), "stop": "B"}], "buses")
+    UpkeepJob(workspace).run()
+
+
 def test_ids_and_rejects_last_35_days_from_their_arrival(workspace):
-    tap = {"id": "1", "time": "2021-03-01 08:10", "stop": "A"}
+    tap = {"id": "1", "time": "2025-03-01 08:10", "stop": "A"}
     take(workspace, [tap, {"time": "?"}])
-    workspace.clock.time += timedelta(days=35)
-    UpkeepJob(workspace).run()
+    days_later(workspace, 35)
     assert take(workspace, [tap]).repeated == 1
-    workspace.clock.time += timedelta(days=1)
-    UpkeepJob(workspace).run()
+    days_later(workspace, 1)
     with workspace.database.read() as reader:
         assert read_rejects(reader).is_empty()
-    assert take(workspace, [tap | {"time": "2025-12-01 08:10"}]).counted == 1
-    assert tallies(workspace)["gates"].received == 4
+    assert take(workspace, [tap]).reasons == {"overlaps taps whose ids are forgotten": 1}
+    assert take(workspace, [tap | {"time": "2025-03-01 08:15"}]).counted == 1
+
+
+@pytest.mark.parametrize("days", [1, 40, 4000])
+def test_a_clock_that_jumps_ahead_deletes_nothing(workspace, days):
+    taps = [{"id": str(number), "time": "2025-11-12 11:58", "stop": "A"} for number in range(1200)]
+    take(workspace, [*taps[:600], {"time": "?"}])
+    workspace.clock.time += timedelta(days=days)
+    days_later(workspace, 0)  # One validator's clock is as wrong.
+    workspace.clock.time -= timedelta(days=days)
+    tally = take(workspace, taps)
+    assert (tally.counted, tally.repeated, rows_in(workspace, "rejects")) == (600, 600, 1)
+    assert stored(workspace, 5)["2025-11-12T11:55+00:00", "A"] == 1200
 
 
 def test_merging_changes_no_sum_and_no_revision(workspace):

@@ -23,14 +23,14 @@ import os, signal, sys
 from tapshift.service.cli import main
 from tapshift.stream.ingest.fold import Fold
 
-add = Fold.add
+count = Fold.count
 
-def add_and_die(self, taps):
-    add(self, taps)
+def count_and_die(self, *arguments):
+    count(self, *arguments)
     self.flush()
     os.kill(os.getpid(), signal.SIGKILL)
 
-Fold.add = add_and_die
+Fold.count = count_and_die
 main(sys.argv[1:])
 """
 

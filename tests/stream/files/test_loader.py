@@ -156,13 +156,14 @@ def test_a_repeat_older_than_the_ids_is_never_counted_twice(workspace, load):
     old = taps("08:10,A,t1", header="time,stop,id")
     load(old)
     workspace.clock.time += timedelta(days=37)
+    take(workspace, [{"time": workspace.clock.time.isoformat(), "stop": "B"}])
     UpkeepJob(workspace).run()
     assert load(old).document["repeated"] == 1
     with pytest.raises(InputError, match=r"ids are forgotten.*--replace"):
         load(old + f"{DAY} 08:11,A,t2\n")
     assert take(workspace, [{"id": "t1", "time": f"{DAY} 08:10", "stop": "A"}]).rejected == 1
     load(old + f"{DAY} 08:11,A,t2\n", replace=True)
-    assert total(workspace) == 2
+    assert total(workspace) == 3
 
 
 @pytest.mark.parametrize(
@@ -183,18 +184,16 @@ def test_the_same_file_read_another_way_is_refused(load):
         load(file, column=("stop=name",))
 
 
-def test_another_file_without_ids_adds_to_the_same_times_and_says_so(workspace, load):
+def test_another_file_without_ids_adds_to_the_same_times(workspace, load):
     load(taps("08:10,A"))
-    assert "--replace" in load(taps("08:10,A", "08:11,A")).notes[0]
+    load(taps("08:10,A", "08:11,A"))
     assert total(workspace) == 3
 
 
-def test_a_file_without_ids_that_has_grown_is_refused_until_told_what_to_do(workspace, load):
+def test_a_file_without_ids_that_has_grown_adds_only_its_new_rows(workspace, load):
     rows = [f"08:10,S{number}" for number in range(30)]
     load(taps(*rows))
-    with pytest.raises(InputError, match=r"--add.*--replace"):
-        load(taps(*rows, "09:00,A"))
-    load(taps(*rows, "09:00,A"), replace=True)
+    load(taps(*rows, "09:00,A"))
     assert total(workspace) == 31
     load(taps(*rows, "09:00,B"), add=True)
     assert total(workspace) == 62

@@ -100,11 +100,11 @@ def test_a_tap_without_a_stop_counts_for_its_route_and_the_network(workspace, st
     assert stored(workspace, by="route") == {("2025-11-12T10:00+00:00", "28"): 1}
 
 
-def test_an_id_counts_once_whatever_its_batch_source_stop_or_time(workspace):
+def test_a_tap_counts_once_whatever_its_batch_source_stop_or_milliseconds(workspace):
     tap = {"id": "t1", "time": TEN, "stop": "A"}
     take(workspace, [tap, tap | {"stop": "B"}])
     take(workspace, [tap])
-    take(workspace, [tap | {"time": "2025-11-01T09:00:00Z"}], source="buses")
+    take(workspace, [tap | {"time": "2025-11-12T10:00:00.75Z"}], source="buses")
     assert stored(workspace) == {("2025-11-12T10:00+00:00", "A"): 1}
     assert {name: tally.repeated for name, tally in tallies(workspace).items()} == {
         "buses": 1,

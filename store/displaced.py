@@ -1,0 +1,115 @@
+"""What replacements have cleared, kept so that unloading them can bring it back."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+
+import polars as pl
+
+from tapshift.store.appending import append
+from tapshift.store.counts import MEASURES, ON_DAYS, PLACES, on_days
+from tapshift.store.database import Reader, Transaction
+from tapshift.store.pending import PENDING
+from tapshift.store.taps import timed
+
+_PICKED = "rowid IN (SELECT row FROM picked)"
+
+
+def write_displaced(transaction: Transaction, rows: pl.DataFrame, **shared: object) -> None:
+    append(transaction, "displaced_counts", rows, **shared)
+
+
+def take_displaced(transaction: Transaction, by: int, days: Sequence[date]) -> pl.DataFrame:
+    """Remove and return the counts that a load displaced on some days."""
+    wanted = f"FROM displaced_counts WHERE displaced_by = $by AND {ON_DAYS}"
+    rows = transaction.frame(
+        f"SELECT * EXCLUDE (displaced_by) {wanted}", on_days(days) | {"by": by}
+    )
+    transaction.run(f"DELETE {wanted}", on_days(days) | {"by": by})
+    return rows
+
+
+def claimed_days(reader: Reader, load: int | None = None) -> list[date]:
+    """The days from which something is displaced: by any load, or by this one."""
+    rows = reader.rows(
+        """
+        SELECT day FROM claims WHERE coalesce(load = $1, true)
+        UNION SELECT day FROM displaced_counts WHERE coalesce(displaced_by = $1, true) ORDER BY day
+        """,
+        [load],
+    )
+    return [day for (day,) in rows]
+
+
+def write_claims(transaction: Transaction, claims: pl.DataFrame, load: int, today: date) -> None:
+    rows = claims.select("day", "time", *PLACES, *MEASURES, "minutes")
+    append(transaction, "claims", rows, load=load, arrived=today)
+
+
+def read_claims(reader: Reader, days: Sequence[date], after: int) -> pl.DataFrame:
+    return reader.frame(
+        f"FROM claims WHERE {ON_DAYS} AND load > $after ORDER BY load",
+        on_days(days) | {"after": after},
+    )
+
+
+def read_tap_rows(reader: Reader, table: str, start: datetime, end: datetime) -> pl.DataFrame:
+    """The taps of a span, each with the `row` by which it can be picked."""
+    span = [int(start.timestamp()), int(end.timestamp())]
+    return timed(
+        reader.frame(f"SELECT *, rowid AS row FROM {table} WHERE second >= ? AND second < ?", span)
+    )
+
+
+def displace_taps(
+    transaction: Transaction, table: str, picked: pl.DataFrame, by: int, today: date
+) -> None:
+    """Turn rows of `taps` or `spare_taps` into spares that wait for a load to go."""
+    if picked.is_empty():
+        return
+    columns = ", ".join(("second", *PLACES, *MEASURES, "id", "anonymous", "load", "file"))
+    transaction.run(
+        f"""
+        INSERT INTO spare_taps BY NAME
+        SELECT {columns}, ? AS arrived, ? AS displaced_by FROM {table} WHERE {_PICKED}
+        """,
+        [today, by],
+        picked=picked.select("row"),
+    )
+    drop_tap_rows(transaction, table, picked)
+
+
+def drop_tap_rows(transaction: Transaction, table: str, picked: pl.DataFrame) -> None:
+    transaction.run(f"DELETE FROM {table} WHERE {_PICKED}", picked=picked.select("row"))
+
+
+def remove_taps(transaction: Transaction, load: int, start: datetime, end: datetime) -> None:
+    """Delete a load's taps in [start, end), and make the spares that repeated them pending."""
+    span = {"load": load, "start": int(start.timestamp()), "end": int(end.timestamp())}
+    within = "second >= $start AND second < $end"
+    own = f"FROM taps WHERE load = $load AND {within}"
+    transaction.run(f"DELETE FROM spare_taps WHERE load = $load AND {within}", span)
+    place = "second, coalesce(stop, '')"
+    twins = f"id IN (SELECT id {own}) OR ({place}) IN (SELECT {place} {own})"
+    _make_pending(transaction, f"displaced_by IS NULL AND {within} AND ({twins})", span)
+    transaction.run(f"DELETE {own}", span)
+
+
+def release_taps(transaction: Transaction, by: int) -> None:
+    """Make the taps that a load displaced pending."""
+    _make_pending(transaction, "displaced_by = $by AND load != $by", {"by": by})
+
+
+def drop_displaced(transaction: Transaction, load: int, start: datetime, end: datetime) -> None:
+    """Delete a load's own displaced counts, and its claims, in [start, end)."""
+    for table in ("displaced_counts", "claims"):
+        transaction.run(
+            f"DELETE FROM {table} WHERE load = ? AND time >= ? AND time < ?", [load, start, end]
+        )
+
+
+def _make_pending(transaction: Transaction, which: str, parameters: dict[str, int]) -> None:
+    spares = f"FROM spare_taps WHERE {which}"
+    transaction.run(
+        f"INSERT INTO {PENDING} BY NAME SELECT * EXCLUDE (displaced_by) {spares}", parameters
+    )
+    transaction.run(f"DELETE {spares}", parameters)

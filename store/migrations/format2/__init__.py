@@ -1,0 +1,9 @@
+"""From format 1 to format 2."""
+
+from tapshift.store.migrations.format2.ledger import open_ledger
+from tapshift.store.migrations.format2.taps import trace_taps
+
+STEPS = (
+    open_ledger,
+    trace_taps,
+)

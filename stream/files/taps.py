@@ -1,0 +1,114 @@
+"""Loading a file of taps, of which some may be stored already."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import polars as pl
+
+from tapshift.calendar import HOUR_MINUTES
+from tapshift.store.counts import MEASURES, days_of_load, read_counts
+from tapshift.store.loads import FILES, Matching, Origin, read_files, read_loads
+from tapshift.store.pending import drop_pending, open_pending, write_pending
+from tapshift.store.untraced import read_untraced
+from tapshift.stream.files.results import FileResult
+from tapshift.stream.ingest.copies import Comparison, Likeness
+from tapshift.stream.ingest.fold import Fold
+from tapshift.stream.ingest.matching import Pending, contested
+from tapshift.stream.ledger.refusals import ADD, REPLACE, OverlapError, first_clash, local
+
+# Two independent Poisson streams agree on under two fifths of the intervals in which one has taps.
+_SAME_IN_A_COPY, _FEWEST_TO_SHOW_A_COPY = 0.8, 20
+
+
+@dataclass(frozen=True)
+class TapLoader:
+    fold: Fold
+    matching: Matching | None
+
+    def load(
+        self, result: FileResult, parts: Iterable[pl.DataFrame], same: Sequence[Origin]
+    ) -> None:
+        """`same` are the earlier readings of this very file."""
+        fold, transaction, origin = self.fold, self.fold.transaction, result.origin
+        open_pending(transaction)
+        adding, anonymous = self.matching == "add", False
+        for records in parts:
+            taps = fold.screen(records, others=adding)
+            anonymous |= taps["anonymous"].any()
+            waiting = None if adding and not same else contested(transaction, taps, origin)
+            if waiting is not None:
+                write_pending(transaction, taps.filter(waiting), origin, fold.now.date())
+                taps = taps.filter(~waiting)
+            result.keep_account(fold, fold.count(taps, origin, taps["outcome"].is_null()))
+        pending = Pending(transaction, origin)
+        for taps in pending.marked([*same, *self._copied(result, pending, same)]):
+            counted = fold.count(taps, origin)
+            result.keep_account(fold, counted.with_columns(partition=pl.lit(None, pl.Int32)))
+        drop_pending(transaction, origin)
+        result.judge()
+        if not adding:
+            self._refuse_copy_of_format_1(origin, anonymous=anonymous)
+
+    def _copied(self, result: FileResult, pending: Pending, same: Sequence[Origin]) -> list[Origin]:
+        copied = []
+        for other, comparison in pending.compare().items() if self.matching != "add" else ():
+            likeness = comparison.likeness
+            if other in same or not comparison.total("matched"):
+                continue
+            if likeness is Likeness.UNCLEAR and self.matching != "merge":
+                raise self._unclear(other, comparison, result.origin)
+            if likeness is not Likeness.DISTINCT or self.matching == "merge":
+                copied.append(other)
+                result.notes.append(
+                    f"{comparison.total('matched'):,} of its taps are also in {self._name(other)}, "
+                    f"{self._span(comparison)}, and count once."
+                )
+        return copied
+
+    def _unclear(self, other: Origin, comparison: Comparison, own: Origin) -> OverlapError:
+        remedy = f"`--merge` to count each matching tap once, or {ADD}"
+        if other.load != own.load:
+            remedy = f"{REPLACE}, {remedy}"
+        if other.file and other.load != own.load:
+            remedy = f"`--instead-of {other.load}` if it is a new issue of that load, {remedy}"
+        return OverlapError(
+            f"it overlaps {self._name(other)}, {self._span(comparison)}, with no ids to go by: "
+            f"{comparison.total('matched'):,} of its {comparison.total('own'):,} taps there have "
+            "the stop and time of a stored one",
+            remedy,
+        )
+
+    def _name(self, origin: Origin) -> str:
+        reader = self.fold.transaction
+        source = next((one.source for one in read_loads(reader) if one.load == origin.load), FILES)
+        names = (file.name for file in read_files(reader) if file.origin == origin)
+        return f"{next(names, source)} (load {origin.load})"
+
+    def _span(self, comparison: Comparison) -> str:
+        seconds = comparison.hours.select(pl.col("start").min(), pl.col("end").max()).row(0)
+        start, end = (local(datetime.fromtimestamp(s, UTC), self.fold.calendar) for s in seconds)
+        return f"from {start} to {end}"
+
+    def _refuse_copy_of_format_1(self, origin: Origin, *, anonymous: bool) -> None:
+        """Format 1 kept only sums of taps, so without ids on both sides a copy shows only there."""
+        transaction, calendar = self.fold.transaction, self.fold.calendar
+        marks = read_untraced(transaction).filter(~pl.col("forgotten"))
+        marks = marks if anonymous else marks.filter(pl.col("ids_since").is_null())
+        if marks.is_empty():
+            return
+        self.fold.flush()
+        days = days_of_load(transaction, origin.load)
+        for day, load in marks.filter(pl.col("day").is_in(days)).select("day", "load").rows():
+            held = read_counts(transaction, [day]).filter("tapped")
+            minutes = held.select(pl.col("minutes").max()).item() or HOUR_MINUTES
+            sums = held.group_by(calendar.floor(pl.col("time"), minutes), "stop").agg(
+                own=pl.sum_horizontal(MEASURES).filter(pl.col("load") == origin.load).sum(),
+                old=pl.sum_horizontal(MEASURES).filter(pl.col("load") == load).sum(),
+            )
+            own, old = pl.col("own") > 0, pl.col("old") > 0
+            shared = sums.filter(own & old.any().over("time") & old.any().over("stop"))
+            same = shared.filter(pl.col("own") == pl.col("old"))
+            if same.height >= max(shared.height * _SAME_IN_A_COPY, _FEWEST_TO_SHOW_A_COPY):
+                overlap = f"its sums match those of stored taps, {first_clash(same, calendar)}"
+                raise OverlapError(overlap, f"{REPLACE}, or {ADD}")

@@ -1,0 +1,136 @@
+"""Whether two origins hold the same taps, where ids cannot tell.
+
+Two taps match if they share a stop, a second and an action. So do two riders at neighbouring
+gates, so one match proves nothing, and the origins are compared as wholes: in each hour, over the
+time that both cover. Chance is measured by matching again with one side moved a minute.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from math import sqrt
+
+import numpy as np
+import polars as pl
+
+from tapshift.store.taps import HOUR_SECONDS, SECOND
+
+_KEY = ("second", "stop", "leaves")
+_HOUR = (pl.col("second") // HOUR_SECONDS).alias("hour")
+_MINUTE_SECONDS = 60
+# Fewer would take a file that is cut within a second for a copy; more would miss small copies.
+_STOPS_TO_SHOW_A_COPY = 3
+_MATCHES_BEYOND_CHANCE = 5
+_DEVIATIONS = 4  # Each hour is tested, so a false alarm must be rare.
+
+
+class Likeness(Enum):
+    DISTINCT = auto()
+    COPY = auto()  # Where both have taps, one holds all of the other's.
+    UNCLEAR = auto()
+
+
+@dataclass
+class Comparison:
+    """Takes the taps of two origins, some whole hours at a time."""
+
+    _hours: list[pl.DataFrame] = field(default_factory=list)
+
+    def add(self, taps: pl.DataFrame, others: pl.DataFrame) -> None:
+        # Two taps that both have ids are told apart by those.
+        own = _cells(taps if others["anonymous"].any() else taps.filter("anonymous"))
+        other = _cells(others if taps["anonymous"].any() else others.filter("anonymous"))
+        if not (own.is_empty() or other.is_empty()):
+            self._hours.append(_by_hour(own, other))
+
+    @property
+    def hours(self) -> pl.DataFrame:
+        return pl.concat(self._hours)
+
+    def total(self, name: str) -> int:
+        """The taps that are `own`, `other`, or `matched`, in the time that both cover."""
+        return int(sum(hours[name].sum() for hours in self._hours))
+
+    @property
+    def likeness(self) -> Likeness:
+        own, other, matched, chance = map(self.total, ("own", "other", "matched", "chance"))
+        fewer = min(own, other)
+        if not matched:
+            return Likeness.DISTINCT
+        if self.total("seconds") == 1:  # They only touch, as the two sides of a cut do.
+            same = own == other == matched and self.total("cells") >= _STOPS_TO_SHOW_A_COPY
+            return Likeness.COPY if same else Likeness.DISTINCT
+        if matched == fewer and (own == other or matched - chance >= _MATCHES_BEYOND_CHANCE):
+            return Likeness.COPY
+        hourly = self.hours.select("matched", "chance").iter_rows()
+        if matched > max(fewer / 2, 1) or any(
+            _beyond_chance(*pair) for pair in [(matched, chance), *hourly]
+        ):
+            return Likeness.UNCLEAR
+        return Likeness.DISTINCT
+
+
+def twins(taps: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
+    """Whether each tap has a match of its own among `others`. Earlier taps are served first."""
+    known = pl.col("id").is_in(others["id"].drop_nulls().implode()).fill_null(False)
+    ranked = (
+        _keyed(taps, known=known)
+        .with_row_index("row")
+        .sort("known", descending=True, maintain_order=True)
+        .with_columns(rank=pl.int_range(pl.len()).over(_KEY))
+        .join(_cells(others), on=_KEY, nulls_equal=True)
+    )
+    found = pl.repeat(False, taps.height, eager=True)
+    return found.scatter(ranked.filter(pl.col("rank") < pl.col("taps"))["row"], True)
+
+
+def _beyond_chance(matched: int, chance: int) -> bool:
+    return matched - chance >= _MATCHES_BEYOND_CHANCE + _DEVIATIONS * sqrt(2 * chance)
+
+
+def _keyed(taps: pl.DataFrame, **more: pl.Expr) -> pl.DataFrame:
+    return taps.select("stop", second=SECOND, leaves=pl.col("exits") > 0, **more)
+
+
+def _cells(taps: pl.DataFrame) -> pl.DataFrame:
+    return _keyed(taps).group_by(_KEY).agg(taps=pl.len().cast(pl.Int64))
+
+
+def _by_hour(own: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    second = pl.col("second")
+    both = pl.concat(
+        [cells.group_by(_HOUR).agg(start=second.min(), end=second.max()) for cells in (own, other)]
+    )
+    shared = (
+        both.group_by("hour")
+        .agg(pl.col("start").max(), pl.col("end").min(), sides=pl.len())
+        .filter(sides=2)
+    )
+    # Times that are rounded to five minutes, say, match nothing when moved by one.
+    step = int(np.gcd.reduce([*own["second"].unique(), *other["second"].unique(), HOUR_SECONDS]))
+    shift = max(step, _MINUTE_SECONDS)
+    cells = own.rename({"taps": "own"}).join(
+        other.rename({"taps": "other"}), on=_KEY, how="full", coalesce=True, nulls_equal=True
+    )
+    for name, moved in (("earlier", second - shift), ("later", second + shift)):
+        beside = other.with_columns(moved).rename({"taps": name})
+        cells = cells.join(beside, on=_KEY, how="left", nulls_equal=True)
+    cells = cells.with_columns(_HOUR, pl.col("own", "other", "earlier", "later").fill_null(0))
+
+    def matched(name: str) -> pl.Expr:
+        return pl.min_horizontal("own", name).sum()
+
+    return (
+        cells.join(shared, on="hour")
+        .filter(second.is_between("start", "end"))
+        .group_by("hour")
+        .agg(
+            pl.col("own", "other").sum(),
+            matched=matched("other"),
+            # At the edge of a file, one of the two moves leaves it.
+            chance=pl.max_horizontal(matched("earlier"), matched("later")),
+            cells=pl.len(),
+            seconds=second.n_unique(),
+            start=second.filter(pl.min_horizontal("own", "other") > 0).min(),
+            end=second.filter(pl.min_horizontal("own", "other") > 0).max(),
+        )
+    )

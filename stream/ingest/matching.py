@@ -1,0 +1,123 @@
+"""Finding copies among the stored taps, where one side or the other has no ids."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from tapshift.store.database import Reader
+from tapshift.store.loads import Origin
+from tapshift.store.pending import PENDING, pending_hours
+from tapshift.store.taps import HOUR, hours_held_elsewhere, read_own_taps, read_taps_elsewhere
+from tapshift.stream.ingest.copies import Comparison, Likeness, twins
+from tapshift.tally import IS_COUNTED, REPEATED, decided
+
+MAY_REPEAT_A_FILE = "may repeat a loaded file, and no id tells"
+
+_TAPS_AT_ONCE = 1_000_000
+
+
+def contested(reader: Reader, taps: pl.DataFrame, origin: Origin) -> pl.Series | None:
+    """Which taps fall in an hour in which they could have a copy that no id would show, if any."""
+    hours = taps.select(pl.when(IS_COUNTED).then(HOUR)).to_series()
+    if not hours.count():
+        return None
+    held = hours_held_elsewhere(reader, origin, hours.drop_nulls().unique().to_list())
+    if not taps["anonymous"].any():
+        held = held.filter("anonymous")
+    return None if held.is_empty() else hours.is_in(held["hour"].implode()).fill_null(False)
+
+
+def mark_live_copies(reader: Reader, taps: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+    """A batch may be too small to judge. Then a tap that matches one of a file's is that tap."""
+    rows = contested(reader, taps, origin)
+    if rows is None:
+        return taps
+    own = taps.filter(rows)
+    hours = own.select(HOUR.unique()).to_series().to_list()
+    others = read_taps_elsewhere(reader, origin, hours)
+    copied, doubted = [], []
+    for other, comparison in _compared(defaultdict(Comparison), own, others).items():
+        if comparison.likeness is Likeness.COPY or _all_matched(comparison):
+            copied.append(other)
+        elif comparison.likeness is Likeness.UNCLEAR:
+            doubted.append(other)
+    # The file's taps that earlier batches have matched are taken.
+    earlier = read_own_taps(reader, "spare_taps", origin, hours).filter(
+        "anonymous", pl.col("displaced_by").is_null()
+    )
+    if own["id"].count():  # A body that is posted again does not queue behind itself.
+        earlier = earlier.filter(~pl.col("id").is_in(own["id"].implode()).fill_null(False))
+    queue = pl.concat([frame.select("time", "stop", "exits", "id") for frame in (earlier, own)])
+    for origins, outcome in ((copied, REPEATED), (doubted, MAY_REPEAT_A_FILE)):
+        if origins:
+            found = twins(queue, _from(others, origins)).tail(own.height)
+            taps = decided(taps, rows.clone().scatter(rows.arg_true(), found), outcome)
+    return taps
+
+
+@dataclass
+class Pending:
+    """One origin's pending taps, read some whole hours at a time."""
+
+    reader: Reader
+    origin: Origin
+
+    def compare(self) -> dict[Origin, Comparison]:
+        """With each other origin that has taps in their hours."""
+        comparisons: defaultdict[Origin, Comparison] = defaultdict(Comparison)
+        for own, others in self._beside_stored():
+            _compared(comparisons, own, others)
+        return dict(comparisons)
+
+    def marked(self, copied: Collection[Origin]) -> Iterator[pl.DataFrame]:
+        """The taps, with those that match a tap of these origins marked as repeats."""
+        for hours in self._spans:
+            own = read_own_taps(self.reader, PENDING, self.origin, hours)
+            if copied:
+                others = _from(read_taps_elsewhere(self.reader, self.origin, hours), copied)
+                own = decided(own, twins(own, others), REPEATED)
+            yield own
+
+    def likely_copies(self) -> list[Origin]:
+        """For taps that were spare, and about which there is nobody to ask."""
+        return [
+            other
+            for other, comparison in self.compare().items()
+            if comparison.likeness is not Likeness.DISTINCT or _all_matched(comparison)
+        ]
+
+    def _beside_stored(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        for hours in self._spans:
+            own = read_own_taps(self.reader, PENDING, self.origin, hours)
+            yield own, read_taps_elsewhere(self.reader, self.origin, hours)
+
+    @cached_property
+    def _spans(self) -> list[list[int]]:
+        own = pending_hours(self.reader, self.origin)
+        if own.is_empty():
+            return []
+        held = hours_held_elsewhere(self.reader, self.origin, own["hour"].to_list())
+        sizes = pl.concat([own, held.select("hour", "taps")]).group_by("hour").sum().sort("hour")
+        spans = sizes.group_by(pl.col("taps").cum_sum() // _TAPS_AT_ONCE, maintain_order=True)
+        return spans.agg("hour")["hour"].to_list()
+
+
+def _compared(
+    comparisons: defaultdict[Origin, Comparison], own: pl.DataFrame, others: pl.DataFrame
+) -> defaultdict[Origin, Comparison]:
+    for key, taps in others.group_by("load", "file"):
+        hours = taps.select(HOUR.unique()).to_series().implode()
+        comparisons[Origin(*key)].add(own.filter(HOUR.is_in(hours)), taps)
+    return comparisons
+
+
+def _all_matched(comparison: Comparison) -> bool:
+    return 0 < comparison.total("matched") == comparison.total("own")
+
+
+def _from(taps: pl.DataFrame, origins: Collection[Origin]) -> pl.DataFrame:
+    wanted = pl.DataFrame(list(origins), {"load": pl.Int32, "file": pl.Int32}, orient="row")
+    return taps.join(wanted, on=["load", "file"], how="semi")

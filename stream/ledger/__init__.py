@@ -1,0 +1,1 @@
+"""Changing what is stored: replacing, and unloading."""
