@@ -1,5 +1,6 @@
 """How a source names and spells its fields."""
 
+import re
 from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator
@@ -16,11 +17,17 @@ FieldName = Literal[
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]
 
+_COMPOUND = ("id", "counter")  # These may take several columns together.
+
 
 def _as_pairs(value: object) -> object:
     if isinstance(value, dict):
-        return [f"{field}={name}" for field, name in value.items()]
-    return value.split(",") if isinstance(value, str) else value
+        return [
+            f"{field}={name}"
+            for field, names in value.items()
+            for name in (names if isinstance(names, list) else [names])
+        ]
+    return re.split(r",(?=[^,=]*=)", value) if isinstance(value, str) else value
 
 
 def _check_pairs(pairs: tuple[str, ...]) -> tuple[str, ...]:
@@ -74,6 +81,23 @@ class MappingSettings(Section):
 
     @property
     def mapped(self) -> dict[str, str]:
-        """The name given for each field in `column`."""
-        pairs = (pair.partition("=") for pair in self.column)
-        return {field.strip(): name.strip() for field, _, name in pairs}
+        """The name given for each field in `column`. Further columns of a field are numbered.
+
+        >>> MappingSettings(column=("id=device+day", "id=seq", "stop=")).mapped
+        {'id': 'device', 'id 2': 'day', 'id 3': 'seq', 'stop': ''}
+        """
+        names: dict[str, list[str]] = {}
+        for field, _, name in (map(str.strip, pair.partition("=")) for pair in self.column):
+            if field in _COMPOUND and name:
+                names[field] = [*filter(None, names.get(field, ())), *re.split("[+,]", name)]
+            else:
+                names[field] = [name]
+        return {
+            f"{field} {number}" if number > 1 else field: name.strip()
+            for field, some in names.items()
+            for number, name in enumerate(some, 1)
+        }
+
+    def parts_of(self, field: str) -> list[str]:
+        """The keys of `mapped` that together make a field."""
+        return [key for key in self.mapped if key.partition(" ")[0] == field] or [field]

@@ -22,6 +22,7 @@ from tapshift.stream.ingest.normaliser import (
     Fields,
     Normaliser,
     as_text,
+    joined,
     spelt_times,
 )
 from tapshift.stream.ingest.numbers import blanked
@@ -82,7 +83,8 @@ class DataFile:
             records = normaliser.taps(batch, fields)
         records = without_totals(records, fields, self.totals)
         if self.mapping.cumulative:
-            records = records.with_columns(counter=fields.get("counter"))
+            parts = [fields[key] for key in self.mapping.parts_of("counter") if key in fields]
+            records = records.with_columns(counter=joined(parts) if parts else None)
         if records["outcome"].count():
             _refuse_negative(records.filter(outcome=NEGATIVE_COUNT))
             unread = (records["outcome"] == UNREADABLE).fill_null(False)

@@ -12,39 +12,8 @@ from tapshift.settings.mapping import MappingSettings
 COUNT_FIELDS = ("count", "entries", "exits")
 TIME_FIELDS = ("service_date", "date", "time")
 
-_PLAIN = {
-    "time": ("time", "timestamp", "hour", "datetime", "time_utc", "timestamp_utc", "utc_time"),
-    "date": ("date",),
-    "service_date": ("service_date",),
-    "stop": ("stop", "stop_id"),
-    "id": ("id",),
-    "route": ("route", "route_id"),
-    "mode": ("mode",),
-    "action": ("action",),
-    "riders": ("riders",),
-    "count": ("count",),
-    "entries": ("entries",),
-    "exits": ("exits",),
-}
-_TIDES_PLACES = {"stop": ("stop_id",), "route": _PLAIN["route"], "mode": _PLAIN["mode"]}
-_FARE_TRANSACTIONS = {
-    "time": ("event_timestamp",),
-    "id": ("transaction_id",),
-    "action": ("fare_action",),
-    "riders": ("num_riders",),
-    **_TIDES_PLACES,
-}
-_STATION_ACTIVITIES = {
-    "time": ("time_period_start",),
-    "end": ("time_period_end",),
-    "service_date": ("service_date",),
-    "entries": ("total_entries",),
-    "exits": ("total_exits",),
-    **_TIDES_PLACES,
-}
-_TIDES = {"fare_transactions": _FARE_TRANSACTIONS, "station_activities": _STATION_ACTIVITIES}
-# Every name that is looked for costs time on every message, so a stream has fewer.
-_STREAMED = {
+# What a tap's fields are called in every source. The first name that has a value wins.
+_TAP = {
     "time": ("event_timestamp", "time"),
     "stop": ("stop", "stop_id"),
     "id": ("transaction_id", "id"),
@@ -52,8 +21,25 @@ _STREAMED = {
     "mode": ("mode",),
     "action": ("fare_action", "action"),
     "riders": ("num_riders", "riders"),
-    "count": ("count",),
 }
+# Every name that is looked for costs time on every message, so a stream has fewer than a table.
+_STREAMED = {**_TAP, "count": ("count",)}
+_PLAIN = {
+    **_TAP,
+    "time": ("time", "timestamp", "hour", "datetime", "time_utc", "timestamp_utc", "utc_time"),
+    "date": ("date",),
+    "service_date": ("service_date",),
+    **{field: (field,) for field in COUNT_FIELDS},
+}
+_STATION_ACTIVITIES = {
+    "time": ("time_period_start",),
+    "end": ("time_period_end",),
+    "service_date": ("service_date",),
+    "entries": ("total_entries",),
+    "exits": ("total_exits",),
+    **{kind: _TAP[kind] for kind in ("stop", "route", "mode")},
+}
+_TIDES = {"fare_transactions": _TAP, "station_activities": _STATION_ACTIVITIES}
 _OPTIONAL = ("stop", "id", "route", "mode", "action", "riders")
 _DIGITS_IN_A_NAME = 4
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}\b")
@@ -119,9 +105,10 @@ def table_fields(
         if column := next(filter(None, found), None):
             fields[field] = column
         elif open_ended and names and field in _OPTIONAL and field not in settings.mapped:
-            late[field] = names[0]
+            late[field] = field if field in names else names[0]
         elif name := settings.mapped.get(field):
-            raise missing_column(repr(name), columns, f"correct `--column {field}={name}`")
+            option = f"--column {field.partition(' ')[0]}={name}"
+            raise missing_column(repr(name), columns, f"correct `{option}`")
     if "action" not in fields and any(settings.entry + settings.exit):
         raise missing_column("for the action", columns, "name it with `--column action=NAME`")
     return fields | late

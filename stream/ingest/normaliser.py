@@ -75,8 +75,8 @@ class Normaliser:
                     self._numbers(fields["riders"]), "riders", MAX_RIDERS_A_TAP, checks
                 ).fill_null(1)
             )
-        if "id" in fields:
-            ids = pl.lit(hash_ids(self._text(fields["id"], "id", checks)))
+        if fields.keys() >= set(parts := self.mapping.parts_of("id")):
+            ids = pl.lit(hash_ids(joined([self._text(fields[key], "id", checks) for key in parts])))
         leaves = pl.col("leaves")
         records = records.with_columns(entries=riders * ~leaves, exits=riders * leaves, id=ids)
         return _judged(records.drop("leaves", "dated"), checks)
@@ -245,6 +245,13 @@ def spelt_times(fields: Fields) -> pl.Series:
     if dates is None:
         return fields["time"]
     return join_date_and_time(dates, fields["time"]) if "time" in fields else dates
+
+
+def joined(parts: Sequence[pl.Series]) -> pl.Series:
+    """One value from several columns, or none if any is missing."""
+    if len(parts) == 1:
+        return parts[0]
+    return pl.select(pl.concat_str(map(as_text, parts), separator="\x1f")).to_series()
 
 
 def as_text(values: pl.Series) -> pl.Series:

@@ -306,3 +306,30 @@ def test_na_is_no_stop_in_tides_only(workspace, load):
     take(workspace, [{"event_timestamp": "2025-03-14 09:01", "stop_id": "NA"}])
     load(table("time,stop / 2025-03-14 10:01,NA"))
     assert set(hours(workspace)) == {"14T08:00 None", "14T09:00 None", "14T10:00 NA"}
+
+
+def test_a_file_and_a_stream_read_the_same_names(workspace, load):
+    actions = ["Enter", "Enter", "Exit", "Purchase"]
+    taps = pl.DataFrame({"transaction_id": [1, 1, 2, 3], "fare_action": actions, "stop": "A"})
+    load(taps.with_columns(time=pl.lit("2025-03-14 08:01")).write_csv())
+    take(
+        workspace,
+        taps.with_columns(
+            time=pl.lit("2025-03-15 08:01"), transaction_id=pl.col("transaction_id") + 5
+        ).to_dicts(),
+    )
+    load(
+        taps.with_columns(
+            event_timestamp=pl.lit("2025-03-16 08:01"), transaction_id=pl.col("transaction_id") + 9
+        ).write_csv()
+    )
+    assert hours(workspace) == {f"{day}T08:00 A": 1 for day in (14, 15, 16)}
+
+
+@pytest.mark.parametrize(
+    "column", [["id=gate,seq"], ["id=gate+seq"], ["id=gate", "id=seq"], {"id": ["gate", "seq"]}]
+)
+def test_several_columns_may_make_an_id(load, column):
+    rows = " / ".join(f"2025-03-14 08:01,A,{key}" for key in ("1,11", "11,1", "1,11", "1,", "1,"))
+    sums = load(table(f"time,stop,gate,seq / {rows}"), column=column).document
+    assert (sums["counted"], sums["repeated"]) == (4, 1)
