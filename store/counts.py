@@ -45,7 +45,7 @@ def append_counts(transaction: Transaction, rows: pl.DataFrame, calendar: Calend
 def read_counts(reader: Reader, days: Sequence[date], *, given_only: bool = False) -> pl.DataFrame:
     """All the riders of some days, once each, at the shortest interval that is stored."""
     wanted = f"{ON_DAYS} AND NOT tapped" if given_only else ON_DAYS
-    return reader.frame(_at_shortest_interval(wanted), on_days(days))
+    return reader.frame(at_shortest_interval(wanted), on_days(days))
 
 
 def rewrite_counts(
@@ -64,9 +64,7 @@ def remove_counts(
     """Delete a load's intervals that start in [start, end)."""
     span = {"load": load, "start": start, "end": end}
     own = "load = $load AND time >= $start AND time < $end"
-    days = transaction.frame(f"SELECT DISTINCT day FROM ({_at_shortest_interval(own)})", span)[
-        "day"
-    ]
+    days = transaction.frame(f"SELECT DISTINCT day FROM ({at_shortest_interval(own)})", span)["day"]
     if days.is_empty():
         return
     transaction.run(f"DELETE FROM fine_counts WHERE {own}", span)
@@ -85,7 +83,7 @@ def remove_counts(
         f"""
         SELECT day, time, minutes, tapped,
                sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
-        FROM ({_at_shortest_interval(ON_DAYS)}) GROUP BY ALL
+        FROM ({at_shortest_interval(ON_DAYS)}) GROUP BY ALL
         """,
         on_days(days.to_list()),
     )
@@ -147,7 +145,7 @@ def on_days(days: Sequence[date]) -> dict[str, object]:
     return {"first": min(days), "last": max(days), "days": list(days)}
 
 
-def _at_shortest_interval(wanted: str) -> str:
+def at_shortest_interval(wanted: str) -> str:
     return f"""
         FROM fine_counts WHERE {wanted}
         UNION ALL FROM hourly_counts WHERE {wanted} AND minutes = {HOUR_MINUTES}

@@ -37,6 +37,14 @@ def remember_network(transaction: Transaction, given: NetworkSettings) -> None:
             f"{stored.day_starts_at:02}:00: leave those settings out, or use a new database"
         )
     write_calendar(transaction, wanted)
+    if given.timezone:
+        write_fact(transaction, "timezone_chosen", True)
+
+
+def has_timezone(reader: Reader) -> bool:
+    """Whether somebody chose the zone, or counts have been cut by it."""
+    chosen = read_fact(reader, "timezone_chosen") or read_calendar(reader).timezone != "UTC"
+    return bool(chosen or reader.value("SELECT count(*) FROM days"))
 
 
 def read_stops(reader: Reader) -> Stops:

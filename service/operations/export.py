@@ -9,10 +9,13 @@ import polars as pl
 
 from tapshift.calendar import Calendar
 from tapshift.errors import InputError
+from tapshift.places import UNLOCATED
 from tapshift.service.operations.counts import CountsOptions, counts
 from tapshift.service.rendering import for_spreadsheets
 from tapshift.service.report import Report
 from tapshift.service.workspace import Workspace
+from tapshift.store.counts import MEASURES
+from tapshift.store.stops import read_stop_totals
 
 
 class ExportOptions(CountsOptions):
@@ -34,13 +37,27 @@ def export(workspace: Workspace, options: ExportOptions) -> Report:
     report = counts(workspace, options)
     rows = report.rows
     if options.layout == "tides":
-        rows = _station_activities(rows, calendar, options.every)
+        with workspace.database.read() as reader:
+            totals = read_stop_totals(reader)
+        rows = _station_activities(_only_given(rows, totals), calendar, options.every)
     try:
         _write(rows, target, calendar.timezone)
     except (OSError, pl.exceptions.ComputeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"cannot write {target}: {cause}") from None
     return Report(pl.DataFrame({"file": [str(target)], "rows": [rows.height]}), notes=report.notes)
+
+
+def _only_given(rows: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
+    """TIDES leaves empty what is not known: the stop, or the exits of one that never has any."""
+    rows = rows.with_columns(pl.col("stop").replace(UNLOCATED, None))
+    return rows.with_columns(
+        pl.when(
+            pl.col("stop").is_in(totals.filter(pl.col(name) > 0)["stop"].implode())
+            | (pl.col(name).sum().over("stop") > 0)
+        ).then(name)
+        for name in MEASURES
+    )
 
 
 def _station_activities(rows: pl.DataFrame, calendar: Calendar, every: str) -> pl.DataFrame:

@@ -10,25 +10,24 @@ from pydantic import field_validator, model_validator
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 from tapshift.errors import InputError
 from tapshift.service.operations.changes import changing
+from tapshift.service.operations.glance import findings
 from tapshift.service.operations.loads import find_load
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.intake import AcceptanceSettings
 from tapshift.settings.network import NetworkSettings
 from tapshift.settings.reading import ReadingSettings
-from tapshift.stops import Stops
-from tapshift.store.counts import read_places
-from tapshift.store.database import Reader
 from tapshift.store.loads import FILES, Load, Matching, next_load
-from tapshift.store.network import read_calendar, read_stops, remember_network
-from tapshift.store.stops import write_stops
+from tapshift.store.network import has_timezone, read_calendar, remember_network
+from tapshift.store.stops import describe_stops, has_codes, rebuild_stops
 from tapshift.store.tallies import sums_of
 from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
 from tapshift.stream.files.loader import Loader
 from tapshift.stream.files.opening import open_files
-from tapshift.stream.files.refusals import advising
+from tapshift.stream.files.reading import DataFile
+from tapshift.stream.files.refusals import advising, amended, needing_zone
 from tapshift.stream.files.results import FileResult
-from tapshift.stream.files.stops import read_stops_file
+from tapshift.stream.files.stops import Descriptions, read_stops_files
 from tapshift.stream.ingest.fold import Fold
 from tapshift.stream.ingest.normaliser import Normaliser
 from tapshift.stream.ledger.replacing import Replacer
@@ -41,8 +40,8 @@ class LoadOptions(AcceptanceSettings, ReadingSettings, NetworkSettings):
     files: tuple[Path, ...] = ()
     """Files or patterns: CSV, NDJSON, JSON, Parquet or Excel, packed or not."""
 
-    stops: Path | None = None
-    """A GTFS feed, its stops.txt, or a CSV of the same columns plus line, zone and mode."""
+    stops: tuple[Path, ...] = ()
+    """A GTFS feed, its stops.txt, or a table of the same columns and any more."""
 
     interval: int | None = None
     """The minutes that each count covers (1440 for a day), if the times do not show it."""
@@ -68,6 +67,11 @@ class LoadOptions(AcceptanceSettings, ReadingSettings, NetworkSettings):
             raise ValueError("give `--add` or `--merge`, not both")
         return self
 
+    @field_validator("stops", mode="before")
+    @classmethod
+    def _one_or_several(cls, paths: object) -> object:
+        return [paths] if isinstance(paths, str | Path) else paths or ()
+
     @field_validator("interval")
     @classmethod
     def _known_interval(cls, minutes: int | None) -> int | None:
@@ -77,21 +81,26 @@ class LoadOptions(AcceptanceSettings, ReadingSettings, NetworkSettings):
 
 
 def load(workspace: Workspace, options: LoadOptions) -> Report:
-    with advising(options, workspace.database.path):
-        return _load(workspace, options)
-
-
-def _load(workspace: Workspace, options: LoadOptions) -> Report:
     if not options.files and not options.stops:
         raise InputError("there is nothing to load: give some files, or `--stops`")
-    stops = read_stops_file(options.stops, options.encoding) if options.stops else None
-    files = open_files(_expanded(options.files), options)
+    with advising(options, workspace.database.path):
+        stops = read_stops_files(options.stops, options)
+        with workspace.database.read() as reader:
+            zone = options.timezone or (None if has_timezone(reader) else stops.timezone or "")
+        with needing_zone(zone == "" and bool(options.files)):
+            files = open_files(_expanded(options.files), options)
+        return _load(workspace, amended(options, {"timezone": zone or None}), files, stops)
+
+
+def _load(
+    workspace: Workspace, options: LoadOptions, files: list[DataFile], stops: Descriptions
+) -> Report:
     with changing(workspace, options, keep=not options.dry_run) as (fold, change):
         old = _swapped_out(fold, options)
         remember_network(fold.transaction, options)
         fold.calendar = read_calendar(fold.transaction)
-        if stops:
-            write_stops(fold.transaction, stops)
+        if options.stops:
+            describe_stops(fold.transaction, stops.frame, stops.given)
         # A new issue meets the overlaps that the old one met.
         replace = options.replace or bool(old and old.replacing)
         matching: Matching | None = "add" if options.add else "merge" if options.merge else None
@@ -105,8 +114,10 @@ def _load(workspace: Workspace, options: LoadOptions) -> Report:
             workspace.executor if workspace.settings.dask else None,
             workspace.progress,
         ).load(files)
-        undescribed = _undescribed(fold.transaction) if stops else []
-    notes = [
+        if files and has_codes(fold.transaction):
+            rebuild_stops(fold.transaction)  # The counts may show that they go by codes.
+        found = findings(fold.transaction, replacer.load, described=bool(options.stops))
+    notes = stops.notes + [
         f"{result.file.path.name}: {note}"
         for result in results
         for note in (*result.file.notes, *result.notes)
@@ -116,17 +127,8 @@ def _load(workspace: Workspace, options: LoadOptions) -> Report:
             f"Load {listed(list(map(str, others)))} still has taps at other stops in these times. "
             f"If this is a new issue of the same data, use `--instead-of {others[0]}`."
         )
-    if fold.calendar.timezone == "UTC" and not options.timezone and files:
-        notes.append(
-            "No time zone was given, so hours and days are those of UTC. For a network "
-            "elsewhere, load a new database with `--timezone`."
-        )
-    if undescribed:
-        notes.append(
-            f"{len(undescribed):,} stops have counts but no description, such as "
-            f"{undescribed[0]!r}: check that both files spell the ids alike."
-        )
-    return change.told(_report(results, stops, notes, options.dry_run), replacer.load)
+    report = _report(results, stops.frame.height, notes, options.dry_run)
+    return change.told(found.told(report), replacer.load)
 
 
 def _swapped_out(fold: Fold, options: LoadOptions) -> Load | None:
@@ -158,13 +160,7 @@ def _expanded(patterns: tuple[Path, ...]) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _undescribed(reader: Reader) -> list[str]:
-    return sorted(set(read_places(reader, "stop")) - set(read_stops(reader).frame["stop"]))
-
-
-def _report(
-    results: list[FileResult], stops: Stops | None, notes: list[str], dry_run: bool
-) -> Report:
+def _report(results: list[FileResult], described: int, notes: list[str], dry_run: bool) -> Report:
     total = sum((result.tally for result in results), Tally())
     entries = sum(result.entries for result in results)
     exits = sum(result.exits for result in results)
@@ -188,10 +184,9 @@ def _report(
         for result in results
         for reason, rows in result.tally.reasons.items()
     ]
-    described = stops.frame.height if stops else 0
     loaded, told = ("Would load", "Would describe") if dry_run else ("Loaded", "Described")
     sentences = [f"{loaded} {entries:,} entries and {exits:,} exits."] if results else []
-    sentences += [f"{told} {counted(described, 'stop')}."] if stops else []
+    sentences += [f"{told} {counted(described, 'stop')}."] if described else []
     rows = pl.DataFrame(files)
     blocks = [Block(sentences=sentences, table=rows.drop("entries", "exits") if files else None)]
     blocks += [Block("Rejected", table=pl.DataFrame(rejects))] if rejects else []

@@ -46,6 +46,19 @@ CREATE TABLE daily_counts (
     load INTEGER NOT NULL
 );
 
+-- Intervals for which a file gave a marker or an unreadable count. True is unknown.
+CREATE TABLE unknown_counts (
+    day DATE NOT NULL,
+    time TIMESTAMPTZ NOT NULL,
+    stop VARCHAR,
+    route VARCHAR,
+    mode VARCHAR,
+    entries BOOLEAN NOT NULL,
+    exits BOOLEAN NOT NULL,
+    minutes SMALLINT NOT NULL,
+    load INTEGER NOT NULL
+);
+
 -- A row for each service day that has counts.
 CREATE TABLE days (
     day DATE PRIMARY KEY,

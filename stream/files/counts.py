@@ -1,21 +1,36 @@
-"""Loading a file of interval counts."""
+"""Loading a file of interval counts.
 
-from collections.abc import Iterable
-from datetime import timedelta
+Only all its times show its interval, so its records wait in a spool. They are then stored some
+days at a time, in order, so that reading a few days skips the rest of the table.
+"""
+
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from tapshift.calendar import Calendar
-from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES, append_counts, read_days
-from tapshift.stream.files.intervals import as_intervals
-from tapshift.stream.files.parts import ROWS_AT_ONCE
-from tapshift.stream.files.reading import DataFile
+from tapshift.store.counts import (
+    FINE_MINUTES,
+    MEASURES,
+    PLACES,
+    append_counts,
+    read_days,
+    read_places,
+)
+from tapshift.store.unknown import write_unknown
+from tapshift.stream.files import spool as spooling
+from tapshift.stream.files.copied_rows import exact_copies, shared_rows
+from tapshift.stream.files.intervals import intervals_of
 from tapshift.stream.files.results import FileResult
+from tapshift.stream.files.spool import Spool
+from tapshift.stream.ingest.fold import Fold
+from tapshift.stream.ingest.normaliser import UNKNOWN
 from tapshift.stream.ledger.replacing import Replacer
-from tapshift.tally import Tally, counted_among
+from tapshift.tally import IS_COUNTED, Tally
 from tapshift.wording import counted
 
-_KEY = (pl.col("time", *PLACES), pl.col("entries").is_null())
+_SPAN = ("time", "end", "dated")
+_IS_UNKNOWN = pl.any_horizontal(UNKNOWN.values())
+_IS_GIVEN = pl.any_horizontal(pl.col(MEASURES).is_not_null())
 
 
 def load_counts(
@@ -23,71 +38,101 @@ def load_counts(
 ) -> None:
     fold = replacer.fold
     fold.flush()
-    kept = []
+    with Spool() as spool:
+        spans = _spooled(result, parts, fold, spool)
+        result.judge()
+        if not spool.rows:
+            return
+        intervals = intervals_of(spans, fold.calendar, interval, read_days(fold.transaction))
+        result.minutes = intervals.select(pl.max("minutes")).item()
+        copies = _copies(result, spool, intervals, fold)
+        shared = unknown = 0
+        for records in _some_days(spool, intervals):
+            if copies is not None:
+                records = records.join(copies, on="row", how="anti", maintain_order="left")
+            rows = records.select(
+                "day", "minutes", *PLACES, *MEASURES, *UNKNOWN.values(), time="start"
+            )
+            counts = rows.filter(_IS_GIVEN).drop(UNKNOWN.values())
+            _store(counts, replacer)
+            unknown += _store_unknown(rows, replacer)
+            shared += shared_rows(counts) if (result.minutes or 0) > FINE_MINUTES else 0
+    if shared:
+        result.notes.append(f"{shared:,} rows were added to another of the same stop and time.")
+    if unknown:
+        result.notes.append(f"{counted(unknown, 'unknown count')} will be missing, not zero.")
+
+
+def _spooled(
+    result: FileResult, parts: Iterable[pl.DataFrame], fold: Fold, spool: Spool
+) -> pl.DataFrame:
+    """Return each distinct span, with its number of `rows` and its `most` riders."""
+    spans = []
     for part in parts:
         records = fold.admit_places(part)
         result.keep_account(fold, records)
-        kept.append(counted_among(records).drop("partition", "outcome"))
-    result.judge()
-    if not result.tally.counted:
-        return
-    records = _without_copies(result, pl.concat(kept), fold.calendar).drop("offset")
-    kept.clear()
-    counts = as_intervals(records, fold.calendar, interval, read_days(fold.transaction))
-    del records
-    result.minutes = counts.select(pl.col("minutes").max()).item()
-    replacer.clear(counts.with_columns(tapped=False))
-    # In order of time, so that reading a few days skips the rest of the table.
-    order = counts["time"].arg_sort()
-    for start in range(0, counts.height, ROWS_AT_ONCE):
-        rows = counts[order.slice(start, ROWS_AT_ONCE)].with_columns(
-            pl.col(MEASURES).fill_null(0), tapped=False, load=pl.lit(replacer.load, pl.Int32)
-        )
-        append_counts(fold.transaction, rows, fold.calendar)
-    if result.minutes and result.minutes > FINE_MINUTES and (shared := _shared_rows(counts)):
-        result.notes.append(f"{shared:,} rows were added to another of the same stop and time.")
+        if records["outcome"].count():
+            records = records.with_columns(pl.when(IS_COUNTED).then(pl.col(MEASURES)))
+            records = records.filter(IS_COUNTED | _IS_UNKNOWN)
+        most = pl.max_horizontal(MEASURES).max()
+        spans.append(records.group_by(_SPAN).agg(rows=pl.len(), most=most))
+        spool.add(records.drop("partition", "outcome", "dated"))
+        spans = [pl.concat(spans).group_by(_SPAN).agg(pl.sum("rows"), pl.max("most"))]
+    return spans[0] if spans else pl.DataFrame()
 
 
-def _without_copies(result: FileResult, records: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
-    """Drop exact copies of rows, if those are all that keeps the file from having one row for
-    each stop and time. Rows for each gate or fare differ in some column, even an unmapped one."""
-    if not _shared_rows(records) or (records.select(pl.max_horizontal(MEASURES).max()).item() <= 1):
-        return records  # Counts of one at most are taps in all but name.
-    # The hour that comes twice when clocks go back may be written the same both times.
-    time = pl.col("time")
-    twice = calendar.wall_time(time) == calendar.wall_time(time + timedelta(hours=1))
-    sharing = records.with_row_index("row").filter(pl.struct(*_KEY).is_duplicated() & ~twice)
-    if sharing.is_empty() or _shared_rows(sharing.unique(["time", *PLACES, *MEASURES])):
-        return records
-    contents = _row_hashes(result.file, sharing["offset"])
-    sharing = sharing.join(contents, on="offset", maintain_order="left")
-    # One row of a wide file gives several records, which are no copies of each other.
-    first = pl.col("offset") == pl.col("offset").min().over("content")
-    if sharing.filter(first).select(*_KEY, "offset").unique().drop("offset").is_duplicated().any():
-        return records
-    copies = sharing.filter(~first)
-    if copies.height:
-        unlocated = copies["stop"].null_count()
-        result.tally += Tally(counted=-copies.height, repeated=copies.height, unlocated=-unlocated)
-        result.entries -= int(copies["entries"].sum())
-        result.exits -= int(copies["exits"].sum())
-        rows = counted(copies["offset"].n_unique(), "row")
-        result.notes.append(f"{rows} were exact copies of others, and were counted once.")
-    return records.filter(~pl.int_range(pl.len()).is_in(copies["row"].implode()))
+def _some_days(spool: Spool, intervals: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The records in order of time, each with the `day`, `start` and `minutes` of its interval."""
+    days = intervals.group_by("day").agg(pl.sum("rows")).sort("day")
+    days = days.select("day", turn=pl.col("rows").cum_sum() // spooling.ROWS_HELD)
+    on = ["time", "end"] if intervals["end"].count() else ["time"]
+    for _, own in intervals.join(days, on="day").sort("day").group_by("turn", maintain_order=True):
+        records = spool.between(*own.select(pl.min("time"), last=pl.max("time")).row(0))
+        own = own.select(*on, "day", "start", "minutes").unique(on)
+        records = records.join(own, on=on, nulls_equal=True, maintain_order="left")
+        yield records if records["time"].is_sorted() else records.sort("time")
 
 
-def _row_hashes(file: DataFile, offsets: pl.Series) -> pl.DataFrame:
-    """For these rows of the file, their `offset` and a hash of their whole `content`."""
-    wanted = offsets.unique().implode()
-    return pl.concat(
-        pl.DataFrame(
-            {"offset": part.batch.offsets.cast(pl.Int64), "content": part.batch.records.hash_rows()}
-        ).filter(pl.col("offset").is_in(wanted))
-        for part in file.table.parts(list(dict.fromkeys(file.table.columns)))
-    ).unique("offset")
+def _copies(
+    result: FileResult, spool: Spool, intervals: pl.DataFrame, fold: Fold
+) -> pl.DataFrame | None:
+    """The `row` of each record to leave out."""
+    if not (intervals["most"] > 1).any():
+        return None  # Counts of one at most are taps in all but name.
+    given = (records.filter(_IS_GIVEN) for records in _some_days(spool, intervals))
+    if (copies := exact_copies(result.file, given, fold.calendar)) is None:
+        return None
+    unlocated = copies["stop"].null_count()
+    result.tally += Tally(counted=-copies.height, repeated=copies.height, unlocated=-unlocated)
+    result.entries -= int(copies["entries"].sum())
+    result.exits -= int(copies["exits"].sum())
+    rows = counted(copies["offset"].n_unique(), "row")
+    result.notes.append(f"{rows} were exact copies of others, and were counted once.")
+    return copies.select("row")
 
 
-def _shared_rows(counts: pl.DataFrame) -> int:
-    keys = counts.select(*_KEY)
-    hashes = pl.concat(some.hash_rows() for some in keys.iter_slices(ROWS_AT_ONCE))
-    return counts.height - hashes.sort().n_unique()
+def _store(counts: pl.DataFrame, replacer: Replacer) -> None:
+    counts = counts.with_columns(tapped=False)
+    replacer.clear(counts)
+    rows = counts.with_columns(pl.col(MEASURES).fill_null(0), load=pl.lit(replacer.load, pl.Int32))
+    append_counts(replacer.fold.transaction, rows, replacer.fold.calendar)
+
+
+def _store_unknown(rows: pl.DataFrame, replacer: Replacer) -> int:
+    if not rows.select(_IS_UNKNOWN.any()).item():
+        return 0
+    transaction = replacer.fold.transaction
+    # A stop that gives entries, and never an exit, has no gates that could have failed.
+    gaps = (
+        (pl.col(flag) & (~_IS_GIVEN | (pl.col(name).count().over(PLACES) > 0))).alias(name)
+        for name, flag in UNKNOWN.items()
+    )
+    # What has never been counted may be no place at all, but a card's number in the wrong column.
+    known = (
+        pl.col(kind).is_in(read_places(transaction, kind).implode()).fill_null(True)
+        for kind in PLACES
+    )
+    unknown = rows.select("day", "time", "minutes", *PLACES, *gaps)
+    unknown = unknown.filter(pl.any_horizontal(MEASURES), *known)
+    write_unknown(transaction, unknown, replacer.load)
+    return unknown.height

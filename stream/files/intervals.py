@@ -7,8 +7,7 @@ import polars as pl
 
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import InputError
-from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
-from tapshift.stream.files.parts import ROWS_AT_ONCE
+from tapshift.store.counts import FINE_MINUTES
 from tapshift.stream.files.refusals import UnclearError
 
 INTERVALS = (1, 5, 10, 15, 20, 30, HOUR_MINUTES, DAY_MINUTES)
@@ -18,17 +17,17 @@ _FEWEST_TO_SHOW_A_RHYTHM = 4
 _WEEK_DAYS = 7
 
 
-def as_intervals(
-    records: pl.DataFrame, calendar: Calendar, given: int | None, days: pl.DataFrame
+def intervals_of(
+    spans: pl.DataFrame, calendar: Calendar, given: int | None, days: pl.DataFrame
 ) -> pl.DataFrame:
-    """Counted records with their `day` and `minutes`, and `time` at the interval's start.
+    """Rows of `time`, `end` and `dated`, with their interval's `day`, `start` and `minutes`.
 
-    The length is the `given` one, or else that up to each record's `end`, or else the one that the
+    The length is the `given` one, or else that up to each row's `end`, or else the one that the
     times show. `days` are those stored, whose interval settles it when the times are too few.
     """
     time = pl.col("time")
-    spans = records.select("time", "end").unique().with_columns(wall=_wall_time(time, calendar))
-    if records["dated"].all():
+    spans = spans.with_columns(wall=_wall_time(time, calendar))
+    if spans["dated"].all():
         days = days.clear()  # A bare date is a whole day, whatever is stored.
     if given or spans["end"].has_nulls():
         spans = spans.with_columns(minutes=given or _shown_interval(spans, calendar, days))
@@ -44,25 +43,14 @@ def as_intervals(
     past = _minute_of_day(wall) % minutes
     if not spans.filter(~daily & (_minute_of_day(wall) % pl.col("minutes") > 0)).is_empty():
         raise InputError("some intervals do not start at a multiple of their length on the clock")
-    spans = spans.with_columns(
+    return spans.with_columns(
         day=pl.coalesce(pl.when(daily).then(dated), calendar.service_days(time))
-    ).select(
-        "time",
-        "end",
-        "day",
+    ).with_columns(
         minutes.cast(pl.Int16),
         start=pl.when(daily)
         .then(calendar.day_starts(pl.col("day")))
         .otherwise(time.dt.truncate("1m") - pl.duration(minutes=past)),
     )
-    on = ["time", "end"] if spans["end"].count() else ["time"]
-    found = pl.concat(
-        some.join(spans, on=on, how="left", nulls_equal=True, maintain_order="left").select(
-            "day", "minutes", time="start"
-        )
-        for some in records.select(on).iter_slices(ROWS_AT_ONCE)
-    )
-    return pl.concat([found, records.select(*PLACES, *MEASURES)], how="horizontal")
 
 
 def _stated_intervals(spans: pl.DataFrame) -> pl.Series:

@@ -44,7 +44,9 @@ def combined(first: Remedy, second: Remedy) -> Remedy:
     {'column': ('id=', 'stop=Station'), 'wide': 'time'}
     """
     both = {**first, **second}
-    for name in first.keys() & second.keys() & {"column", "entry", "exit", "missing"}:
+    for name in (
+        first.keys() & second.keys() & {"column", "stop_column", "entry", "exit", "missing"}
+    ):
         anew = {value.partition("=")[0] for value in second[name]}
         kept = (value for value in first[name] if value.partition("=")[0] not in anew)
         both[name] = (*kept, *second[name])
@@ -53,6 +55,22 @@ def combined(first: Remedy, second: Remedy) -> Remedy:
 
 def amended(settings: SectionT, remedy: Remedy) -> SectionT:
     return settings.model_copy(update=combined(dict(settings), remedy))
+
+
+@contextmanager
+def needing_zone(needed: bool) -> Iterator[None]:
+    """Refuse a first load that has no time zone, together with any doubt about its files."""
+    no_zone = UnclearError(
+        "a new database needs the network's time zone, which cannot change once there are counts: "
+        "give its IANA name, such as Europe/Lisbon, with `--timezone`",
+        {"timezone": "ZONE"},
+    )
+    try:
+        yield
+    except UnclearError as doubt:
+        raise UnclearError.of([doubt, no_zone]) if needed else doubt from None
+    if needed:
+        raise no_zone
 
 
 @contextmanager

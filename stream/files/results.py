@@ -10,6 +10,7 @@ from tapshift.store.loads import Origin
 from tapshift.store.rejects import add_rejects
 from tapshift.stream.files.parts import SOURCE
 from tapshift.stream.files.reading import DataFile
+from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.ingest.fold import TOO_MANY, Fold
 from tapshift.stream.ingest.guards import OVERLAPS_COUNTS, OVERLAPS_NETWORK, OVERLAPS_OLD_TAPS
 from tapshift.stream.ingest.normaliser import NO_TIME_OF_DAY, UNKNOWN_ACTION
@@ -23,6 +24,7 @@ _REMEDIES = {
     "rows are daily counts, give `--column count=NAME`",
     UNREADABLE: "check `--column time=NAME` and `--date-order`",
 }
+_NO_ACTION, _BLANK_ENTRIES = "missing action", "if they are boardings, add `--entry ''`"
 _OVERLAP_REMEDIES = {
     OVERLAPS_COUNTS: REPLACE,
     OVERLAPS_NETWORK: NO_STOP,
@@ -61,10 +63,17 @@ class FileResult:
             reason, records = next(iter(tally.reasons.items()))
             remedy = f": {_REMEDIES[reason]}" if reason in _REMEDIES else ""
             remedy += f" ({self.file.actions()})" if reason == UNKNOWN_ACTION else ""
-            raise InputError(
+            refusal = (
                 f"{tally.rejected:,} of {tally.received:,} rows were rejected, so nothing was "
                 f'loaded; {records:,} for "{reason}", first row {self.first_rows[reason]}{remedy}'
             )
+            if reason.startswith(_NO_ACTION):
+                raise UnclearError(f"{refusal}: {_BLANK_ENTRIES}", {"entry": ("",)})
+            if reason == UNKNOWN_ACTION:
+                raise UnclearError(refusal, {"entry": ("ACTION",), "exit": ("ACTION",)})
+            raise InputError(refusal)
+        if any(reason.startswith(_NO_ACTION) for reason in tally.reasons):
+            self.notes.append(f"Some rows have no action: {_BLANK_ENTRIES}.")
         if not tally.received:
             self.notes.append("It has a header and no rows.")
         elif tally.ignored == tally.received:

@@ -1,95 +1,95 @@
-"""Reading stops from a GTFS feed, or from a table with the columns of its `stops.txt`."""
+"""Reading stops from GTFS feeds, or from tables with the columns of a `stops.txt`."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
+from tapshift.directory import ATTRIBUTES, DESCRIBED_SCHEMA
 from tapshift.errors import InputError
-from tapshift.stops import STOPS_SCHEMA, Stops
+from tapshift.settings.reading import ReadingSettings
+from tapshift.stream.files import gtfs
+from tapshift.stream.files.parts import Table
+from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.files.tables import naming, open_table
-from tapshift.stream.files.text import ZIP_MARK, Content, zip_members
-from tapshift.stream.ingest.mapping import missing_column, plain_name
-from tapshift.stream.ingest.normaliser import as_text
+from tapshift.stream.files.text import Content
+from tapshift.stream.files.vocabulary import DESCRIPTIVE, STOP, says
+from tapshift.stream.ingest.mapping import found_columns, missing_column, plain_name
+from tapshift.wording import counted
 
-_STOP_COLUMNS = {
+_NAMES = {
     "stop": ("stop_id", "stop", "id"),
-    "name": ("stop_name", "name"),
+    "name": (
+        *("stop_name", "name", "station_name", "nombre", "nome", "nom", "naam"),
+        *("bezeichnung", "description", "descrizione", "descripción", "descripcion"),
+    ),
     "lat": ("stop_lat", "lat", "latitude"),
-    "lon": ("stop_lon", "lon", "longitude"),
+    "lon": ("stop_lon", "lon", "lng", "longitude"),
     "lines": ("line", "lines"),
     "zone": ("zone", "zone_id"),
     "mode": ("mode",),
     "station": ("parent_station", "station"),
+    "code": ("stop_code",),
     "kind": ("location_type",),
 }
+_IS_ORPHAN = ~pl.col("station").is_in(pl.col("stop").implode())
 _ENTRANCES_AND_NODES = ["2", "3"]
-# GTFS route types; the extended ones go by their hundreds.
-_MODES = {
-    0: "tram", 1: "metro", 2: "rail", 3: "bus", 4: "ferry", 5: "tram", 6: "cable car",
-    7: "funicular", 11: "bus", 12: "monorail", 100: "rail", 200: "bus", 300: "rail", 400: "metro",
-    500: "metro", 600: "metro", 700: "bus", 800: "bus", 900: "tram", 1000: "ferry", 1200: "ferry",
-    1300: "cable car", 1400: "funicular",
-}  # fmt: skip
 
 
-def read_stops_file(path: Path, encoding: str | None = None) -> Stops:
-    with naming(path):
-        feed = _feed_files(path, encoding)
-        if feed and "stops.txt" not in feed:
-            raise InputError("this GTFS feed has no stops.txt")
-        stops = _read_stops(feed.get("stops.txt") or Content.of(path, encoding))
-        if feed.keys() >= {"routes.txt", "trips.txt", "stop_times.txt"}:
-            stops = _filled_from(stops, _services(feed))
-        return Stops(_with_stations(stops).select(STOPS_SCHEMA.names()).cast(STOPS_SCHEMA))
+@dataclass
+class Descriptions:
+    """What some files say of stops."""
+
+    frame: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=DESCRIBED_SCHEMA))
+    given: set[str] = field(default_factory=set)  # The columns that some file has.
+    timezones: set[str] = field(default_factory=set)  # Those of the feeds' agencies.
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def timezone(self) -> str | None:
+        return next(iter(self.timezones)) if len(self.timezones) == 1 else None
 
 
-def _feed_files(path: Path, encoding: str | None) -> dict[str, Content]:
-    """The tables of a feed in a folder or a zip, by name. A single table has none."""
-    if path.is_dir():
-        return {file.name.lower(): Content(file, None, encoding) for file in path.glob("*.txt")}
-    if Content(path).is_packed() or Content(path).read(len(ZIP_MARK)) != ZIP_MARK:
-        return {}
-    members = (member for member in zip_members(path) if member.lower().endswith(".txt"))
-    return {PurePosixPath(name).name.lower(): Content(path, name, encoding) for name in members}
+def read_stops_files(paths: Sequence[Path], settings: ReadingSettings) -> Descriptions:
+    found = Descriptions()
+    frames = [found.frame]
+    for path in paths:
+        with naming(path):
+            feeds = gtfs.feeds_in(path, settings.encoding)
+            for feed in feeds or [{"stops.txt": Content.of(path, settings.encoding)}]:
+                stops, given = _read_table(feed["stops.txt"], settings)
+                if (served := gtfs.services(feed)) is not None:
+                    stops = _filled_from(stops, _gathered(served, pl.col("lines"), ["mode"]))
+                    given |= {"lines", "mode"}
+                if orphans := stops.filter(_IS_ORPHAN).height:
+                    found.notes.append(
+                        f"{path.name}: the parent station of {counted(orphans, 'stop')} is not "
+                        "in the file, so they have none."
+                    )
+                frames.append(_with_stations(stops)[DESCRIBED_SCHEMA.names()])
+                found.given |= given
+                found.timezones |= gtfs.timezones(feed)
+    rows = pl.concat(frame.cast(DESCRIBED_SCHEMA) for frame in frames)
+    found.frame, found.notes = _combined(rows), [*found.notes, *_clashes(rows)]
+    return found
 
 
-def _parts(content: Content, wanted: dict[str, tuple[str, ...]]) -> Iterator[pl.DataFrame]:
-    """Trimmed text under the `wanted` names, and each `row`. The first column must be there."""
-    table = open_table(content, {name for names in wanted.values() for name in names})
-    by_name = {plain_name(column): column for column in reversed(table.columns)}
-    found = {
-        field: column
-        for field, names in wanted.items()
-        if (column := next((by_name[name] for name in names if name in by_name), None))
+def _read_table(content: Content, settings: ReadingSettings) -> tuple[pl.DataFrame, set[str]]:
+    """A row for each stop, and the fields that the table has a column for."""
+    known = {name for names in _NAMES.values() for name in names}
+    table = open_table(content, known | set(map(plain_name, settings.stop_columns.values())))
+    columns = _columns(table, settings)
+    further = {
+        plain_name(name): name
+        for name in table.sample().columns
+        if name not in columns.values() and not name.startswith("column ")
     }
-    key, key_names = next(iter(wanted.items()))
-    if key not in found:
-        raise missing_column(key_names[0], table.columns, "the columns are those of GTFS")
-    yield pl.DataFrame(schema={**dict.fromkeys(wanted, pl.String), "row": pl.Int64})
-    for part in table.parts(list(found.values())):
-        batch = part.batch
-        if batch.problems is not None and batch.problems.count():
-            at = batch.problems.is_not_null().arg_max() or 0
-            raise InputError(f"row {batch.offsets[at]}: {batch.problems[at]}")
-        rows = pl.DataFrame({field: _trimmed(batch.records[name]) for field, name in found.items()})
-        absent = dict.fromkeys(wanted.keys() - found.keys(), pl.lit(None, pl.String))
-        yield rows.with_columns(**absent, row=batch.offsets).select(*wanted, "row").drop_nulls(key)
-
-
-def _trimmed(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.List:
-        values = values.cast(pl.List(pl.String)).list.join("|")
-    return as_text(values).str.strip_chars().replace("", None)
-
-
-def _read_stops(content: Content) -> pl.DataFrame:
-    rows = pl.concat(_parts(content, _STOP_COLUMNS))
+    numbered = {f"further {number}": name for number, name in enumerate(further.values())}
+    rows = pl.concat(gtfs.text_parts(table, columns | numbered))
     # An entrance counts for its station; without one it is nowhere that a tap could be.
-    rows = rows.filter(
-        ~pl.col("kind").is_in(_ENTRANCES_AND_NODES).fill_null(False)
-        | pl.col("station").is_not_null()
-    )
+    is_stop = ~pl.col("kind").is_in(_ENTRANCES_AND_NODES).fill_null(False)
+    rows = rows.filter(is_stop | pl.col("station").is_not_null())
     if rows.is_empty():
         raise InputError("it lists no stops")
     rows = rows.with_columns(_degrees(rows, "lat", 90), _degrees(rows, "lon", 180))
@@ -97,9 +97,45 @@ def _read_stops(content: Content) -> pl.DataFrame:
     rows = rows.with_columns(pl.when(~nowhere).then(pl.col("lat", "lon")))
     lines = pl.col("lines").str.split("|").explode().str.strip_chars().replace("", None)
     # A stop may be listed once for each of its lines.
-    return rows.group_by("stop", maintain_order=True).agg(
+    stops = rows.group_by("stop", maintain_order=True).agg(
         pl.exclude("lines").drop_nulls().first(), lines.drop_nulls().unique(maintain_order=True)
     )
+    pairs = [
+        pl.struct(attribute=pl.lit(attribute), value=column)
+        for attribute, column in zip(further, numbered, strict=True)
+    ]
+    attributes = pl.concat_list(pairs) if pairs else pl.lit(None, ATTRIBUTES)
+    return stops.with_columns(attributes=attributes), {name for name in columns if columns[name]}
+
+
+def _columns(table: Table, settings: ReadingSettings) -> dict[str, str | None]:
+    """The column that holds each field. The stop's may be named as in the files of riders."""
+    by_name = {plain_name(column): column for column in reversed(table.columns)}
+    names = {
+        **_NAMES,
+        "stop": ("stop_id", plain_name(settings.mapped.get("stop", "")), "stop", "id"),
+    }
+    columns = {
+        kind: next((by_name[name] for name in usual if name in by_name), None)
+        for kind, usual in names.items()
+    }
+    for kind, name in settings.stop_columns.items():
+        if name and plain_name(name) not in by_name:
+            raise missing_column(
+                repr(name), table.columns, f"correct `--stop-column {kind}={name}`"
+            )
+        columns[kind] = by_name.get(plain_name(name))
+    if not columns["stop"]:
+        likely = [
+            name for words in (DESCRIPTIVE, STOP) for name in table.columns if says(name, words)
+        ]
+        likely.sort(key=lambda name: not says(name, STOP))
+        raise UnclearError(
+            f"no column stop_id ({found_columns(table.columns)}): name the one with the stops' "
+            "ids, with `--stop-column stop=NAME`",
+            {"stop_column": (f"stop={(*likely, 'NAME')[0]}",)},
+        )
+    return columns
 
 
 def _degrees(rows: pl.DataFrame, name: str, limit: int) -> pl.Series:
@@ -115,44 +151,35 @@ def _degrees(rows: pl.DataFrame, name: str, limit: int) -> pl.Series:
     return degrees
 
 
-def _services(feed: dict[str, Content]) -> pl.DataFrame:
-    """The lines that call at each stop, and the mode of most of them."""
-
-    def parts(file: str, *columns: str) -> Iterator[pl.DataFrame]:
-        wanted: dict[str, tuple[str, ...]] = {name: (name,) for name in columns}
-        return (part.drop("row") for part in _parts(feed[file], wanted))
-
-    names = ("route_short_name", "route_long_name", "route_id")
-    routes = pl.concat(parts("routes.txt", *reversed(names), "route_type"))
-    trips = pl.concat(parts("trips.txt", "trip_id", "route_id"))
-    calls = pl.concat(
-        part.join(trips, on="trip_id").select("route_id", stop="stop_id").unique()
-        for part in parts("stop_times.txt", "trip_id", "stop_id")
-    )
-    kind = pl.col("route_type").cast(pl.Int32, strict=False)
-    mode = pl.when(kind < 100).then(kind).otherwise(kind // 100 * 100)
-    served = (
-        calls.unique()
-        .join(routes, on="route_id")
-        .select("stop", lines=pl.coalesce(names), mode=mode.replace_strict(_MODES, default=None))
-    )
-    return _gathered(served, pl.col("lines"), ["mode"])
-
-
 def _with_stations(stops: pl.DataFrame) -> pl.DataFrame:
     """Point each platform at its top station, which takes its platforms' lines, zone and mode."""
     station = pl.col("station")
-    stops = stops.with_columns(station=pl.when(station != pl.col("stop")).then(station))
+    stops = stops.with_columns(pl.when(~_IS_ORPHAN & (station != pl.col("stop"))).then(station))
     parents = dict(stops.select("stop", "station").drop_nulls().iter_rows())
     stops = stops.with_columns(station.replace(parents))  # A boarding area is on a platform.
     platforms = stops.drop_nulls("station").with_columns(stop=station)
-    undescribed = platforms.join(stops, on="stop", how="anti").unique("stop", keep="first")
-    stops = pl.concat(
-        [stops, undescribed.with_columns(station=None, lines=pl.col("lines").list.head(0))],
-        how="vertical_relaxed",
+    return _filled_from(stops, _gathered(platforms, pl.col("lines").explode(), ["zone", "mode"]))
+
+
+def _combined(rows: pl.DataFrame) -> pl.DataFrame:
+    """A stop in several files is on the lines of all. For the rest, the last that says wins."""
+    lists = pl.col("lines", "attributes")
+    stops = rows.group_by("stop", maintain_order=True).agg(
+        pl.exclude("lines", "attributes").drop_nulls().last(),
+        lists.explode().drop_nulls().unique(maintain_order=True),
     )
-    stops = _filled_from(stops, _gathered(platforms, pl.col("lines").explode(), ["zone", "mode"]))
-    return stops.with_columns(pl.when(pl.col("lines").list.len() > 0).then("lines"))
+    return stops.with_columns(pl.when(lists.list.len() > 0).then(lists))[rows.columns]
+
+
+def _clashes(rows: pl.DataFrame) -> list[str]:
+    names = rows.drop_nulls("name").group_by("stop").agg(pl.col("name").n_unique())
+    ids = names.filter(pl.col("name") > 1)["stop"].sort()
+    if ids.is_empty():
+        return []
+    return [
+        f"The stops files give different names to {counted(len(ids), 'id')}, such as {ids[0]!r}. "
+        "Each id is one stop, under its last name and on the lines of all."
+    ]
 
 
 def _gathered(rows: pl.DataFrame, lines: pl.Expr, commonest: Sequence[str]) -> pl.DataFrame:

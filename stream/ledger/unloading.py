@@ -16,6 +16,7 @@ from tapshift.store.counts import (
 from tapshift.store.loads import drop_load
 from tapshift.store.pending import PENDING, drop_pending, open_pending, pending_origins
 from tapshift.store.stops import read_stations
+from tapshift.store.unknown import drop_unknown
 from tapshift.store.untraced import drop_untraced
 from tapshift.stream.ingest.fold import Fold
 from tapshift.stream.ingest.guards import OVERLAPS_NETWORK, guard
@@ -48,6 +49,7 @@ def unload(fold: Fold, load: int, span: Span = ALL_TIME) -> None:
     # 3. Let in the taps that were repeats of its own.
     displaced.remove_taps(transaction, load, span.start, span.end)
     drop_untraced(transaction, load)
+    drop_unknown(transaction, load)
     drop_unused_places(transaction)
     fold.forget()
     _count_pending(fold)

@@ -1,9 +1,11 @@
 """From format 1 to format 2."""
 
 from tapshift.store.migrations.format2.ledger import open_ledger
+from tapshift.store.migrations.format2.stops import open_directory
 from tapshift.store.migrations.format2.taps import trace_taps
 
 STEPS = (
     open_ledger,
     trace_taps,
+    open_directory,
 )

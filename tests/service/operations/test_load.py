@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.cities import BENGALURU, CHICAGO
 from benchmarks.load import write_csv
+from tests.support.files import zipped
 from tests.support.needs import real_data
 from tests.support.running import COMMAND
 
@@ -110,11 +111,44 @@ def test_a_disk_that_fills_up_is_named_and_leaves_nothing_half_written(
     assert totals(tapshift, db).drop("stop").sum().row(0) == (3, 1)
 
 
-def test_an_unknown_zone_is_named_and_a_missing_one_is_remarked_on(tapshift, db, file):
+def test_an_unknown_zone_is_named_and_a_missing_one_is_asked_for(tapshift, db, file):
     assert (
         "Europe/Lisboa" in tapshift("load", file, "--db", db, "--timezone", "Europe/Lisboa").error
     )
-    assert "--timezone" in tapshift("load", file, "--db", db).err
+    assert tapshift("load", file, "--db", db).error.strip().endswith(f"{db} --timezone ZONE")
+    tapshift("load", file, "--db", db, "--timezone", "UTC", "--dry-run")
+    assert "--timezone" in tapshift("load", file, "--db", db).error
+
+
+def test_a_feed_gives_a_new_database_its_zone(tapshift, db, file, tmp_path):
+    tables = {"agency.txt": "agency_timezone\nAsia/Tokyo\n", "stops.txt": "stop_id\n0067\n"}
+    (tmp_path / "gtfs.zip").write_bytes(zipped(**tables))
+    tapshift("load", file, "--db", db, "--stops", tmp_path / "gtfs.zip")
+    assert "2025-10-25T08:00:00+09:00" in tapshift("counts", "--db", db, "--format", "csv").out
+
+
+def test_a_load_shows_enough_to_catch_a_misread(tapshift, db):
+    real_data("bengaluru")
+    summary = tapshift("load", *BENGALURU.load_arguments(), "--db", db, "--format", "json").json()[
+        "summary"
+    ]
+    counts, time = BENGALURU.counts(), pl.col("time")
+    days = counts.group_by((time - pl.duration(hours=3)).dt.date()).agg(pl.sum("count"))
+    hours = counts.group_by(time.dt.hour()).agg(pl.sum("count")).sort("count")
+    assert (summary["last_day"], summary["minutes"], summary["places"]) == (
+        "2025-09-30",
+        60,
+        {"stop": 83},
+    )
+    assert summary["usual_day"] == round(days["count"].median())
+    assert summary["busiest_hour"] == hours["time"][-1]
+
+
+def test_a_tides_export_leaves_empty_what_is_not_known(tapshift, db, file, tmp_path):
+    tapshift("load", file, "--db", db, *LISBON)
+    tapshift("export", tmp_path / "a.csv", "--db", db, "--layout", "tides")
+    rows = pl.read_csv(tmp_path / "a.csv").select("stop_id", "total_entries", "total_exits")
+    assert rows.rows() == [("0067", 1, None), ("'=1+1", 1, 0), ("'=1+1", 0, 1), (None, 1, None)]
 
 
 @pytest.mark.parametrize("every", ["hour", "day"])
