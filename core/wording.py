@@ -19,7 +19,11 @@ def counted(number: int, noun: str) -> str:
     >>> counted(1, "day"), counted(1200, "stop")
     ('1 day', '1,200 stops')
     """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
 
 
 def riders_changed(before: float, after: float) -> str:

@@ -11,7 +11,7 @@ from tapshift.store.database import Reader, Transaction
 from tapshift.store.facts import write_fact
 
 FINE_MINUTES = 5
-PLACES = ("stop", "route", "mode")
+PLACES = ("stop", "route", "mode", "category")  # With the time, what counts are kept apart by.
 MEASURES = ("entries", "exits")
 # A day that has gone leaves its revision behind, so that none is ever given twice.
 NEXT_REVISION = """(

@@ -17,8 +17,11 @@ class AcceptanceSettings(Section):
     max_stops: int = Field(50_000, ge=1)
     """The most distinct stops that the database takes, and likewise routes."""
 
+    max_categories: int = Field(500, ge=1)
+    """The most distinct categories that the database takes."""
+
     max_field_length: int = Field(256, ge=1)
-    """The most characters in an id, a stop, a route or a mode."""
+    """The most characters in an id, a stop, a route, a mode or a category."""
 
 
 class IntakeSettings(AcceptanceSettings):

@@ -12,7 +12,7 @@ from tapshift.zones import zone_named
 
 FieldName = Literal[
     "time", "date", "stop", "id", "route", "mode", "action", "riders", "count", "entries", "exits",
-    "end", "service_date", "counter",
+    "end", "category", "service_date", "counter",
 ]  # fmt: skip
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]

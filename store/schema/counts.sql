@@ -15,7 +15,8 @@ CREATE TABLE fine_counts (
     exits BIGINT NOT NULL,
     minutes SMALLINT NOT NULL DEFAULT 5,
     tapped BOOLEAN NOT NULL DEFAULT false,
-    load INTEGER NOT NULL
+    load INTEGER NOT NULL,
+    category VARCHAR
 );
 
 -- Counts that arrived as hourly, and the sums of `fine_counts`.
@@ -29,7 +30,8 @@ CREATE TABLE hourly_counts (
     exits BIGINT NOT NULL,
     minutes SMALLINT NOT NULL DEFAULT 60,
     tapped BOOLEAN NOT NULL DEFAULT false,
-    load INTEGER NOT NULL
+    load INTEGER NOT NULL,
+    category VARCHAR
 );
 
 -- Only counts that arrived as daily.
@@ -43,7 +45,8 @@ CREATE TABLE daily_counts (
     exits BIGINT NOT NULL,
     minutes SMALLINT NOT NULL DEFAULT 1440,
     tapped BOOLEAN NOT NULL DEFAULT false,
-    load INTEGER NOT NULL
+    load INTEGER NOT NULL,
+    category VARCHAR
 );
 
 -- Intervals for which a file gave a marker or an unreadable count. True is unknown.
@@ -56,7 +59,8 @@ CREATE TABLE unknown_counts (
     entries BOOLEAN NOT NULL,
     exits BOOLEAN NOT NULL,
     minutes SMALLINT NOT NULL,
-    load INTEGER NOT NULL
+    load INTEGER NOT NULL,
+    category VARCHAR
 );
 
 -- A row for each service day that has counts.
@@ -71,7 +75,7 @@ CREATE TABLE days (
     appends INTEGER NOT NULL DEFAULT 1  -- Writes since its rows were last merged.
 );
 
--- Every stop, route and mode that has been counted, so that their number can be limited.
+-- Every stop, route, mode and category that has been counted, so that their number can be limited.
 CREATE TABLE places (
     kind VARCHAR NOT NULL,
     place VARCHAR NOT NULL

@@ -32,7 +32,8 @@ CREATE TABLE displaced_counts (
     tapped BOOLEAN NOT NULL,
     load INTEGER NOT NULL,
     displaced_by INTEGER NOT NULL,
-    arrived DATE NOT NULL  -- When it was displaced.
+    arrived DATE NOT NULL, -- When it was displaced.
+    category VARCHAR
 );
 
 -- The intervals that each load gave anew, on days from which something is displaced. Nothing
@@ -47,5 +48,6 @@ CREATE TABLE claims (
     exits BIGINT,
     minutes SMALLINT NOT NULL,
     load INTEGER NOT NULL,
-    arrived DATE NOT NULL
+    arrived DATE NOT NULL,
+    category VARCHAR
 );

@@ -11,7 +11,8 @@ CREATE TABLE taps (
     anonymous BOOLEAN NOT NULL,  -- Whether it came without an id.
     load INTEGER NOT NULL,
     file INTEGER NOT NULL,       -- 0 for a live source.
-    arrived DATE NOT NULL
+    arrived DATE NOT NULL,
+    category VARCHAR
 );
 
 -- Taps that do not count now, but would if some load were removed: repeats, and the displaced.
@@ -27,7 +28,8 @@ CREATE TABLE spare_taps (
     load INTEGER NOT NULL,
     file INTEGER NOT NULL,
     arrived DATE NOT NULL,
-    displaced_by INTEGER
+    displaced_by INTEGER,
+    category VARCHAR
 );
 
 -- The days on which a load has taps that stand in the counts but not in `taps`.

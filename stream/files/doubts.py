@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tapshift.store.counts import PLACES
 from tapshift.stream.files.counters import look_like_readings
 from tapshift.stream.files.layout import Layout, time_columns
 from tapshift.stream.files.refusals import Remedy, columns_as
@@ -99,7 +100,7 @@ def _ways_to_count(
 
 def _refuse_readings_as_counts(layout: Layout) -> None:
     sample, fields = layout.sample, layout.fields
-    places = [fields[kind] for kind in ("stop", "route", "action", "counter") if layout.has(kind)]
+    places = [fields[kind] for kind in (*PLACES, "action", "counter") if layout.has(kind)]
     devices = [name for name in layout.unused if not sample.counting([name])]
     for name in (fields[measure] for measure in COUNT_FIELDS if layout.has(measure)):
         readings = _sample_times(layout).with_columns(reading=sample.numbers(name))

@@ -88,4 +88,5 @@ def _refuse_fatal(fold: Fold, rejects: pl.DataFrame) -> None:
             overlap = f"it {reason}, {first_clash(rows, fold.calendar)}"
             raise OverlapError(overlap, _OVERLAP_REMEDIES[reason])
         if reason.startswith(TOO_MANY):
-            raise LimitError(f"{reason}: check that column, or raise `--max-stops`")
+            limit = "--max-categories" if "categories" in reason else "--max-stops"
+            raise LimitError(f"{reason}: check that column, or raise `{limit}`")

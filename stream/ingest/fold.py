@@ -22,6 +22,7 @@ from tapshift.stream.ingest.memory import Memory, View
 from tapshift.stream.ingest.normaliser import distinct_names
 from tapshift.stream.ingest.overlap import FINE_MICROS, FINE_SLOT, with_days
 from tapshift.tally import IS_COUNTED, REPEATED, counted_among, decided
+from tapshift.wording import plural
 
 MAX_MODES = 100
 TOO_MANY = "too many distinct"
@@ -78,7 +79,12 @@ class Fold:
         self._places = dict(memory.places)
         self._live_loads = dict(memory.live_loads)
         self._has_files = False
-        self._limits = {"stop": limits.max_stops, "route": limits.max_stops, "mode": MAX_MODES}
+        self._limits = {
+            "stop": limits.max_stops,
+            "route": limits.max_stops,
+            "mode": MAX_MODES,
+            "category": limits.max_categories,
+        }
         self._sums: list[pl.DataFrame] = []
         self._summed_load = 0
 
@@ -183,7 +189,9 @@ class Fold:
                 stored.add_places(self.transaction, kind, pl.Series(new[:room]))
                 self._places[kind] = known.union(new[:room])
             if new[room:]:
-                excess[f"{TOO_MANY} {kind}s (over {limit:,})"] = pl.col(kind).is_in(new[room:])
+                excess[f"{TOO_MANY} {plural(kind)} (over {limit:,})"] = pl.col(kind).is_in(
+                    new[room:]
+                )
         return excess
 
     def _mark_repeats(self, taps: pl.DataFrame) -> tuple[pl.DataFrame, Hashes]:

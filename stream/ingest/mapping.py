@@ -19,6 +19,8 @@ _TAP = {
     "id": ("transaction_id", "id"),
     "route": ("route", "route_id"),
     "mode": ("mode",),
+    "category": ("rider_category", "category"),
+    "product": ("fare_product",),  # The category of a tap that has no other.
     "action": ("fare_action", "action"),
     "riders": ("num_riders", "riders"),
 }
@@ -37,10 +39,10 @@ _STATION_ACTIVITIES = {
     "service_date": ("service_date",),
     "entries": ("total_entries",),
     "exits": ("total_exits",),
-    **{kind: _TAP[kind] for kind in ("stop", "route", "mode")},
+    **{kind: _TAP[kind] for kind in ("stop", "route", "mode", "category")},
 }
 _TIDES = {"fare_transactions": _TAP, "station_activities": _STATION_ACTIVITIES}
-_OPTIONAL = ("stop", "id", "route", "mode", "action", "riders")
+_OPTIONAL = ("stop", "id", "route", "mode", "category", "action", "riders")
 _DIGITS_IN_A_NAME = 4
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}\b")
 _COLUMNS_SHOWN, _NAME_SHOWN = 40, 40
@@ -158,5 +160,6 @@ def _with_mapping(
         field: tuple(name for name in names if name not in taken)
         for field, names in layout.items()
         if not (taps and field in COUNT_FIELDS)
+        and not (field == "product" and "category" in mapped)
     }
     return usual | {field: (name,) if name else () for field, name in mapped.items()}

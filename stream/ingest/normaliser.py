@@ -62,7 +62,7 @@ class Normaliser:
 
     def taps(self, batch: Batch, fields: Fields) -> pl.DataFrame:
         """A row for each record: `partition`, `offset`, `time`, `stop`, `route`, `mode`,
-        `entries`, `exits`, `id` (hashed) and `outcome` (see `tapshift.tally`)."""
+        `category`, `entries`, `exits`, `id` (hashed) and `outcome` (see `tapshift.tally`)."""
         checks: _Checks = []
         records = self._shared(batch, fields, checks)
         checks.append((NO_TIME_OF_DAY, records["dated"]))
@@ -127,8 +127,7 @@ class Normaliser:
             checks.append((batch.problems, batch.problems.is_not_null()))
         leaves = self._leaves(fields.get("action", nothing), checks)
         times = self._times(fields, nothing, checks)
-        if "stop" in fields and "time" in fields and tides_table([fields["time"].name]):
-            fields = {**fields, "stop": as_text(fields["stop"]).replace("NA", None)}
+        fields = _as_tides_means(fields)
         places = {
             kind: self._place(fields[kind], kind, checks) if kind in fields else nothing
             for kind in PLACES
@@ -264,6 +263,20 @@ def as_text(values: pl.Series) -> pl.Series:
         except pl.exceptions.ComputeError:  # A UUID in its sixteen bytes, say.
             return values.bin.encode("hex")
     return values.cast(pl.String)
+
+
+def _as_tides_means(fields: Fields) -> Fields:
+    """In TIDES `NA` is no value, and a fare product will do for a category."""
+    meant = dict(fields)
+    if "time" in fields and tides_table([fields["time"].name]):
+        for kind in fields.keys() & {"stop", "category", "product"}:
+            meant[kind] = as_text(fields[kind]).replace("NA", None)
+    if "product" in fields:
+        product = as_text(meant["product"])
+        meant["category"] = (
+            as_text(meant.get("category", product)).replace("", None).fill_null(product)
+        )
+    return meant
 
 
 def _whole(numbers: pl.Series, field: str, limit: int, checks: _Checks) -> pl.Series:

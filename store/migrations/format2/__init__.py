@@ -1,5 +1,6 @@
 """From format 1 to format 2."""
 
+from tapshift.store.migrations.format2.categories import add_categories
 from tapshift.store.migrations.format2.ledger import open_ledger
 from tapshift.store.migrations.format2.stops import open_directory
 from tapshift.store.migrations.format2.taps import trace_taps
@@ -8,4 +9,5 @@ STEPS = (
     open_ledger,
     trace_taps,
     open_directory,
+    add_categories,
 )
