@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
-BENCHMARKS = "load kafka posts patterns forecast clusters alerts page scale soak".split()  # noqa: SIM905
+BENCHMARKS = (
+    "load", "kafka", "posts", "patterns", "forecast", "clusters", "alerts", "page",
+    "scale", "recovery", "soak", "stack",
+)  # fmt: skip
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -33,10 +33,10 @@ class Network:
     def simulation(self):
         return Simulation(Calendar(TIMEZONE), self.stops, self.riders_a_day)
 
-    def database(self, folder):
+    def database(self, folder, until=None):
         """Build the database in `folder`, or bring the one there up to the present."""
         path, mark = folder / f"{self.name}.duckdb", folder / f"{self.name}.until"
-        now = datetime.now(UTC)
+        now = until or datetime.now(UTC)
         if mark.exists():
             self.load(
                 path, past_taps(self.simulation, datetime.fromisoformat(mark.read_text()), now)
