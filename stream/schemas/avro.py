@@ -12,14 +12,20 @@ from fastavro.schema import SchemaParseException, UnknownType
 from tapshift.stream.schemas.registry import Schema, UnusableSchemaError
 
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
-
-
-def _local_nanoseconds(count: int, *_: object) -> datetime:
-    """fastavro lacks this type, and as a bare number it would be taken for UTC."""
-    return _EPOCH + timedelta(microseconds=count // 1000)
-
-
-fastavro.read.LOGICAL_READERS["long-local-timestamp-nanos"] = _local_nanoseconds
+# Instants go on as milliseconds since 1970, which is far cheaper than as text.
+_IN_MILLISECONDS = {
+    "timestamp-millis": None,
+    "timestamp-micros": "micros",
+    "timestamp-nanos": "nanos",
+}
+fastavro.read.LOGICAL_READERS.update(
+    {
+        "long-micros": lambda count, *_: count // 10**3,
+        "long-nanos": lambda count, *_: count // 10**6,
+        # fastavro lacks this type, and as a bare number it would be taken for UTC.
+        "long-local-timestamp-nanos": lambda count, *_: _EPOCH + timedelta(0, 0, count // 1000),
+    }
+)
 
 
 class AvroReader:
@@ -31,15 +37,19 @@ class AvroReader:
                 parsed = fastavro.parse_schema(_plain_except(orjson.loads(text), keys), named)
         except (SchemaParseException, UnknownType, ValueError, LookupError, TypeError) as error:
             raise UnusableSchemaError(str(error)) from None
-        self._schema, self._keys = parsed, keys
+        self._schema = parsed
+        fields = parsed.get("fields", ()) if isinstance(parsed, dict) else ()
+        self._keys = [field["name"] for field in fields if field["name"] in keys]
 
     def __call__(self, body: bytes) -> bytes:
         stream = BytesIO(body)
-        record = fastavro.schemaless_reader(stream, self._schema, handle_unicode_errors="replace")
+        record: Any = fastavro.schemaless_reader(
+            stream, self._schema, handle_unicode_errors="replace"
+        )
         if stream.tell() != len(body):  # Avro has no tags, so other bytes often read as something.
             raise ValueError("bytes are left over")
-        if isinstance(record, dict):
-            record = {key: value for key, value in record.items() if key in self._keys}
+        if self._keys:
+            record = {key: record[key] for key in self._keys}
         return orjson.dumps(record, _spelt)
 
 
@@ -51,8 +61,10 @@ def _plain_except(node: Any, keys: Collection[str], wanted: bool = True) -> Any:
     if not isinstance(node, dict):
         return node
     # A fixed type has a name, by which a field that is read may use it.
-    dropped = () if wanted or "name" in node else ("logicalType",)
-    plain = {key: value for key, value in node.items() if key not in dropped}
+    plain = dict(node)
+    logical = plain.pop("logicalType", None)
+    if (logical := _IN_MILLISECONDS.get(logical, logical)) and (wanted or "name" in node):
+        plain["logicalType"] = logical
     for inner in plain.keys() & {"items", "values"}:
         plain[inner] = _plain_except(node[inner], keys, wanted)
     if "fields" in node:

@@ -1,7 +1,6 @@
 """The wanted fields of a Protobuf message, as JSON."""
 
 from collections.abc import Callable, Collection, Sequence
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
@@ -16,7 +15,6 @@ from tapshift.stream.schemas.registry import Schema
 
 _Getter = Callable[[Any], object]
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DEEPEST_MESSAGE = 32
 _TYPES_REMEMBERED = 64
 
@@ -122,7 +120,7 @@ def _value_getter(field: FieldDescriptor, rest: Sequence[str], zero_counts: bool
     if kind is None:
         return lambda value: value
     if kind.full_name == "google.protobuf.Timestamp":
-        return lambda stamp: _EPOCH + timedelta(0, stamp.seconds, stamp.nanos // 1000)
+        return lambda stamp: stamp.seconds * 1000 + stamp.nanos // 10**6
     if kind.file.name == "google/protobuf/wrappers.proto":
         return lambda wrapper: wrapper.value
     return None

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 UNKNOWN_SCHEMA = "schema not in the registry"
 UNUSABLE_SCHEMA = "schema cannot be read"
 MISFIT = "does not fit its schema"
+_READ_AT_ONCE = 2000  # Few enough for their Python objects to stay in the processor's cache.
 
 # Turns a message's body into JSON, or is the reason why none under its header can be read.
 _Reader = Callable[[bytes], bytes] | str
@@ -36,7 +37,11 @@ class Transcoder:
         self.is_waiting = True
         texts, problems = payloads.clone(), pl.Series(dtype=pl.String).clear(len(payloads))
         for header, rows in _by_header(payloads):
-            found, causes = _read(self._reader(header), payloads[rows].bin.slice(len(header)))
+            reader, bodies = self._reader(header), payloads[rows].bin.slice(len(header))
+            parts = range(0, len(bodies), _READ_AT_ONCE)
+            found, causes = pl.concat(
+                _read(reader, bodies.slice(at, _READ_AT_ONCE)) for at in parts
+            )
             texts = texts.scatter(rows, found)
             problems = problems.scatter(rows, causes)
         self.is_waiting = False
@@ -91,7 +96,7 @@ def _by_header(payloads: pl.Series) -> list[tuple[bytes, pl.Series]]:
     return list(zip(groups["header"], groups["rows"], strict=True))
 
 
-def _read(reader: _Reader, bodies: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _read(reader: _Reader, bodies: pl.Series) -> pl.DataFrame:
     texts: list[bytes | None] = [None] * len(bodies)
     causes: list[str | None] = [reader if isinstance(reader, str) else None] * len(bodies)
     if not isinstance(reader, str):
@@ -103,4 +108,4 @@ def _read(reader: _Reader, bodies: pl.Series) -> tuple[pl.Series, pl.Series]:
                 texts[row] = reader(body)
             except Exception:  # The libraries raise all sorts at bad bytes, and may quote them.
                 causes[row] = MISFIT
-    return pl.Series(texts, dtype=pl.Binary), pl.Series(causes, dtype=pl.String)
+    return pl.DataFrame([texts, causes], {"text": pl.Binary, "cause": pl.String}, orient="col")

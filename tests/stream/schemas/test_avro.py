@@ -96,10 +96,13 @@ def test_a_tap_is_the_same_tap_in_avro_and_in_json(registry, count):
 
 
 def test_an_impossible_value_costs_a_tap_only_in_a_field_that_is_read(registry, count):
-    times = dict.fromkeys(("time", "expires"), logical("timestamp-millis"))
-    write = avro(registry.url, record("Tap", stop="string", **times))
-    payloads = [write(AT_A | {"expires": 0} | {field: 2**63 - 1}) for field in times]
-    assert count(registry.url, payloads) == [MISFIT, (SUMMER, "A")]
+    ends = {"time": 2**63 - 1, "expires": 2**31 - 1}
+    schema = record(
+        "Tap", stop="string", time=TAP["fields"][0]["type"], expires=logical("date", "int")
+    )
+    write = avro(registry.url, schema)
+    payloads = [write(AT_A | {"expires": 0} | {field: end}) for field, end in ends.items()]
+    assert count(registry.url, payloads) == ["future-dated", (SUMMER, "A")]
 
 
 def test_a_guid_names_a_schema_and_json_needs_no_registry_for_it(registry, count):
