@@ -7,24 +7,31 @@ from tapshift.stream.files.counters import look_like_readings
 from tapshift.stream.files.layout import Layout, time_columns
 from tapshift.stream.files.refusals import Remedy, columns_as
 from tapshift.stream.files.sample import rough_times
-from tapshift.stream.files.vocabulary import ENTRIES, EXITS, folded, is_total, names_riders, says
-from tapshift.stream.files.wide import clock_headings
+from tapshift.stream.files.vocabulary import (
+    ENTRIES,
+    EXITS,
+    is_total,
+    means_exits,
+    names_riders,
+    says,
+)
+from tapshift.stream.files.wide import CELL, clock_headings
 from tapshift.stream.ingest.mapping import COUNT_FIELDS, shown
-from tapshift.stream.ingest.normaliser import MAX_RIDERS_A_TAP
+from tapshift.stream.ingest.normaliser import MAX_RIDERS_A_TAP, NOT_RIDES
 
 # So many taps on the quarter hour are no chance. Fewer will do if no stop has two at one time.
 _ALIGNED_ROWS, _ALIGNED_DISTINCT_ROWS = 50, 4
 _MOST_ACTIONS = 8
 
 
-def refuse_doubtful(layout: Layout) -> None:
+def refuse_doubtful(layout: Layout, file_name: str) -> None:
     if layout.sample.rows.is_empty():
         return
     if not layout.holds_counts:
         _refuse_counts_as_taps(layout)
     elif layout.settings.cumulative is None:
         _refuse_readings_as_counts(layout)
-    _refuse_exits_as_entries(layout)
+    _refuse_exits_as_entries(layout, file_name)
 
 
 def _refuse_counts_as_taps(layout: Layout) -> None:
@@ -114,18 +121,35 @@ def _refuse_readings_as_counts(layout: Layout) -> None:
                 )
 
 
-def _refuse_exits_as_entries(layout: Layout) -> None:
-    if layout.has("action", "entries", "exits") or "action" in layout.settings.mapped:
+def _refuse_exits_as_entries(layout: Layout, file_name: str) -> None:
+    settings = layout.settings
+    if layout.has("action", "entries", "exits") or "action" in settings.mapped:
         return
-    for name in layout.unused:
-        values = layout.sample.rows[name].drop_nulls().unique(maintain_order=True)
-        if len(values) > _MOST_ACTIONS:
-            continue
-        entry, leave = (
-            tuple(value for value in values if words.fullmatch(folded(value)))
-            for words in (ENTRIES, EXITS)
+    if (
+        "count" in layout.fields
+        and means_exits(file_name)
+        and not any(settings.entry + settings.exit)
+    ):
+        name = "count" if layout.fields["count"] == CELL else layout.fields["count"]
+        undone = {"count": ""} if "count" in settings.mapped else {}
+        raise layout.unclear(
+            "its name says exits, and its header does not",
+            f"give `--column exits={shown(name)}`, or `--column entries={shown(name)}`",
+            *(columns_as(**undone, **{measure: name}) for measure in ("exits", "entries")),
         )
-        if entry and leave:
+    for name in layout.unused:
+        values = layout.sample.rows[name].drop_nulls().unique()
+        if len(values) > _MOST_ACTIONS or not any(map(means_exits, values)):
+            continue
+        if any(says(value, ENTRIES) for value in values):
+            parts = (
+                part.batch.records[name].cast(str).unique() for part in layout.table.parts([name])
+            )
+            actions = sorted({shown(value) for part in parts for value in part.drop_nulls()})
+            leave = tuple(filter(means_exits, actions))
+            entry = tuple(
+                one for one in actions if one not in leave and one.lower() not in NOT_RIDES
+            )
             raise layout.unclear(
                 f"the column {shown(name)} tells entries from exits",
                 "name it with `--column action=NAME`, or give `--column action=` to count all as "

@@ -74,7 +74,7 @@ def _advised(content: Content, settings: ReadingSettings) -> DataFile:
 
 def _opened(content: Content, settings: ReadingSettings) -> DataFile:
     layout = lay_out(open_table(content, table_names(settings), settings.sheet), settings)
-    refuse_doubtful(layout)
+    refuse_doubtful(layout, content.path.name)
     file = DataFile(
         content, layout.table, layout.fields, layout.settings, layout.notes, layout.has_labels
     )

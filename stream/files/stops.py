@@ -16,6 +16,7 @@ from tapshift.stream.files.tables import naming, open_table
 from tapshift.stream.files.text import Content
 from tapshift.stream.files.vocabulary import DESCRIPTIVE, STOP, says
 from tapshift.stream.ingest.mapping import found_columns, missing_column, plain_name
+from tapshift.stream.ingest.numbers import read_numbers
 from tapshift.wording import counted
 
 _NAMES = {
@@ -100,9 +101,12 @@ def _read_table(content: Content, settings: ReadingSettings) -> tuple[pl.DataFra
     stops = rows.group_by("stop", maintain_order=True).agg(
         pl.exclude("lines").drop_nulls().first(), lines.drop_nulls().unique(maintain_order=True)
     )
+    # A column that varies within a stop describes something else, such as the cards used there.
+    varying = rows.group_by("stop").agg(pl.col(*numbered, "row").drop_nulls().n_unique() > 1)
     pairs = [
         pl.struct(attribute=pl.lit(attribute), value=column)
         for attribute, column in zip(further, numbered, strict=True)
+        if not varying[column].any()
     ]
     attributes = pl.concat_list(pairs) if pairs else pl.lit(None, ATTRIBUTES)
     return stops.with_columns(attributes=attributes), {name for name in columns if columns[name]}
@@ -139,10 +143,8 @@ def _columns(table: Table, settings: ReadingSettings) -> dict[str, str | None]:
 
 
 def _degrees(rows: pl.DataFrame, name: str, limit: int) -> pl.Series:
-    text = rows[name].str.replace(",", ".").str.replace("\u2212", "-")
-    text = text.set(text.str.contains(r"(?i)^(-|#?n/?a|nan|null|none)$"), None)
-    degrees = text.cast(pl.Float64, strict=False)
-    wrong = rows.filter(text.is_not_null() & ~(degrees.abs() <= limit).fill_null(False))
+    degrees = read_numbers(rows[name].str.replace(",", "."), "point")
+    wrong = rows.filter(degrees.abs() > limit)  # NaN is above every number.
     if not wrong.is_empty():
         raise InputError(
             f"row {wrong['row'][0]}: stop_{name} is {wrong[name][0][:40]!r}, "

@@ -20,7 +20,9 @@ RIDERS = _any_of(
     r"journeys volume traffic footfall patronage pasajeros passageiros passeggeri viajeros viajes "
     r"afluencia voyageurs fahrgaste reizigers 客流 人数"
 )
-ENTRIES = _any_of(r"entry entries enter boardings? ons entradas? entrees? einsteiger 进站 乗車")
+ENTRIES = _any_of(
+    r"entry entries enter boardings? ons entradas? entrees? einsteiger 进站 入站 乗車"
+)
 EXITS = _any_of(r"exits? alightings? offs salidas? saidas? sorties? aussteiger 出站 降車")
 SERVICE_DATE = _any_of(
     r"(service|business|operating|operation|operational|traffic|transit)\s?(date|day) betriebstag"
@@ -49,6 +51,10 @@ def folded(name: str) -> str:
 
 def says(name: str, words: re.Pattern[str]) -> bool:
     return bool(words.search(folded(name)))
+
+
+def means_exits(name: str) -> bool:
+    return says(name, EXITS) and not says(name, ENTRIES)
 
 
 def names_riders(name: str) -> bool:

@@ -11,7 +11,7 @@ from tapshift.errors import InputError
 from tapshift.stream.files.header import ROWS_SEARCHED, Header, find_header
 from tapshift.stream.files.parts import SAMPLE_ROWS, Part, numbered_part, reading
 from tapshift.stream.files.refusals import UnclearError
-from tapshift.stream.files.vocabulary import ENTRIES, EXITS, says
+from tapshift.stream.files.vocabulary import means_exits
 from tapshift.wording import listed
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Sheet:
 
     @property
     def holds_exits(self) -> bool:
-        return says(self.name, EXITS) and not says(self.name, ENTRIES)
+        return means_exits(self.name)
 
 
 @dataclass(frozen=True)

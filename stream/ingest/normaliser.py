@@ -47,7 +47,7 @@ _FEW_RECORDS = 500
 _ENTRIES = ("entry", "enter", "transfer entrance")
 _EXITS = ("exit", "transfer exit")
 # The other actions of TIDES, and the everyday words for them.
-_NOT_RIDES = (
+NOT_RIDES = (
     "unknown action type", "purchase", "add", "new", "capture", "extend", "combine", "void",
     "activate", "adjust", "other", "top-up", "reload", "recharge", "sale", "refund", "inspection",
 )  # fmt: skip
@@ -177,7 +177,7 @@ class Normaliser:
         """Whether each record is an exit."""
         given = self.mapping
         meanings = {
-            **dict.fromkeys(map(_plain_action, _NOT_RIDES), IGNORED),
+            **dict.fromkeys(map(_plain_action, NOT_RIDES), IGNORED),
             **dict.fromkeys(map(_plain_action, () if given.entry else _ENTRIES), "entry"),
             **dict.fromkeys(map(_plain_action, () if given.exit else _EXITS), "exit"),
             "": self._missing("action") if given.entry else "entry",

@@ -86,7 +86,7 @@ def join_date_and_time(dates: pl.Series, times: pl.Series) -> pl.Series:
     """
     if times.dtype == pl.Datetime:
         return times
-    date = pl.lit(dates).cast(pl.String).str.strip_chars()
+    date = pl.lit(_without_serials(dates.cast(pl.String).str.strip_chars()))
     date = date.str.replace(r"[T ]0?0:00(:00(\.0+)?)?Z?$| 12:00:00 AM$", "")
     # A spreadsheet stores a time of day as a moment on the first day of its calendar.
     time = pl.lit(times).cast(pl.String).str.strip_chars(" \t\xa0()")
@@ -95,6 +95,15 @@ def join_date_and_time(dates: pl.Series, times: pl.Series) -> pl.Series:
     time = time.str.replace(r"^(\d)(\d\d|\d{4})$", "0${1}${2}")
     joined = pl.when(date.str.contains(":", literal=True)).then(date).otherwise(date + " " + time)
     return pl.select(pl.when(is_clock).then(joined).otherwise(time)).to_series()
+
+
+def _without_serials(dates: pl.Series) -> pl.Series:
+    days = dates.cast(pl.Float64, strict=False)
+    serial = days.is_between(*_SPREADSHEET_DAYS).fill_null(False)
+    if not serial.any():
+        return dates
+    spelt = (days.set(~serial, None).cast(pl.Int32) - _SPREADSHEET_EPOCH_DAY).cast(pl.Date)
+    return spelt.cast(pl.String).zip_with(serial, dates)
 
 
 def infer_date_order(parts: Iterable[pl.Series]) -> DateOrder | None:

@@ -333,3 +333,14 @@ def test_several_columns_may_make_an_id(load, column):
     rows = " / ".join(f"2025-03-14 08:01,A,{key}" for key in ("1,11", "11,1", "1,11", "1,", "1,"))
     sums = load(table(f"time,stop,gate,seq / {rows}"), column=column).document
     assert (sums["counted"], sums["repeated"]) == (4, 1)
+
+
+def test_a_file_named_for_exits_does_not_replace_the_entries(workspace, load, advised, write):
+    load(table("date,stop,count / 2025-03-14,A,5"))
+    advised(write(table("date,stop,count / 2025-03-14,A,3"), "exits.csv"), "its name says exits")
+    assert (total(workspace), total(workspace, "exits")) == (5, 3)
+
+
+def test_the_command_advised_for_shenzhen_gives_its_totals(workspace, advised):
+    advised(real_data("exports/shenzhen.csv"), "no column for the time")
+    assert (total(workspace), total(workspace, "exits")) == (27_739, 9_261)

@@ -106,6 +106,11 @@ def test_columns_of_stops_are_found_or_mapped(write):
     assert described(file, "name", stop_column=["stop=fermata", "name=targa"]) == {"5003": ("L",)}
 
 
+def test_taps_given_as_stops_leave_no_cards_behind(write):
+    [attributes] = described(write("stop,card,area\nA,4929,N\nA,4930,N\n"), "attributes")["A"]
+    assert attributes == [{"attribute": "area", "value": "N"}]
+
+
 def test_a_load_says_what_share_of_riders_found_no_stop(load, write):
     [note] = load(taps("A", "A", "A", "Z"), stops=write("stop_id\nA\n")).notes
     assert note.startswith("25.0% of riders found no listed stop")

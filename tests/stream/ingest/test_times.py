@@ -74,7 +74,9 @@ def test_one_late_date_settles_the_order_of_all():
 
 
 @pytest.mark.parametrize("clock", ["15:03", "3:03 PM", "150350", "1503", "1899-12-31 15:03:50"])
-@pytest.mark.parametrize("day", ["2019-10-24", "24/10/2019", "20191024", "2019-10-24 00:00:00"])
+@pytest.mark.parametrize(
+    "day", ["2019-10-24", "24/10/2019", "20191024", "43762", "2019-10-24 00:00:00"]
+)
 def test_date_and_time_join(day, clock):
     assert minute_of(*join_date_and_time(pl.Series([day]), pl.Series([clock]))) == [MOMENT]
 
