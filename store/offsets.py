@@ -10,7 +10,7 @@ import polars as pl
 from tapshift.calendar import INSTANT
 from tapshift.store.database import Reader, Transaction
 
-GapCause = Literal["expired", "recreated", "truncated"]
+GapCause = Literal["expired", "recreated", "truncated", "compacted"]
 
 _CHECKPOINT_COLUMNS = pl.Schema(
     {
@@ -21,6 +21,9 @@ _CHECKPOINT_COLUMNS = pl.Schema(
         "end_offset": pl.Int64(),
         "checked_at": INSTANT,
         "caught_up_at": INSTANT,
+        "last_offset": pl.Int64(),
+        "last_epoch": pl.Int32(),
+        "landmarks": pl.List(pl.List(pl.Int64())),
     }
 )
 
@@ -36,6 +39,9 @@ class Checkpoint:
     end_offset: int
     checked_at: datetime
     caught_up_at: datetime | None = None
+    last_offset: int | None = None
+    last_epoch: int | None = None
+    landmarks: list[list[int]] | None = None
 
     @property
     def lag(self) -> int:
@@ -71,9 +77,7 @@ def caught_up_at(reader: Reader, topics: Sequence[str]) -> datetime | None:
 
 
 def write_checkpoints(transaction: Transaction, checkpoints: Sequence[Checkpoint]) -> None:
-    rows = pl.DataFrame(
-        [astuple(point) for point in checkpoints], _CHECKPOINT_COLUMNS, orient="row"
-    )
+    rows = pl.DataFrame(list(map(vars, checkpoints)), _CHECKPOINT_COLUMNS)
     transaction.run("INSERT OR REPLACE INTO kafka_offsets BY NAME FROM points", points=rows)
 
 

@@ -72,6 +72,14 @@ def drop_rejects(transaction: Transaction, source: str) -> None:
     transaction.run("DELETE FROM rejects WHERE source = ?", [source])
 
 
+def drop_rejects_from(transaction: Transaction, source: str, partition: int, offset: int) -> None:
+    """As `drop_rejects`, for the tail of one partition."""
+    transaction.run(
+        'DELETE FROM rejects WHERE source = ? AND "partition" = ? AND "offset" >= ?',
+        [source, partition, offset],
+    )
+
+
 def drop_file_rejects(transaction: Transaction, file: str) -> None:
     """Forget the rows of a file that is being read anew."""
     transaction.run("DELETE FROM rejects WHERE file = ?", [file])

@@ -49,7 +49,9 @@ def router(intake: Intake) -> APIRouter:
     )
     async def validations(request: Request) -> JSONResponse:
         async with uploads.body_of(request) as body:
-            receipt = await asyncio.wrap_future(posts.submit(body))
+            receipt = await asyncio.wrap_future(
+                posts.submit(body, request.headers.get("idempotency-key"))
+            )
         if _is_unreadable(receipt):
             return JSONResponse({"error": _UNREADABLE, **asdict(receipt)}, 400)
         return JSONResponse(asdict(receipt))

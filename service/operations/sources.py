@@ -24,6 +24,10 @@ _SOURCE_COLUMNS = {
     "last_arrival": INSTANT,
     "freshness_seconds": pl.Int64(),
 }
+_PARTITION_FIELDS = (
+    "topic", "partition", "topic_id", "next_offset", "end_offset", "checked_at", "caught_up_at",
+    "lag",
+)  # fmt: skip
 _GAPS_SHOWN = 10
 _AGE_UNITS = (("days", 86_400), ("h", 3600), ("min", 60))
 
@@ -64,7 +68,10 @@ def status(workspace: Workspace, options: StatusOptions) -> Report:
         {"source": pl.String, "reason": pl.String, "records": pl.Int64},
         orient="row",
     )
-    partitions = [vars(checkpoint) | {"lag": checkpoint.lag} for checkpoint in checkpoints]
+    partitions = [
+        {name: getattr(checkpoint, name) for name in _PARTITION_FIELDS}
+        for checkpoint in checkpoints
+    ]
     stored = _stored(workspace)
     blocks = [Block(sentences=[_describe(stored)], table=_for_people(rows, now))]
     if reasons.height:

@@ -7,6 +7,9 @@ CREATE TABLE kafka_offsets (
     end_offset BIGINT NOT NULL,      -- The log's end at `checked_at`.
     checked_at TIMESTAMPTZ NOT NULL,
     caught_up_at TIMESTAMPTZ,        -- All that the log held at this time has been counted.
+    last_offset BIGINT,              -- Of the last message counted,
+    last_epoch INTEGER,              -- with the epoch of the leader that wrote it.
+    landmarks BIGINT[][],            -- Some messages counted lately: timestamp and checksum.
     PRIMARY KEY (topic, partition)
 );
 

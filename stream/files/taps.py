@@ -51,19 +51,22 @@ class TapLoader:
             self._refuse_copy_of_format_1(origin, anonymous=anonymous)
 
     def _copied(self, result: FileResult, pending: Pending, same: Sequence[Origin]) -> list[Origin]:
+        compared = pending.compare() if self.matching != "add" else {}
+        is_copy = bool(same) or any(one.likeness is Likeness.COPY for one in compared.values())
         copied = []
-        for other, comparison in pending.compare().items() if self.matching != "add" else ():
-            likeness = comparison.likeness
+        for other, comparison in compared.items():
             if other in same or not comparison.total("matched"):
                 continue
-            if likeness is Likeness.UNCLEAR and self.matching != "merge":
-                raise self._unclear(other, comparison, result.origin)
-            if likeness is not Likeness.DISTINCT or self.matching == "merge":
+            # A file that grows leaves loads too small to be judged on their own.
+            swallowed = is_copy and comparison.all_matched("other")
+            if swallowed or self.matching == "merge" or comparison.likeness is Likeness.COPY:
                 copied.append(other)
                 result.notes.append(
                     f"{comparison.total('matched'):,} of its taps are also in {self._name(other)}, "
                     f"{self._span(comparison)}, and count once."
                 )
+            elif comparison.likeness is Likeness.UNCLEAR:
+                raise self._unclear(other, comparison, result.origin)
         return copied
 
     def _unclear(self, other: Origin, comparison: Comparison, own: Origin) -> OverlapError:

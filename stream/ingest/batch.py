@@ -23,5 +23,8 @@ class Batch:
     arrivals: pl.Series | None = None
     """When each record reached the source, if that was earlier than now."""
 
+    stand_ins: pl.Series | None = None
+    """A hash to serve as the id of a record that has none, so that it can be sent again."""
+
     retry: bool = False
     """Whether these are rejected positions, read again."""

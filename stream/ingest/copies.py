@@ -50,6 +50,9 @@ class Comparison:
         """The taps that are `own`, `other`, or `matched`, in the time that both cover."""
         return int(sum(hours[name].sum() for hours in self._hours))
 
+    def all_matched(self, side: str) -> bool:
+        return 0 < self.total("matched") == self.total(side)
+
     @property
     def likeness(self) -> Likeness:
         own, other, matched, chance = map(self.total, ("own", "other", "matched", "chance"))

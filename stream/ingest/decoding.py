@@ -1,11 +1,13 @@
 """From payloads to the batch that the intake takes."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import polars as pl
 
 from tapshift.settings.mapping import MappingSettings
 from tapshift.stream.ingest.batch import Batch
+from tapshift.stream.ingest.isolating import UNREADABLE_RECORD, isolating
 from tapshift.stream.ingest.mapping import source_names
 from tapshift.stream.ingest.messages import (
     FAULT,
@@ -14,6 +16,7 @@ from tapshift.stream.ingest.messages import (
     REGISTRY_HEADERS,
     read_fields,
 )
+from tapshift.tally import IGNORED
 
 NEEDS_REGISTRY = "not JSON: set schema_registry"
 
@@ -26,22 +29,33 @@ class ToJson(Protocol):
 def decode(
     source: str, messages: pl.DataFrame, settings: MappingSettings, transcoder: ToJson | None = None
 ) -> Batch:
-    """`messages` has `offset` and `payload`, and may have `partition` and `arrival`."""
+    """`messages` has `offset` and `payload`, and may have `partition`, `arrival`, `stand_in`."""
     payloads, names = messages["payload"], source_names(settings)
     if transcoder:
         texts, problems = transcoder.to_json(payloads)
-        fields = read_fields(texts, names)
+        fields = _fields(texts, names)
         problems = problems.fill_null(fields[FAULT])
     else:
-        fields = read_fields(payloads, names)
+        fields = _fields(payloads, names)
         problems = _advised(fields[FAULT], payloads)
     return Batch(
         source,
         fields.drop(FAULT),
         offsets=messages["offset"],
         partitions=messages.get_column("partition", default=None),
-        problems=problems,
+        problems=problems.set(payloads.is_null(), IGNORED),  # Kafka's tombstones.
         arrivals=messages.get_column("arrival", default=None),
+        stand_ins=messages.get_column("stand_in", default=None),
+    )
+
+
+def _fields(payloads: pl.Series, names: Sequence[str]) -> pl.DataFrame:
+    return isolating(
+        len(payloads),
+        lambda rows: read_fields(payloads[rows], names),
+        lambda rows: read_fields(payloads.clear(len(payloads[rows])), names).with_columns(
+            pl.lit(UNREADABLE_RECORD).alias(FAULT)
+        ),
     )
 
 

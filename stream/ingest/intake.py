@@ -1,7 +1,8 @@
 """The way in for live taps, a batch at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from tapshift.store.rejects import add_rejects, take_back_rejects
 from tapshift.store.tallies import add_tally
 from tapshift.stream.ingest.batch import Batch
 from tapshift.stream.ingest.fold import Fold, folding
+from tapshift.stream.ingest.isolating import UNREADABLE_RECORD, isolating
 from tapshift.stream.ingest.mapping import streamed_fields
 from tapshift.stream.ingest.memory import Memory
 from tapshift.stream.ingest.normaliser import Normaliser
@@ -39,7 +41,7 @@ class Intake:
         """As `take`, but return the records in order, each with its `offset` and `outcome`."""
         with folding(self.database, self.memory, self.settings, self.clock.now()) as fold:
             normaliser = Normaliser(self.settings, self.settings, fold.calendar, fold.now)
-            taps = normaliser.taps(batch, streamed_fields(batch.records, self.settings))
+            taps = _normalised(normaliser, batch)
             if batch.retry:
                 taps = _still_rejected(fold.transaction, batch.source, taps)
             if not taps.is_empty():
@@ -48,6 +50,26 @@ class Intake:
             if along:
                 along(fold.transaction)
         return taps
+
+
+def _normalised(normaliser: Normaliser, batch: Batch) -> pl.DataFrame:
+    def part(rows: slice) -> Batch:
+        series = {name: v[rows] for name, v in vars(batch).items() if isinstance(v, pl.Series)}
+        return replace(batch, records=batch.records[rows], **cast(dict[str, Any], series))
+
+    def read(rows: slice) -> pl.DataFrame:
+        some = part(rows)
+        return normaliser.taps(some, streamed_fields(some.records, normaliser.mapping))
+
+    def refuse(rows: slice) -> pl.DataFrame:
+        return normaliser.taps(part(rows), {}).with_columns(outcome=pl.lit(UNREADABLE_RECORD))
+
+    taps = isolating(len(batch.offsets), read, refuse)
+    if batch.stand_ins is None:
+        return taps
+    return taps.with_columns(
+        pl.col("id").fill_null(batch.stand_ins), anonymous=pl.col("id").is_null()
+    )
 
 
 def _still_rejected(transaction: Transaction, source: str, taps: pl.DataFrame) -> pl.DataFrame:

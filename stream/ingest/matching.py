@@ -40,7 +40,9 @@ def mark_live_copies(reader: Reader, taps: pl.DataFrame, origin: Origin) -> pl.D
     others = read_taps_elsewhere(reader, origin, hours)
     copied, doubted = [], []
     for other, comparison in _compared(defaultdict(Comparison), own, others).items():
-        if comparison.likeness is Likeness.COPY or _all_matched(comparison):
+        # Where times are coarse, a feed that takes over from a file matches its end by chance.
+        telling = not comparison.total("chance") or comparison.total("own") == own.height
+        if comparison.likeness is Likeness.COPY or (comparison.all_matched("own") and telling):
             copied.append(other)
         elif comparison.likeness is Likeness.UNCLEAR:
             doubted.append(other)
@@ -86,7 +88,7 @@ class Pending:
         return [
             other
             for other, comparison in self.compare().items()
-            if comparison.likeness is not Likeness.DISTINCT or _all_matched(comparison)
+            if comparison.likeness is not Likeness.DISTINCT or comparison.all_matched("own")
         ]
 
     def _beside_stored(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
@@ -112,10 +114,6 @@ def _compared(
         hours = taps.select(HOUR.unique()).to_series().implode()
         comparisons[Origin(*key)].add(own.filter(HOUR.is_in(hours)), taps)
     return comparisons
-
-
-def _all_matched(comparison: Comparison) -> bool:
-    return 0 < comparison.total("matched") == comparison.total("own")
 
 
 def _from(taps: pl.DataFrame, origins: Collection[Origin]) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Bodies posted over HTTP. Those that wait together share one transaction."""
 
 import gzip
+import hashlib
 import io
 import zlib
 from collections import Counter, deque
@@ -9,11 +10,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
 import polars as pl
 
 from tapshift.errors import InputError, LimitError
 from tapshift.stream.ingest.decoding import decode
 from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.isolating import FAILURES
 from tapshift.stream.ingest.messages import split_body
 from tapshift.tally import IGNORED, IS_REJECTED, REPEATED
 
@@ -26,6 +29,7 @@ TOO_LARGE = f"the body is over {MAX_BODY_BYTES // 2**20} MiB: send it in parts"
 # Counted before parsing, since a body of `1,1,1,...` would take many times its size in memory.
 _MAX_SEPARATORS = MAX_BODY_BYTES // 8
 _BATCH_RECORDS = 50_000
+_RECORDS_TO_KNOW_A_BODY = 3
 _GZIP_MARK = b"\x1f\x8b"
 
 
@@ -53,13 +57,16 @@ class Receipt:
 class Posts:
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
-        self._waiting: deque[tuple[bytes, Future[Receipt]]] = deque()
+        self._waiting: deque[tuple[bytes, str | None, Future[Receipt]]] = deque()
         self._writer = ThreadPoolExecutor(1, "posts")
 
-    def submit(self, body: bytes) -> Future[Receipt]:
-        """The future fails with nothing counted, or succeeds once the body is durable."""
+    def submit(self, body: bytes, key: str | None = None) -> Future[Receipt]:
+        """The future fails with nothing counted, or succeeds once the body is durable.
+
+        `key` is the sender's name for this post, which a second attempt at it shares.
+        """
         receipt: Future[Receipt] = Future()
-        self._waiting.append((body, receipt))
+        self._waiting.append((body, key, receipt))
         self._writer.submit(self._take_waiting)
         return receipt
 
@@ -67,12 +74,12 @@ class Posts:
         posts: dict[Future[Receipt], pl.DataFrame] = {}
         records = size = 0
         while self._waiting and records < _BATCH_RECORDS and size < MAX_BODY_BYTES:
-            body, receipt = self._waiting.popleft()
+            body, key, receipt = self._waiting.popleft()
             if not receipt.set_running_or_notify_cancel():
                 continue
             try:
-                posts[receipt] = messages = _messages_in(body)
-            except Exception as error:
+                posts[receipt] = messages = _with_stand_ins(_messages_in(body), key)
+            except FAILURES as error:
                 receipt.set_exception(error)
             else:
                 records += messages.height
@@ -83,7 +90,7 @@ class Posts:
     def _answer(self, posts: dict[Future[Receipt], pl.DataFrame]) -> None:
         try:
             receipts = self._count(list(posts.values()))
-        except Exception as error:
+        except FAILURES as error:
             for future in posts:
                 future.set_exception(error)
         else:
@@ -121,6 +128,17 @@ def _messages_in(body: bytes) -> pl.DataFrame:
     if messages.height > MAX_RECORDS:
         raise LimitError(f"the body has over {MAX_RECORDS:,} records: send it in parts")
     return messages
+
+
+def _with_stand_ins(messages: pl.DataFrame, key: str | None) -> pl.DataFrame:
+    """A sender that hears no answer posts again. The same records in the same order are then the
+    same taps, unless they are so few that other riders could have made them."""
+    payloads = messages["payload"]
+    if key is None and payloads.n_unique() < _RECORDS_TO_KNOW_A_BODY:
+        return messages.with_columns(stand_in=pl.lit(None, pl.UInt64))
+    digest = hashlib.blake2b(b"\n".join([(key or "").encode(), *payloads.to_list()]), digest_size=8)
+    first = np.frombuffer(digest.digest(), "<u8")
+    return messages.with_columns(stand_in=first + np.arange(messages.height, dtype=np.uint64))
 
 
 def _unzipped(body: bytes) -> bytes:

@@ -17,7 +17,7 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec  # type: ignore[attr-defined]
 
 from tapshift.settings.kafka import KafkaSettings
 from tapshift.stream.kafka.consumer import (
@@ -67,7 +67,20 @@ class ConfluentConsumer:
                 return {}
             first = self._edges(topic_ids, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
             end = self._edges(topic_ids, OffsetSpec.latest())  # type: ignore[no-untyped-call]
-        return {p: Extent(topic_id, first[p], end[p]) for p, topic_id in topic_ids.items()}
+        return {p: Extent.of(p, topic_id, first[p], end[p]) for p, topic_id in topic_ids.items()}
+
+    def offsets_at(self, timestamps: Mapping[Partition, int]) -> dict[Partition, int]:
+        with self._broker_errors():
+            found = self._consumer.offsets_for_times(_listed(timestamps), TIMEOUT_SECONDS)
+            for error in filter(None, (answer.error for answer in found)):
+                raise KafkaException(error)
+        return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
+
+    def is_compacted(self, topic: str) -> bool:
+        resource = ConfigResource(ConfigResource.Type.TOPIC, topic)
+        answer = self._admin.describe_configs([resource], request_timeout=TIMEOUT_SECONDS)[resource]
+        policy = None if answer.exception() else answer.result().get("cleanup.policy")
+        return policy is not None and "compact" in policy.value
 
     def assign(self, offsets: Mapping[Partition, int]) -> None:
         with self._broker_errors():
@@ -85,6 +98,7 @@ class ConfluentConsumer:
             list(map(Message.topic, messages)),
             list(map(Message.partition, messages)),
             list(map(Message.offset, messages)),
+            list(map(Message.leader_epoch, messages)),
             list(map(itemgetter(1), map(Message.timestamp, messages))),
             payloads,
         ]

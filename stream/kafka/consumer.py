@@ -25,6 +25,7 @@ MESSAGE_COLUMNS = pl.Schema(
         "topic": pl.String(),
         "partition": pl.Int32(),
         "offset": pl.Int64(),
+        "epoch": pl.Int32(),  # Of the leader that wrote it. Null or negative if unknown.
         "timestamp": pl.Int64(),  # Milliseconds since 1970, or negative if there is none.
         "payload": pl.Binary(),
     }
@@ -55,12 +56,25 @@ class Extent:
     first: int
     end: int
 
+    @classmethod
+    def of(cls, partition: Partition, topic_id: str | None, first: int, end: int) -> "Extent":
+        """Refuse what a client reports in place of offsets that it could not get."""
+        if not 0 <= first <= end:
+            raise BrokerError(f"{partition} has no leader")
+        return cls(topic_id, first, end)
+
 
 class Consumer(Protocol):
     """Reads committed messages only. Every method but `close` may raise `BrokerError`."""
 
     def survey(self, topics: Sequence[str]) -> dict[Partition, Extent]:
         """Ask the brokers about every partition of those topics that exist."""
+
+    def offsets_at(self, timestamps: Mapping[Partition, int]) -> dict[Partition, int]:
+        """The first offset with that timestamp or a later one, where there is any."""
+
+    def is_compacted(self, topic: str) -> bool:
+        """False also if the account may not ask."""
 
     def assign(self, offsets: Mapping[Partition, int]) -> None:
         """Read just these partitions, from these offsets."""

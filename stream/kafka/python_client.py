@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
-from kafka.admin import OffsetSpec
+from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import (
     KafkaError,
     KafkaTimeoutError,
@@ -104,9 +104,22 @@ class PythonConsumer:
                 for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
             )
         return {
-            Partition(*partition): Extent(topic_id, first[partition].offset, end[partition].offset)
-            for partition, topic_id in topic_ids.items()
+            Partition(*p): Extent.of(Partition(*p), topic_id, first[p].offset, end[p].offset)
+            for p, topic_id in topic_ids.items()
         }
+
+    def offsets_at(self, timestamps: Mapping[Partition, int]) -> dict[Partition, int]:
+        with _broker_errors():
+            found = self._consumer.offsets_for_times(
+                {TopicPartition(*partition): time for partition, time in timestamps.items()}
+            )
+        return {Partition(*partition): at.offset for partition, at in found.items() if at}
+
+    def is_compacted(self, topic: str) -> bool:
+        with suppress(KafkaError, KeyError):
+            found = self._admin.describe_configs([ConfigResource("topic", topic)], False, "all")
+            return "compact" in found["topic"][topic]["cleanup.policy"]["value"]
+        return False
 
     def assign(self, offsets: Mapping[Partition, int]) -> None:
         with _broker_errors():
@@ -118,7 +131,7 @@ class PythonConsumer:
         with _broker_errors():
             fetched = self._consumer.poll(seconds * 1000)
         records = [record for run in fetched.values() for record in run]
-        fields = ("topic", "partition", "offset", "timestamp", "value")
+        fields = ("topic", "partition", "offset", "leader_epoch", "timestamp", "value")
         columns = [list(map(attrgetter(field), records)) for field in fields]
         if self._reads_headers and any(headers := list(map(attrgetter("headers"), records))):
             columns[-1] = list(map(with_schema_id, columns[-1], headers))

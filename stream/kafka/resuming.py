@@ -15,7 +15,7 @@ from tapshift.store.offsets import (
     write_checkpoints,
     write_gap,
 )
-from tapshift.store.rejects import drop_rejects
+from tapshift.store.rejects import drop_rejects, drop_rejects_from
 from tapshift.stream.kafka.consumer import Extent, Partition, source_name
 
 log = logging.getLogger(__name__)
@@ -27,8 +27,13 @@ def resume_topic(
     now: datetime,
     *,
     skip_backlog: bool,
+    forks: Mapping[Partition, int] = {},
+    mirrored: Mapping[Partition, Checkpoint] = {},
 ) -> dict[Partition, Checkpoint]:
-    """Bring one topic's checkpoints within its logs, and record each gap that this leaves."""
+    """Bring one topic's checkpoints within its logs, and record each gap that this leaves.
+
+    `forks` and `mirrored` are what `landmarks` has found in the logs.
+    """
     topic = next(iter(extents)).topic
     stored = {Partition(topic, m.partition): m for m in read_checkpoints(transaction, [topic])}
     recreated = any(is_another_log(mark, extents.get(key)) for key, mark in stored.items())
@@ -40,18 +45,36 @@ def resume_topic(
         start = extent.end if skip_backlog and not stored else extent.first
         fresh = Checkpoint(*partition, extent.topic_id, start, extent.end, now)
         old = stored.get(partition)
-        if old and recreated:
-            _record_gap(transaction, "recreated", old, fresh, missed=old.lag + extent.first)
+        if found := mirrored.get(partition):
+            fresh = replace(fresh, next_offset=found.next_offset, landmarks=found.landmarks)
+            log.info("%s mirrors what was read, and is read from %d", partition, found.next_offset)
+        elif old and recreated:
+            if old.next_offset or not mirrored:
+                record_gap(transaction, "recreated", old, fresh, missed=old.lag + extent.first)
         elif old:
-            offset = min(max(old.next_offset, extent.first), extent.end)
-            fresh = replace(fresh, next_offset=offset, caught_up_at=old.caught_up_at)
-            if offset > old.next_offset:
-                _record_gap(transaction, "expired", old, fresh, missed=offset - old.next_offset)
-            elif offset < old.next_offset:
-                _record_gap(transaction, "truncated", old, fresh, missed=0)
+            fresh = replace(old, topic_id=extent.topic_id, end_offset=extent.end, checked_at=now)
+            fresh = _within(transaction, fresh, extent, forks.get(partition))
         checkpoints[partition] = fresh
     write_checkpoints(transaction, list(checkpoints.values()))
     return checkpoints
+
+
+def _within(
+    transaction: Transaction, old: Checkpoint, extent: Extent, fork: int | None
+) -> Checkpoint:
+    wanted = old.next_offset if fork is None else fork
+    new = replace(old, next_offset=min(max(wanted, extent.first), extent.end))
+    if new.next_offset > old.next_offset:
+        record_gap(transaction, "expired", old, new, missed=new.next_offset - old.next_offset)
+    elif new.next_offset < old.next_offset and old.last_epoch is None:
+        # With an epoch, only the messages will tell a lost tail from a leader that is behind.
+        record_truncation(transaction, old, new)
+    return new
+
+
+def record_truncation(transaction: Transaction, old: Checkpoint, new: Checkpoint) -> None:
+    record_gap(transaction, "truncated", old, new, missed=0)
+    drop_rejects_from(transaction, source_name(old.topic), old.partition, new.next_offset)
 
 
 def is_another_log(checkpoint: Checkpoint, extent: Extent | None) -> bool:
@@ -63,7 +86,7 @@ def is_another_log(checkpoint: Checkpoint, extent: Extent | None) -> bool:
     return checkpoint.next_offset > extent.end
 
 
-def _record_gap(
+def record_gap(
     transaction: Transaction, cause: GapCause, old: Checkpoint, new: Checkpoint, missed: int
 ) -> None:
     place = (old.topic, old.partition)

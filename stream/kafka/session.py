@@ -10,9 +10,10 @@ from functools import partial
 import polars as pl
 
 from tapshift.calendar import INSTANT
-from tapshift.store.offsets import Checkpoint, write_checkpoints
+from tapshift.store.database import Transaction
+from tapshift.store.offsets import Checkpoint, read_checkpoints, write_checkpoints
 from tapshift.stream.ingest.decoding import ToJson, decode
-from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.intake import Intake, Write
 from tapshift.stream.kafka.consumer import (
     BrokerError,
     Consumer,
@@ -21,11 +22,19 @@ from tapshift.stream.kafka.consumer import (
     gather,
     source_name,
 )
-from tapshift.stream.kafka.resuming import resume_topic
+from tapshift.stream.kafka.landmarks import (
+    find_forks,
+    find_mirrored,
+    first_rewritten,
+    with_landmarks,
+    without_counted,
+)
+from tapshift.stream.kafka.resuming import record_gap, record_truncation, resume_topic
 
 _IDLE_SECONDS = 2  # How often idle partitions are confirmed to be caught up.
 _STALL_SECONDS = 120
 _ENDS_REMEMBERED = 1000
+_LAG_OF_A_BACKLOG = 10_000
 
 
 @dataclass
@@ -35,6 +44,8 @@ class Session:
     consumer: Consumer
     intake: Intake
     transcoder: ToJson | None = None
+    compacted: set[str] = field(default_factory=set)  # Topics.
+    _backlog_ends: dict[Partition, int] = field(default_factory=dict)  # As the session began.
     _checkpoints: dict[Partition, Checkpoint] = field(default_factory=dict)
     _confirmed: float = 0.0
     _progressed: float = field(default_factory=time.monotonic)
@@ -50,11 +61,27 @@ class Session:
 
     def begin(self) -> None:
         now, extents = self._survey()
-        skip_backlog = self.intake.settings.kafka_start == "latest"
-        with self.intake.database.write() as transaction:
-            for topic in {partition.topic for partition in extents}:
-                own = {key: extent for key, extent in extents.items() if key.topic == topic}
-                self._checkpoints |= resume_topic(transaction, own, now, skip_backlog=skip_backlog)
+        settings = self.intake.settings
+        with self.intake.database.read() as reader:
+            stored = read_checkpoints(reader)
+        for topic in {partition.topic for partition in extents}:
+            own = {key: extent for key, extent in extents.items() if key.topic == topic}
+            forks, mirrored = (
+                find_forks(settings, own, stored),
+                find_mirrored(settings, own, stored),
+            )
+            if self.consumer.is_compacted(topic):
+                self.compacted.add(topic)
+            with self.intake.database.write() as transaction:
+                self._checkpoints |= resume_topic(
+                    transaction,
+                    own,
+                    now,
+                    skip_backlog=settings.kafka_start == "latest",
+                    forks=forks,
+                    mirrored=mirrored,
+                )
+        self._backlog_ends = {key: extent.end for key, extent in extents.items()}
         self.consumer.assign(self._offsets())
 
     def step(self) -> bool:
@@ -69,15 +96,48 @@ class Session:
             return False
         moved = {key: self._advance(key, positions[key], extents[key].end, now) for key in extents}
         self._require_progress(moved)
+        holes = self._holes(messages, positions)
+        messages = without_counted(messages, self._checkpoints)
+        rewritten = first_rewritten(messages, self._checkpoints)
+        moved = with_landmarks(moved, messages)
+
+        def save(topic: str, transaction: Transaction) -> None:
+            own = {key: point for key, point in moved.items() if key.topic == topic}
+            write_checkpoints(transaction, list(own.values()))
+            for key, new in own.items():
+                old = self._checkpoints[key]
+                if holes.get(key):
+                    record_gap(transaction, "compacted", old, new, holes[key])
+                if key in rewritten:
+                    reached = replace(old, next_offset=(old.last_offset or 0) + 1)
+                    record_truncation(
+                        transaction, reached, replace(new, next_offset=rewritten[key])
+                    )
+
         # 2. Commit each topic's counts and offsets in one transaction.
         for topic in self.topics:
-            checkpoints = [checkpoint for checkpoint in moved.values() if checkpoint.topic == topic]
-            self._count(topic, messages.filter(topic=topic), checkpoints, now)
+            self._count(topic, messages.filter(topic=topic), partial(save, topic), now)
         self._checkpoints, self._confirmed = moved, time.monotonic()
         # 3. Only then tell the broker. Its copy serves lag tools, and is never read back.
         if moved:
             self.consumer.publish(self._offsets())
         return True
+
+    def _holes(
+        self, messages: pl.DataFrame, positions: Mapping[Partition, int]
+    ) -> dict[Partition, int]:
+        """The offsets of a backlog that compaction has emptied. The newest are never compacted,
+        and what is missing among those is only the markers of transactions."""
+        holes = {}
+        for key, old in self._checkpoints.items():
+            if key.topic in self.compacted:
+                behind = old.end_offset if old.lag > _LAG_OF_A_BACKLOG else self._backlog_ends[key]
+                end = min(positions[key], behind)
+                held = messages.filter(
+                    pl.col("offset") < end, topic=key.topic, partition=key.number
+                )
+                holes[key] = max(end - old.next_offset - held.height, 0)
+        return holes
 
     def _survey(self) -> tuple[datetime, dict[Partition, Extent]]:
         """The logs, and a time at which they were no longer than that."""
@@ -124,10 +184,7 @@ class Session:
                 "may have been left open"
             )
 
-    def _count(
-        self, topic: str, messages: pl.DataFrame, checkpoints: list[Checkpoint], now: datetime
-    ) -> None:
-        save = partial(write_checkpoints, checkpoints=checkpoints)
+    def _count(self, topic: str, messages: pl.DataFrame, save: Write, now: datetime) -> None:
         if messages.is_empty():
             with self.intake.database.write() as transaction:
                 save(transaction)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 
 from tapshift.errors import TapshiftError
 from tapshift.stream.ingest.intake import Intake
+from tapshift.stream.ingest.isolating import FAILURES
 from tapshift.stream.kafka.consumer import BrokerError, Consumer, check_settings, connect
 from tapshift.stream.kafka.session import Session
 from tapshift.stream.schemas.wire import transcoder_for
@@ -30,6 +31,7 @@ class KafkaSource:
         self._transcoder = transcoder_for(self._settings)
         self._brokers = ",".join(self._settings.kafka)
         self._problem: str | None = f"not yet connected to Kafka at {self._brokers}"
+        self._warned: set[str] = set()  # The compacted topics that the log has named.
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="kafka", daemon=True)
 
@@ -57,20 +59,27 @@ class KafkaSource:
                     self._report(f"cannot read Kafka at {self._brokers}: {error}")
                 except TapshiftError as error:
                     self._report(f"cannot count Kafka's messages: {error}")
-                except Exception as error:
+                except FAILURES as error:
                     self._report(f"the Kafka consumer failed with {type(error).__name__}", error)
             self._stopping.wait(_RETRY_SECONDS)
 
     def _read(self, consumer: Consumer) -> None:
         session = Session(consumer, self._intake, self._transcoder)
         session.begin()
+        for topic in session.compacted - self._warned:
+            log.warning(
+                "the topic %s is compacted, which is unsafe for taps: Kafka may delete some before "
+                "they are counted. Set its cleanup.policy to delete",
+                topic,
+            )
+        self._warned = session.compacted
         missing = ", ".join(sorted(set(self._settings.topic) - session.topics))
         while not self._stopping.is_set() and session.step():
             # A new session's first steps may end before the message that is waiting has come.
             if not (self._transcoder and self._transcoder.is_waiting):
                 self._report(f"Kafka has no topic named {missing}" if missing else None)
 
-    def _report(self, problem: str | None, trace: Exception | None = None) -> None:
+    def _report(self, problem: str | None, trace: BaseException | None = None) -> None:
         """Log changes only: an outage is a few lines, not one a second."""
         if problem != self._problem and not self._stopping.is_set():
             if problem:

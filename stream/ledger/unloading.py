@@ -40,24 +40,38 @@ def unload(fold: Fold, load: int, span: Span = ALL_TIME) -> None:
     open_pending(transaction)
     # 1. Take out the load's own riders.
     remove_counts(transaction, load, span.start, span.end, fold.calendar)
-    holes = displaced.claimed_days(transaction, load)
+    holes = list(some_days(fold, displaced.claimed_days(transaction, load)))
     displaced.drop_displaced(transaction, load, span.start, span.end)
-    # 2. Bring back what it displaced, unless a later load has given that anew.
+    # 2. Count the taps that it displaced, unless a later load has given their hours anew, and
+    #    those that were repeats of its own.
     displaced.release_taps(transaction, load)
-    for days in some_days(fold, holes):
-        _restore(fold, load, days)
-    # 3. Let in the taps that were repeats of its own.
+    for days in holes:
+        _displace_again(fold, load, days)
     displaced.remove_taps(transaction, load, span.start, span.end)
     drop_untraced(transaction, load)
     drop_unknown(transaction, load)
     drop_unused_places(transaction)
     fold.forget()
     _count_pending(fold)
+    # 3. Bring back the counts that it displaced, wherever there is still room for them.
+    for days in holes:
+        _restore_counts(fold, load, days)
     if span == ALL_TIME:
         drop_load(transaction, load)
 
 
-def _restore(fold: Fold, load: int, days: list[date]) -> None:
+def _displace_again(fold: Fold, load: int, days: list[date]) -> None:
+    transaction, calendar = fold.transaction, fold.calendar
+    stations = read_stations(transaction)
+    later = displaced.read_claims(transaction, days, after=load)
+    for (heir, day), claims in later.group_by("load", "day", maintain_order=True):
+        span = calendar.start_of(day), calendar.end_of(day)
+        taps = displaced.read_tap_rows(transaction, PENDING, *span)
+        taps = claimed_taps(taps, claims, calendar, stations)
+        displaced.displace_taps(transaction, PENDING, taps, heir, fold.now.date())
+
+
+def _restore_counts(fold: Fold, load: int, days: list[date]) -> None:
     transaction, calendar = fold.transaction, fold.calendar
     stations = read_stations(transaction)
     rows = displaced.take_displaced(transaction, load, days)
@@ -66,11 +80,6 @@ def _restore(fold: Fold, load: int, days: list[date]) -> None:
         lost = superseded(*comparable(rows, claims, stations), calendar)
         rows, gone = parted(rows, {name: lost[name] & (rows["load"] < heir) for name in lost})
         displaced.write_displaced(transaction, gone, displaced_by=heir)
-        for (day,), some in claims.group_by("day"):
-            span = calendar.start_of(day), calendar.end_of(day)
-            taps = displaced.read_tap_rows(transaction, PENDING, *span)
-            taps = claimed_taps(taps, some, calendar, stations)
-            displaced.displace_taps(transaction, PENDING, taps, heir, fold.now.date())
     # Sums cannot be matched tap by tap, so they wait behind any taps that have come since.
     for (heir,), taps in read_counts(transaction, days).filter("tapped").group_by("load"):
         own = rows.with_columns(pl.col(MEASURES).replace(0, None))

@@ -20,7 +20,7 @@ VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tapshift"
 USER, PASSWORD = "reader", "a secret of the tests"
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
-_JAVA_OPTIONS = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xshare:auto"]
+JAVA_OPTIONS = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xshare:auto"]
 _POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>tapshift</groupId><artifactId>broker</artifactId><version>1</version>
@@ -79,7 +79,7 @@ class Broker:
 
     def script(self, classpath):
         """Format the log folder if it is new, then become the broker."""
-        java = shlex.join(["java", *_JAVA_OPTIONS, "-cp", classpath])
+        java = shlex.join(["java", *JAVA_OPTIONS, "-cp", classpath])
         scram = [
             f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)
         ]
@@ -128,6 +128,7 @@ class Broker:
             "log.dirs": "log",
             "log.retention.ms": -1,  # Simulated messages carry old times, and would soon expire.
             "log.cleaner.dedupe.buffer.size": 2**21,
+            "log.cleaner.backoff.ms": 500,
             "auto.create.topics.enable": "false",
             "broker.session.timeout.ms": 3000,
             "broker.heartbeat.interval.ms": 500,
@@ -157,7 +158,7 @@ class _Jars:
 
     def __init__(self, broker):
         program("java")
-        self._script = broker.script(f"{_fetch_jars()}/*")
+        self._script = broker.script(f"{fetch_jars()}/*")
         self._output = broker.folder / "output.txt"
 
     def start(self):
@@ -203,7 +204,7 @@ def _docker_runs():
     return False
 
 
-def _fetch_jars():
+def fetch_jars():
     jars = CACHE / f"kafka-{VERSION}"
     if not jars.exists():
         CACHE.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 from tapshift.store.migrations.format2.categories import add_categories
 from tapshift.store.migrations.format2.ledger import open_ledger
+from tapshift.store.migrations.format2.offsets import add_landmarks
 from tapshift.store.migrations.format2.stops import open_directory
 from tapshift.store.migrations.format2.taps import trace_taps
 
@@ -10,4 +11,5 @@ STEPS = (
     trace_taps,
     open_directory,
     add_categories,
+    add_landmarks,
 )

@@ -22,11 +22,10 @@ def test_a_bad_message_is_rejected_at_its_position_and_its_neighbours_count(brok
     bad = [good[:-5], b"", None, good.replace(b"A", b"\xff"), good + good]
     send(broker, topic, [payload for spoilt in bad for payload in (good, spoilt)] + [good])
     reading = read(topic)
-    assert reading.catch_up().counted == 6
+    assert (reading.catch_up().counted, reading.tally.ignored) == (6, 1)
     assert reading.rejects == [
         (1, messages.NOT_JSON),
         (3, messages.EMPTY),
-        (5, messages.EMPTY),
         (7, messages.NOT_UTF8),
         (9, messages.NOT_JSON),
     ]

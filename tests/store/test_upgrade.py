@@ -1,0 +1,71 @@
+"""Taps sent just after a format 1 database is upgraded."""
+
+import lzma
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tapshift.clock import ManualClock
+from tapshift.errors import InputError
+from tapshift.service.operations.load import LoadOptions, load
+from tapshift.service.operations.loads import LoadsOptions, UnloadOptions, loads, remove
+from tapshift.service.workspace import Workspace
+from tapshift.settings import Settings
+from tapshift.store.history import History
+from tapshift.store.opening import open_database
+from tests.store.formats.make import LIVE_FROM, NOW
+from tests.support.taps import take, total
+
+KNOWN = {"id": "known", "time": LIVE_FROM, "stop": "M1-01"}
+
+
+@pytest.fixture
+def upgraded(db):
+    db.write_bytes(
+        lzma.decompress(Path(__file__).with_name("formats").joinpath("1.duckdb.xz").read_bytes())
+    )
+    with open_database(db) as database:
+        yield Workspace(database, History(database), Settings(), ManualClock(NOW))
+
+
+def test_a_tap_sent_again_is_a_repeat_and_no_new_one_is_refused(upgraded):
+    assert take(upgraded, [KNOWN]).repeated == 1
+    new = [
+        KNOWN | {"id": "new"},
+        KNOWN | {"id": None},
+        KNOWN | {"time": NOW + timedelta(minutes=5)},
+    ]
+    assert take(upgraded, new).counted == 3
+    assert take(upgraded, [KNOWN, new[0]]).repeated == 2
+
+
+def test_a_copy_without_ids_is_known_by_its_sums(upgraded, tmp_path):
+    sums = upgraded.history.counts(
+        "stop", 5, start=NOW - timedelta(days=2), end=NOW - timedelta(days=1)
+    )
+    taps = sums.filter(pl.col("entries") > 0).select("time", stop="place", riders="entries")
+    leaving = sums.filter(pl.col("exits") > 0).select("time", stop="place", riders="exits")
+    copy = pl.concat(
+        [taps.with_columns(action=pl.lit("entry")), leaving.with_columns(action=pl.lit("exit"))]
+    )
+    copy.write_parquet(tmp_path / "copy.parquet")
+    before = total(upgraded)
+    with pytest.raises(InputError, match=r"sums match.*--replace"):
+        load(upgraded, LoadOptions(files=[tmp_path / "copy.parquet"]))
+    load(upgraded, LoadOptions(files=[tmp_path / "copy.parquet"], replace=True))
+    assert total(upgraded) == before
+    remove(upgraded, UnloadOptions(load=2))
+    assert total(upgraded) == before
+
+
+def test_all_that_it_held_is_one_load_of_which_a_span_can_go(upgraded):
+    (entry,) = loads(upgraded, LoadsOptions()).document.to_dicts()
+    assert (entry["source"], entry["files"], entry["entries"]) == (
+        "upgrade",
+        ["past.parquet"],
+        179_766,
+    )
+    remove(upgraded, UnloadOptions(load=1, first="2025-11-12"))
+    assert take(upgraded, [KNOWN]).counted == 1
