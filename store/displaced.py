@@ -8,8 +8,9 @@ import polars as pl
 from tapshift.store.appending import append
 from tapshift.store.counts import MEASURES, ON_DAYS, PLACES, on_days
 from tapshift.store.database import Reader, Transaction
+from tapshift.store.loads import Origin
 from tapshift.store.pending import PENDING
-from tapshift.store.taps import timed
+from tapshift.store.taps import HOUR_SECONDS, timed
 
 _PICKED = "rowid IN (SELECT row FROM picked)"
 
@@ -94,9 +95,28 @@ def remove_taps(transaction: Transaction, load: int, start: datetime, end: datet
     transaction.run(f"DELETE {own}", span)
 
 
-def release_taps(transaction: Transaction, by: int) -> None:
-    """Make the taps that a load displaced pending."""
-    _make_pending(transaction, "displaced_by = $by AND load != $by", {"by": by})
+def release_taps(transaction: Transaction, by: int, origin: Origin | None = None) -> None:
+    """Make pending the taps that a load displaced: all of them, or one origin's."""
+    own = "" if origin is None else " AND load = $load AND file = $file"
+    given = {"by": by} | (origin._asdict() if origin else {})
+    _make_pending(transaction, f"displaced_by = $by AND load != $by{own}", given)
+
+
+def neighbours(reader: Reader, first: int, last: int) -> list[Origin]:
+    """The origins whose taps end as the span of these seconds begins, or begin as it ends, within
+    the hour. They share a cut with it, and none of their taps is in it."""
+    rows = reader.rows(
+        f"""
+        SELECT load, file FROM (
+            SELECT load, file, min(second) AS start, max(second) AS finish
+            FROM (FROM taps UNION ALL BY NAME FROM spare_taps) GROUP BY load, file
+        )
+        WHERE finish BETWEEN $1 - {HOUR_SECONDS} AND $1 AND start < $1 AND finish < $2
+           OR start BETWEEN $2 AND $2 + {HOUR_SECONDS} AND finish > $2 AND start > $1
+        """,
+        [first, last],
+    )
+    return [Origin(*row) for row in rows]
 
 
 def drop_displaced(transaction: Transaction, load: int, start: datetime, end: datetime) -> None:

@@ -122,7 +122,9 @@ def _load(
         for result in results
         for note in (*result.file.notes, *result.notes)
     ]
-    if others := sorted(replacer.beside_taps - {replacer.load}):
+    if replacer.beside_counts:
+        notes.append("The times of these counts also hold taps at other stops, which still count.")
+    if others := sorted(replacer.partly - {replacer.load}):
         notes.append(
             f"Load {listed(list(map(str, others)))} still has taps at other stops in these times. "
             f"If this is a new issue of the same data, use `--instead-of {others[0]}`."

@@ -12,6 +12,7 @@ from tapshift.calendar import HOUR_MINUTES
 from tapshift.errors import InputError
 from tapshift.execution import Progress, no_progress
 from tapshift.store.counts import MEASURES, PLACES
+from tapshift.store.displaced import neighbours, release_taps
 from tapshift.store.loads import (
     FILES,
     UPGRADE,
@@ -24,9 +25,10 @@ from tapshift.store.loads import (
     write_file,
     write_load,
 )
+from tapshift.store.pending import open_pending
 from tapshift.store.rejects import drop_file_rejects
 from tapshift.store.tallies import add_tally
-from tapshift.store.taps import drop_spares
+from tapshift.store.taps import SECOND, drop_spares
 from tapshift.store.untraced import read_untraced
 from tapshift.stream.files.counts import load_counts
 from tapshift.stream.files.parts import SOURCE
@@ -37,7 +39,8 @@ from tapshift.stream.files.taps import TapLoader
 from tapshift.stream.ingest.normaliser import Normaliser
 from tapshift.stream.ingest.overlap import as_claims
 from tapshift.stream.ledger.replacing import Replacer
-from tapshift.tally import Tally
+from tapshift.stream.ledger.unloading import count_pending
+from tapshift.tally import Tally, counted_among
 
 T = TypeVar("T")
 _Parts = Iterable[tuple[pl.DataFrame, float]]
@@ -111,15 +114,25 @@ class Loader:
         """Clear the hours of all the files first, so that none displaces another."""
         calendar = self.replacer.fold.calendar
         key, hours = ("day", "time", *PLACES, "minutes", "tapped"), []
+        seconds: list[int] = []
         for file, parts in self._parsed(files):
             with naming(file.path):
-                for taps in parts:
+                for taps in filter(len, map(counted_among, parts)):
+                    seconds += taps.select(first=SECOND.min(), last=SECOND.max()).row(0)
                     claims = as_claims(taps, calendar).with_columns(
                         time=calendar.floor(pl.col("time"), HOUR_MINUTES), minutes=HOUR_MINUTES
                     )
                     hours.append(claims.group_by(key).agg(pl.col(MEASURES).max()))
-        if hours:
-            self.replacer.clear(pl.concat(hours))
+        if not seconds:
+            return
+        fold, load = self.replacer.fold, self.replacer.load
+        beside = neighbours(fold.transaction, min(seconds), max(seconds))
+        self.replacer.clear(pl.concat(hours))
+        # The file on the other side of a cut keeps its part of the hour that they share.
+        open_pending(fold.transaction)
+        for origin in beside:
+            release_taps(fold.transaction, load, origin)
+        count_pending(fold)
 
     def _load_taps(self, result: FileResult, parts: Iterable[pl.DataFrame]) -> None:
         fold, digest = self.replacer.fold, result.file.digest()

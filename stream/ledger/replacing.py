@@ -44,7 +44,8 @@ class Replacer:
     load: int
     forced: bool = False
     others: bool = False
-    beside_taps: set[int] = field(default_factory=set)  # Loads with taps left in those times.
+    beside_counts: bool = False  # Whether taps at other stops are left in the times of counts.
+    partly: set[int] = field(default_factory=set)  # Loads that lost taps at only some stops.
 
     def clear(self, claims: pl.DataFrame) -> None:
         """Take out the stored riders that these intervals give anew.
@@ -75,7 +76,10 @@ class Replacer:
         if not self.others:
             self._refuse_network(parted(old, lost)[0], new)
         taps = kept.filter("tapped")
-        self.beside_taps |= set(taps["load"].filter(overlaps(taps, new, calendar, ())))
+        if not new["tapped"].any():
+            self.beside_counts |= bool(overlaps(taps, new, calendar, ()).any())
+        taps = taps.filter(pl.col("load").is_in(gone["load"].implode()))
+        self.partly |= set(taps["load"].filter(overlaps(taps, new, calendar, ())))
         changed = set(gone["day"])
         if gone.height:
             rewrite_counts(transaction, days, kept, calendar)

@@ -52,7 +52,7 @@ def unload(fold: Fold, load: int, span: Span = ALL_TIME) -> None:
     drop_unknown(transaction, load)
     drop_unused_places(transaction)
     fold.forget()
-    _count_pending(fold)
+    count_pending(fold)
     # 3. Bring back the counts that it displaced, wherever there is still room for them.
     for days in holes:
         _restore_counts(fold, load, days)
@@ -64,11 +64,12 @@ def _displace_again(fold: Fold, load: int, days: list[date]) -> None:
     transaction, calendar = fold.transaction, fold.calendar
     stations = read_stations(transaction)
     later = displaced.read_claims(transaction, days, after=load)
-    for (heir, day), claims in later.group_by("load", "day", maintain_order=True):
-        span = calendar.start_of(day), calendar.end_of(day)
-        taps = displaced.read_tap_rows(transaction, PENDING, *span)
-        taps = claimed_taps(taps, claims, calendar, stations)
-        displaced.displace_taps(transaction, PENDING, taps, heir, fold.now.date())
+    for (heir,), own in later.group_by("load", maintain_order=True):
+        for (day,), claims in own.group_by("day"):
+            span = calendar.start_of(day), calendar.end_of(day)
+            taps = displaced.read_tap_rows(transaction, PENDING, *span)
+            taps = claimed_taps(taps, claims, calendar, stations)
+            displaced.displace_taps(transaction, PENDING, taps, heir, fold.now.date())
 
 
 def _restore_counts(fold: Fold, load: int, days: list[date]) -> None:
@@ -89,7 +90,8 @@ def _restore_counts(fold: Fold, load: int, days: list[date]) -> None:
     append_counts(transaction, rows.drop("arrived").sort("time"), calendar)
 
 
-def _count_pending(fold: Fold) -> None:
+def count_pending(fold: Fold) -> None:
+    """Count the taps that were spare, but for those that still have a twin."""
     transaction = fold.transaction
     for origin in pending_origins(transaction):
         pending = Pending(transaction, origin)

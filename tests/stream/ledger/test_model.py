@@ -73,20 +73,23 @@ class Trial:
             for second, stop in zip(seconds, STOPS * 12, strict=True)
         ]
 
-    def some_taps(self):
-        start = self.chance.randrange(0, HOURS * 3600, BLOCK)
-        end = start + BLOCK * self.chance.randint(1, 12)
+    def some_taps(self, block=BLOCK):
+        start = self.chance.randrange(0, HOURS * 3600, block)
+        end = start + self.chance.randrange(block, 2 * 3600 + 1, block)
         stops = self.chance.choice([STOPS, STOPS, "A", "BC"])
         return [tap for tap in self.taps if start <= tap.second < end and tap.stop in stops]
 
-    def load(self, records, entry, **options):
+    def plan(self):
+        """The load that the next one is instead of, if any, and whether it replaces."""
+        files = [old for old in self.entries if isinstance(old.load, int)]
+        old = self.chance.choice(files) if files and self.chance.random() < 0.2 else None
+        return old, self.chance.random() < 0.3 or bool(old and old.replacing)
+
+    def load(self, records, entry, old, **options):
         self.files += 1
         path = self.folder / f"{self.files}.csv"
         rows = [",".join(map(str, [*record.values(), self.files])) for record in records]
         path.write_text("\n".join([",".join([*records[0], "issue"]), *rows]))
-        files = [old for old in self.entries if isinstance(old.load, int)]
-        old = self.chance.choice(files) if files and self.chance.random() < 0.2 else None
-        entry.replacing = self.chance.random() < 0.3 or bool(old and old.replacing)
         options |= {"replace": entry.replacing, "instead_of": old and str(old.load)}
         dry_run = self.chance.random() < 0.1
         try:
@@ -99,9 +102,15 @@ class Trial:
         self.entries = self.entries if dry_run else after
 
     def load_taps(self):
-        taps, with_ids = self.some_taps(), self.chance.random() < 0.5
+        old, replacing = self.plan()
+        taps, with_ids = self.some_taps(3600 if replacing else BLOCK), self.chance.random() < 0.5
         records = [tap.record(with_ids) for tap in taps]
-        self.load(records, Entry(None, frozenset(taps)), merge=self.chance.random() < 0.5)
+        self.load(
+            records,
+            Entry(None, frozenset(taps), None, replacing),
+            old,
+            merge=self.chance.random() < 0.5,
+        )
 
     def load_counts(self):
         cells = sorted({tap.cell for tap in self.some_taps()})
@@ -110,7 +119,8 @@ class Trial:
             {"time": START + timedelta(hours=hour), "stop": stop, "action": action, "count": count}
             for (hour, stop, action), count in counts.items()
         ]
-        self.load(records, Entry(None, counts=counts), interval=60)
+        old, replacing = self.plan()
+        self.load(records, Entry(None, frozenset(), counts, replacing), old, interval=60)
 
     def post(self):
         taps = [tap for tap in self.some_taps() if self.posts_ids or tap not in self.posted]

@@ -179,3 +179,13 @@ def test_rows_that_were_ahead_of_the_clock_count_when_the_file_is_given_again(wo
     for _ in range(2):
         load("time,stop\n" + rows)
         assert total(workspace) == 3
+
+
+@pytest.mark.parametrize("shape", [numbered, lambda taps: taps])
+def test_replacing_one_side_of_a_cut_leaves_the_other_alone(workspace, load, shape):
+    taps = shape(riders(600, hours=4, stops=2))
+    sides = [csv(between(taps, 0, 2.1)), csv(between(taps, 2.1, 4))]
+    load(*sides)
+    for side in sides * 2:
+        report = load(side, replace=True)
+        assert (total(workspace), report.notes) == (600, [])
