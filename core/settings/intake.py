@@ -26,7 +26,7 @@ class AcceptanceSettings(Section):
 
 class IntakeSettings(AcceptanceSettings):
     remember_ids_days: int = Field(35, ge=1, le=36_500)
-    """For how many days after it arrives an id makes a second record a repeat."""
+    """For how many days a tap is known again, and a replacement can be undone."""
 
     keep_fine_months: int = Field(13, ge=1, le=1200)
     """Counts under an hour are kept for this many months before the newest data."""
