@@ -7,7 +7,7 @@ from datetime import date
 
 import numpy as np
 
-from tapshift.batch.arrays import Singles
+from tapshift.arrays import Singles
 from tapshift.batch.forecasting.auto import auto_forecast
 from tapshift.batch.forecasting.direct import direct_forecast
 from tapshift.batch.salamanca import pipeline

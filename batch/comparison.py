@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.demand import DemandTable
 from tapshift.calendar import Calendar
 

@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats, column_medians
+from tapshift.arrays import Floats, column_medians
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.coverage import days_with_data
 from tapshift.daytypes import DayType
 from tapshift.errors import InputError, LimitError, NotEnoughDataError, NotFoundError
-from tapshift.grid import Grid, days_with_data
+from tapshift.grid import Grid
 from tapshift.periods import HourBand, Period
 from tapshift.settings.watches import LONGEST_PERIOD_DAYS
 
@@ -52,7 +53,7 @@ class DemandTable:
         """From rows of `day`, `place` and `riders`, on the days of that type that have data."""
         periods = [Period.parse(str(period)) for period in (baseline, current)]
         check_periods(*periods)
-        alive = days_with_data(demand.rename({"riders": "count"}))
+        alive = days_with_data(demand)
         kind = DayType.parse(str(day_type))
         return cls.on_days(demand, *(comparable_days(alive, p, kind, calendar) for p in periods))
 
@@ -132,12 +133,14 @@ class DemandTable:
 def daily_demand(
     counts: pl.DataFrame, calendar: Calendar, hours: HourBand | str | None = None
 ) -> pl.DataFrame:
-    """Sum rows of `time`, `stop` and `count` into rows of `day`, `place` and `riders`."""
-    grid = Grid.from_frame(counts, calendar, HOUR_MINUTES if hours else DAY_MINUTES)
-    wanted = ~np.isnan(grid.values).any(axis=1)
+    """Sum rows of `time`, `stop` and `count` into `riders` by whole `day` and `place`."""
+    grid = Grid.from_frame(counts, calendar, DAY_MINUTES)
+    wanted = np.asarray(~np.isnan(grid.values).any(axis=1))
     if hours:
-        band = HourBand.parse(str(hours)).hours()
-        wanted &= (grid.intervals["minute"] // HOUR_MINUTES).is_in(band).to_numpy()
+        whole, grid = grid.intervals["day"].filter(wanted), Grid.from_frame(counts, calendar)
+        in_band = (pl.col("minute") // HOUR_MINUTES).is_in(HourBand.parse(str(hours)).hours())
+        chosen = grid.intervals.select(in_band & pl.col("day").is_in(whole.implode()))
+        wanted = chosen.to_series().to_numpy()
     days, firsts = np.unique(grid.intervals["day"].to_numpy()[wanted], return_index=True)
     riders = np.add.reduceat(grid.values[wanted], firsts, dtype=np.float64)
     rows = pl.DataFrame({"day": days}).join(

@@ -23,7 +23,7 @@ from tapshift.clock import ManualClock
 from tapshift.grid import Grid
 from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.operations.load import LoadOptions, load
-from tapshift.service.operations.now import snapshot
+from tapshift.service.operations.now import NowOptions, now
 from tapshift.service.simulator.city import as_stops_file
 from tapshift.service.simulator.demand import Simulation
 from tapshift.service.workspace import Workspace
@@ -158,7 +158,7 @@ def evaluation(stops):
             load(workspace, LoadOptions(files=(file,), **options))
         job, intake = DetectionJob(workspace), workspace.intake
         figures = {
-            "first run, with the day's outlook": [timed(job.run)],
+            "first run, with the day's baseline": [timed(job.run)],
             "one evaluation": [],
             "now": [],
         }
@@ -169,7 +169,7 @@ def evaluation(stops):
             )
             clock.time += timedelta(minutes=1)
             figures["one evaluation"].append(timed(job.run))
-            figures["now"].append(timed(lambda: snapshot(workspace)))
+            figures["now"].append(timed(lambda: now(workspace, NowOptions())))
     print(f"\n{stops:,} stops, medians")
     for label, times in figures.items():
         wall, cpu = np.median(times, axis=0)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -88,13 +89,17 @@ class Calendar:
         Columns: `time` (its start, UTC), `day` (its service day) and `minute` (its start on
         the local clock, in minutes from midnight).
         """
-        # Every zone's offset is a whole number of quarter hours, so these probes miss nothing.
-        step = minutes if minutes < HOUR_MINUTES else 15
-        first, end = start.astimezone(UTC), end.astimezone(UTC)
-        first -= timedelta(seconds=first.timestamp() % (step * 60))
-        probes = pl.datetime_range(first, end, f"{step}m", closed="left", time_unit="us")
-        wall = self.wall_time(pl.col("time"))
-        return pl.select(time=self.floor(probes, minutes).unique().sort()).with_columns(
-            day=self.service_days(pl.col("time")),
-            minute=wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute(),
-        )
+        return _intervals(self, start.astimezone(UTC), end.astimezone(UTC), minutes).clone()
+
+
+@lru_cache(maxsize=32)  # Every step of a day's work asks for the same few spans.
+def _intervals(calendar: Calendar, start: datetime, end: datetime, minutes: int) -> pl.DataFrame:
+    # Every zone's offset is a whole number of quarter hours, so these probes miss nothing.
+    step = minutes if minutes < HOUR_MINUTES else 15
+    first = start - timedelta(seconds=start.timestamp() % (step * 60))
+    probes = pl.datetime_range(first, end, f"{step}m", closed="left", time_unit="us")
+    wall = calendar.wall_time(pl.col("time"))
+    return pl.select(time=calendar.floor(probes, minutes).unique().sort()).with_columns(
+        day=calendar.service_days(pl.col("time")),
+        minute=wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute(),
+    )

@@ -1,40 +1,32 @@
-"""Counts as a dense table of intervals by stops, in which missing and zero differ."""
+"""Counts as a dense table of intervals by places, in which missing and zero differ."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from tapshift.arrays import Mask, Singles
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT, Calendar
+from tapshift.coverage import Coverage
 from tapshift.errors import NotEnoughDataError
-
-# A few taps from a validator with a wrong clock do not make a day of data.
-_STRAY_SHARE_OF_BUSIEST_DAY = 0.002
-
-
-def days_with_data(counts: pl.DataFrame) -> list[date]:
-    """The days on which the feed was alive, from rows of `day` and `count`."""
-    totals = counts.group_by("day").agg(pl.col("count").sum())
-    alive = pl.col("count") > pl.col("count").max() * _STRAY_SHARE_OF_BUSIEST_DAY
-    return totals.filter(alive)["day"].sort().to_list()
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Riders in consecutive intervals at each stop.
+    """Riders in consecutive intervals at each stop, or at places of any kind.
 
     `values[i, j]` belongs to row `i` of `intervals` (see `Calendar.intervals`) and to
-    `stops[j]`. It is NaN on a day without data, and zero where the feed was alive and the
-    stop had no row.
+    `stops[j]`. It is NaN where the data does not cover the interval, and zero where it does and
+    the stop had no row.
     """
 
     intervals: pl.DataFrame
     stops: tuple[str, ...]
-    values: NDArray[np.float32]
+    values: Singles
     minutes: int
     calendar: Calendar
 
@@ -51,18 +43,28 @@ class Grid:
 
         The span defaults to that of the rows. Times without a zone are local.
         """
-        rows = counts.select(_instants(counts["time"], calendar, minutes), "stop", "count")
+        dated = _holds_dates(counts["time"], minutes)
+        time = calendar.day_starts(pl.col("time").dt.date()) if dated else _utc(counts, calendar)
+        rows = counts.select(time, "stop", "count")
         if rows.is_empty() and not (start and end):
             raise NotEnoughDataError("there are no counts to analyse")
-        start = start or rows.select(pl.col("time").min()).item()
-        end = end or rows.select(pl.col("time").max()).item() + timedelta(seconds=1)
-        intervals = calendar.intervals(start, end, minutes)
-        rows = rows.filter(
-            pl.col("time").is_between(
-                pl.lit(start).cast(INSTANT), pl.lit(end).cast(INSTANT), "left"
-            ),
-            pl.col("stop").is_not_null(),
-        )
+        first = start or rows.select(pl.col("time").min()).item()
+        last = end or rows.select(pl.col("time").max()).item() + timedelta(seconds=1)
+        rows = rows.filter(pl.col("time").is_between(_instant(first), _instant(last), "left"))
+        totals = rows.group_by("time").agg(riders=pl.sum("count"))
+        totals = totals.with_columns(day=calendar.service_days(pl.col("time")))
+        if minutes == DAY_MINUTES and totals["day"].is_unique().all():
+            totals = totals.with_columns(time=None)
+        coverage = Coverage.of(totals, calendar, end if minutes == DAY_MINUTES else last)
+        grid = cls.summed(rows, calendar, minutes, first, last)
+        return grid.only_where(coverage.covers(grid.intervals, minutes))
+
+    @classmethod
+    def summed(
+        cls, rows: pl.DataFrame, calendar: Calendar, minutes: int, start: datetime, end: datetime
+    ) -> Self:
+        """Plain sums of rows of `time` (UTC, within the span), `stop` and `count`."""
+        intervals, rows = calendar.intervals(start, end, minutes), rows.drop_nulls("stop")
         stops = rows["stop"].cast(pl.String).unique().sort()
         row = intervals["time"].search_sorted(rows["time"], "right").to_numpy().astype(np.int64) - 1
         column = rows["stop"].cast(pl.String).cast(pl.Enum(stops)).to_physical().to_numpy()
@@ -70,29 +72,48 @@ class Grid:
         sums = np.bincount(
             row * len(stops) + column, rows["count"].fill_null(0).to_numpy(), shape[0] * shape[1]
         )
-        values = sums.astype(np.float32).reshape(shape)
-        alive = days_with_data(intervals.with_columns(count=values.sum(axis=1)))
-        values[~intervals["day"].is_in(alive).to_numpy()] = np.nan
-        return cls(intervals, tuple(stops), values, minutes, calendar)
+        return cls(
+            intervals, tuple(stops), sums.astype(np.float32).reshape(shape), minutes, calendar
+        )
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """One grid from some that share no day, oldest first. Rows take far more memory than a
-        grid does, so a long history is read a part at a time."""
-        first, last = parts[0], parts[-1]
-        end = last.intervals["time"][-1] + timedelta(seconds=1)
-        intervals = first.calendar.intervals(first.intervals["time"][0], end, first.minutes)
-        stops = pl.Series(sorted({stop for part in parts for stop in part.stops}), dtype=pl.String)
+    def joined(cls, parts: Sequence[Self], start: datetime, end: datetime) -> Self:
+        """One grid over [start, end), in which a later part replaces the rows of an earlier."""
+        calendar, minutes = parts[0].calendar, parts[0].minutes
+        intervals = calendar.intervals(start, end, minutes)
+        stops = tuple(sorted({stop for part in parts for stop in part.stops}))
         values = np.zeros((intervals.height, len(stops)), np.float32)
-        alive: list[date] = []
-        for part in parts:
-            top = intervals["time"].search_sorted(part.intervals["time"][:1])[0]
-            columns = stops.search_sorted(pl.Series(part.stops, dtype=pl.String)).to_numpy()
-            values[top : top + len(part.values), columns] = part.values
-            known = np.asarray(np.isfinite(part.values).any(axis=1))
-            alive.extend(part.intervals["day"].filter(known).unique())
-        values[~intervals["day"].is_in(alive).to_numpy()] = np.nan
-        return cls(intervals, tuple(stops), values, first.minutes, first.calendar)
+        for whole in parts:
+            if len((part := whole.between(intervals["time"][0], end)).values):
+                top = intervals["time"].search_sorted(part.intervals["time"][:1])[0]
+                values[top : top + len(part.values)] = part.at(stops)
+        return cls(intervals, stops, values, minutes, calendar)
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {stop: column for column, stop in enumerate(self.stops)}
+
+    def at(self, stops: Sequence[str]) -> Singles:
+        """The values of these stops. One that the grid lacks had no riders."""
+        if stops == self.stops:
+            return self.values
+        nobody = self.values[:, :1] * 0 if self.stops else np.zeros((len(self.values), 1), "f")
+        padded: Singles = np.hstack([self.values, nobody])
+        return np.take(padded, [self.columns.get(stop, -1) for stop in stops], axis=1)
+
+    def narrowed(self, stops: Sequence[str]) -> Self:
+        return replace(self, stops=tuple(stops), values=self.at(stops))
+
+    def by_day(self) -> Singles:
+        """The sums of each service day."""
+        firsts = self.intervals["day"].is_first_distinct().arg_true().to_numpy()
+        return np.add.reduceat(self.values, firsts)
+
+    def only_where(self, known: Mask) -> Self:
+        """With the other intervals missing."""
+        if known.all():
+            return self
+        return replace(self, values=np.where(known[:, None], self.values, np.float32("nan")))
 
     def between(self, start: datetime | None, end: datetime | None) -> Self:
         """The intervals that start in [start, end), sharing this grid's values."""
@@ -102,13 +123,21 @@ class Grid:
         return replace(self, intervals=self.intervals[first:last], values=self.values[first:last])
 
 
-def _instants(times: pl.Series, calendar: Calendar, minutes: int) -> pl.Expr:
-    column = pl.col(times.name)
-    zoned = isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone is not None
-    if minutes == DAY_MINUTES and not zoned and (times.dt.date() == times).all():
-        return calendar.day_starts(column.dt.date())  # A bare date names a service day.
-    if not zoned:
-        column = column.cast(pl.Datetime("us")).dt.replace_time_zone(
-            calendar.timezone, ambiguous="earliest", non_existent="null"
-        )
+def _instant(moment: datetime) -> pl.Expr:
+    return pl.lit(moment).cast(INSTANT)
+
+
+def _is_zoned(times: pl.Series) -> bool:
+    return isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone is not None
+
+
+def _holds_dates(times: pl.Series, minutes: int) -> bool:
+    """A bare date names a service day."""
+    return minutes == DAY_MINUTES and not _is_zoned(times) and (times.dt.date() == times).all()
+
+
+def _utc(counts: pl.DataFrame, calendar: Calendar) -> pl.Expr:
+    column = pl.col("time")
+    if not _is_zoned(counts["time"]):
+        return calendar.instants(column.cast(pl.Datetime("us")))
     return column.dt.convert_time_zone("UTC").dt.cast_time_unit("us")

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ParamSpec, Self, TypeVar
 
 from tapshift.clock import Clock, WallClock
 from tapshift.execution import INLINE, Progress, no_progress
 from tapshift.settings import Settings
 from tapshift.store.database import Database
+from tapshift.store.days import Days
 from tapshift.store.history import History
+from tapshift.stream.detection.baselines import BaselineCache, Baselines
+from tapshift.stream.detection.graces import Graces
 from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.ingest.memory import Memory
 from tapshift.stream.ingest.pauses import Pauses
@@ -33,11 +36,24 @@ class Workspace:
     progress: Progress = no_progress
     serving: bool = False  # Whether this is the running service, the only one to notify anybody.
     pauses: Pauses = field(default_factory=Pauses)
+    replaying: bool = False  # Whether the clock is a replay's, and the counts long since in.
     memory: Memory = field(default_factory=Memory)
+    baseline_cache: BaselineCache = field(default_factory=BaselineCache)
 
     @property
     def intake(self) -> Intake:
         return Intake(self.database, self.memory, self.settings, self.clock)
+
+    @property
+    def baselines(self) -> Baselines:
+        return Baselines(self.history, self.database, self.baseline_cache)
+
+    def whole_days(self) -> Days:
+        return self.history.days().whole(self.clock.now())
+
+    def graces(self) -> Graces:
+        with self.history.database.read() as reader:
+            return Graces.read(reader, self.clock.now(), self.settings.grace_minutes)
 
     def compute(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run one heavy call. The service hands it to a worker, so that taps keep flowing."""
@@ -47,6 +63,4 @@ class Workspace:
     def rehearsal(self, scratch: Database, clock: Clock) -> Self:
         """The same counts as they stood at the clock's time, with nothing kept and nothing sent."""
         past = History(self.history.database, horizon=clock)
-        return replace(
-            self, database=scratch, history=past, clock=clock, serving=False, memory=Memory()
-        )
+        return type(self)(scratch, past, self.settings, clock, self.executor, replaying=True)

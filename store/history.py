@@ -1,6 +1,7 @@
-"""Reading counts back, by any kind of place and at any interval."""
+"""The one reader of counts: by any kind of place, for any measure and at any interval."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -9,27 +10,27 @@ import polars as pl
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.clock import Clock
 from tapshift.errors import NotEnoughDataError
-from tapshift.grid import Grid, days_with_data
+from tapshift.grid import Grid
 from tapshift.periods import HourBand, Period
-from tapshift.places import PlaceKind
+from tapshift.places import PARTS, UNASSIGNED, Measure, SeriesKind, place_texts, riders_of
 from tapshift.stops import Stops
 from tapshift.store.database import Database
+from tapshift.store.days import DayIndex, Days
 from tapshift.store.network import read_calendar, read_stops
-
-DAYS_AT_ONCE = 7
+from tapshift.store.resolving import WHOLE_DAYS, resolved
 
 _ALL_TIME = Period(date(1970, 1, 1), date(2999, 12, 31))
-_MODE = "coalesce(c.mode, own.mode, station.mode)"
-_PLACE: dict[PlaceKind | None, str] = {
-    "stop": "coalesce(own.station, c.stop)",
+_CELLS_A_READ = 1_500_000  # Rows take far more memory than a grid does, but each read costs time.
+_PLACE: dict[SeriesKind, str] = {
+    "stop": "c.stop",
+    "unlocated": "if(c.stop IS NULL, coalesce(c.route, ''), NULL)",
     "route": "c.route",
     "line": "line",
-    "zone": "coalesce(own.zone, station.zone)",
-    "mode": _MODE,
-    None: "NULL::VARCHAR",
+    "zone": "c.zone",
+    "mode": "c.mode",
+    "network": "''",
 }
-_LINES = """LEFT JOIN (SELECT stop, unnest(lines) AS line FROM stops) AS served
-            ON served.stop = coalesce(own.station, c.stop)"""
+_LINES = "LEFT JOIN (SELECT stop, unnest(lines) AS line FROM stops) AS served USING (stop)"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class History:
 
     database: Database
     horizon: Clock | None = None
+    _index: DayIndex = field(default_factory=DayIndex, init=False, compare=False)
 
     def calendar(self) -> Calendar:
         with self.database.read() as reader:
@@ -47,17 +49,50 @@ class History:
         with self.database.read() as reader:
             return read_stops(reader)
 
-    def days(self) -> pl.DataFrame:
-        """The days with data, oldest first: `day`, `minutes`, and the rest of the `days` table."""
+    def days(self, until: datetime | None = None, measure: Measure = "both") -> Days:
+        """The days with data, judged by the counts from before `until` alone."""
         with self.database.read() as reader:
-            days = reader.frame("FROM days ORDER BY day")
-        if self.horizon:
-            days = days.filter(pl.col("day") <= self.calendar().day_of(self.horizon.now()))
-        return days.filter(pl.col("day").is_in(days_with_data(days.rename({"riders": "count"}))))
+            return self._index.read(reader, self._visible(until), measure)
+
+    def grid(
+        self,
+        kinds: Sequence[SeriesKind],
+        minutes: int,
+        start: datetime,
+        end: datetime,
+        measure: Measure = "entries",
+        only: tuple[str, ...] = (),
+    ) -> Grid:
+        """Riders in [start, end) at the places of some kinds, each under its `Place`'s text."""
+        heard = self.heard(kinds, minutes, start, end, measure, only)
+        return self.days(end, measure).masked(heard)
+
+    def heard(
+        self,
+        kinds: Sequence[SeriesKind],
+        minutes: int,
+        start: datetime,
+        end: datetime,
+        measure: Measure = "entries",
+        only: tuple[str, ...] = (),
+    ) -> Grid:
+        """As `grid`, but an interval without data is zero: to the detector, silence is evidence."""
+        calendar = self.calendar()
+
+        def sums(kind: SeriesKind, start: datetime, end: datetime) -> pl.DataFrame:
+            rows = self.counts(kind, minutes, start=start, end=end, only=only)
+            place = pl.col("place") if kind in PARTS else pl.col("place").fill_null(UNASSIGNED)
+            return rows.select("time", stop=place_texts(kind, place), count=riders_of(measure))
+
+        parts = [
+            Grid.summed(pl.concat(sums(kind, *span) for kind in kinds), calendar, minutes, *span)
+            for span in self._spans(calendar, minutes, start, end)
+        ]
+        return parts[0] if len(parts) == 1 else Grid.joined(parts, start, end)
 
     def counts(
         self,
-        by: PlaceKind | None,
+        by: SeriesKind,
         minutes: int,
         period: Period | None = None,
         *,
@@ -69,12 +104,10 @@ class History:
     ) -> pl.DataFrame:
         """Unordered sums with columns `day`, `time`, `place`, `entries` and `exits`.
 
-        `by=None` sums the network. `place` is null for taps that have no such place, and a stop
-        on two lines counts for both. Under an hour, rows come at the interval they were stored.
+        `place` is an id, or null for taps that have no such place, and a stop on two lines counts
+        for both. Under an hour, rows come at the interval they were stored.
         """
-        calendar, period = self.calendar(), period or _ALL_TIME
-        if self.horizon:
-            end = min(end or self.horizon.now(), self.horizon.now())
+        calendar, period, end = self.calendar(), period or _ALL_TIME, self._visible(end)
         first = max(period.first, calendar.day_of(start)) if start else period.first
         last = min(period.last, calendar.day_of(end)) if end else period.last
         filters: dict[str, Any] = {
@@ -82,7 +115,7 @@ class History:
             "c.day <= ?": last,
             "c.time >= ?": start,
             "c.time < ?": end,
-            f"{_MODE} = ?": mode,
+            "c.mode = ?": mode,
             f"{_PLACE[by]} IN (SELECT unnest(?))": list(only) or None,
         }
         with self.database.read() as reader:
@@ -99,10 +132,7 @@ class History:
                 f"""
                 SELECT c.day, {"" if minutes == DAY_MINUTES else "c.time,"} {_PLACE[by]} AS place,
                        sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
-                FROM {_table_for(minutes, hours)} AS c
-                LEFT JOIN stops AS own ON own.stop = c.stop
-                LEFT JOIN stops AS station ON station.stop = own.station
-                {_LINES if by == "line" else ""}
+                FROM {resolved(_table_for(minutes, hours))} AS c {_LINES if by == "line" else ""}
                 WHERE {" AND ".join(given)}
                 GROUP BY ALL
                 """,
@@ -112,10 +142,32 @@ class History:
             sums = sums.with_columns(time=calendar.day_starts(pl.col("day")))
         return sums.select("day", "time", "place", "entries", "exits")
 
+    def service(self, start: datetime | None = None, end: datetime | None = None) -> pl.DataFrame:
+        """Who serves each stop: `entries` and `exits` by `stop`, `route` and `mode`, any of which
+        may be null."""
+        sums = f"""(
+            SELECT stop, route, mode, sum(entries) AS entries, sum(exits) AS exits FROM {WHOLE_DAYS}
+            WHERE time >= coalesce(?::TIMESTAMPTZ, '-infinity')
+              AND time < coalesce(?::TIMESTAMPTZ, 'infinity')
+            GROUP BY ALL
+        )"""
+        with self.database.read() as reader:
+            return reader.frame(
+                f"""SELECT stop, route, mode, sum(entries)::BIGINT AS entries,
+                           sum(exits)::BIGINT AS exits
+                    FROM {resolved(sums)} GROUP BY ALL ORDER BY ALL""",
+                [start, self._visible(end)],
+            )
+
+    def places(self) -> int:
+        """About how many columns a grid has."""
+        with self.database.read() as reader:
+            return int(reader.value("SELECT count(*) + 1 FROM places"))
+
     def require_hourly(self, period: Period | None = None) -> None:
         """Refuse an hourly question about days that were only counted whole."""
         period = period or _ALL_TIME
-        daily = self.days().filter(
+        daily = self.days().frame.filter(
             pl.col("day").is_between(period.first, period.last), minutes=DAY_MINUTES
         )["day"]
         if not daily.is_empty():
@@ -124,26 +176,24 @@ class History:
                 "ask by whole days (`--every day`, or no `--hours`)"
             )
 
-    def grid(self, minutes: int, days: int, end: datetime | None = None) -> Grid:
-        """Entries by stop in the last `days` days that lead up to the newest data before `end`."""
-        calendar, known = self.calendar(), self.days()
-        if end:
-            known = known.filter(calendar.day_starts(pl.col("day")) < end)
-        if known.is_empty():
-            raise NotEnoughDataError("there are no counts" + (" before that time" if end else ""))
-        wanted = known.filter(pl.col("day") > pl.col("day").max() - timedelta(days=days))
-        parts = []
-        for some in wanted.iter_slices(days if minutes == DAY_MINUTES else DAYS_AT_ONCE):
-            sums = self.counts("stop", minutes, Period(some["day"][0], some["day"][-1]), end=end)
-            if not sums.is_empty():
-                rows = sums.rename({"place": "stop", "entries": "count"})
-                parts.append(Grid.from_frame(rows, calendar, minutes))
-        if not parts:
-            raise NotEnoughDataError("there are no counts at that interval")
-        return Grid.joined(parts)
+    def _visible(self, until: datetime | None) -> datetime | None:
+        if self.horizon is None:
+            return until
+        return min(until or self.horizon.now(), self.horizon.now())
+
+    def _spans(
+        self, calendar: Calendar, minutes: int, start: datetime, end: datetime
+    ) -> list[tuple[datetime, datetime]]:
+        """A long history is read some days at a time."""
+        days = Period(calendar.day_of(start), calendar.day_of(end - timedelta.resolution)).days()
+        if len(days) == 1:
+            return [(start, end)]
+        at_once = max(_CELLS_A_READ // (self.places() * DAY_MINUTES // minutes), 1)
+        cuts = [calendar.start_of(day) for day in days[at_once::at_once]]
+        return list(zip([start, *cuts], [*cuts, end], strict=True))
 
 
 def _table_for(minutes: int, hours: HourBand | None) -> str:
     if minutes == DAY_MINUTES and hours is None:
-        return "(FROM hourly_counts UNION ALL BY NAME FROM daily_counts)"
+        return WHOLE_DAYS
     return "fine_counts" if minutes < HOUR_MINUTES else "hourly_counts"

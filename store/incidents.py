@@ -59,6 +59,19 @@ def read_incidents(
     return [Incident.model_validate_json(document) for (document,) in rows]
 
 
+def read_accepted_ids(reader: Reader) -> list[str]:
+    """The incidents that ended by becoming the new normal."""
+    rows = reader.rows(
+        "SELECT id FROM incidents WHERE (document ->> 'accepted')::BOOLEAN ORDER BY id"
+    )
+    return [incident_id for (incident_id,) in rows]
+
+
+def count_changes(reader: Reader, before: datetime) -> int:
+    """How many times an incident had opened, grown or ended by some time."""
+    return int(reader.value("SELECT count(*) FROM incident_events WHERE time < ?", [before]))
+
+
 def read_events(reader: Reader, incident_id: str) -> pl.DataFrame:
     """An incident's `time`, `change` and `summary`, in the order they were recorded."""
     return reader.frame(

@@ -6,6 +6,7 @@ import polars as pl
 
 from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
+from tapshift.store.resolving import resolved
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 
@@ -21,14 +22,8 @@ def add_lateness(transaction: Transaction, taps: pl.DataFrame, arrived: datetime
         append(transaction, "lateness", buckets, arrived=arrived)
         return
     transaction.run(
-        """
-        INSERT INTO lateness
-        SELECT ?, coalesce(buckets.mode, own.mode, station.mode), seconds, sum(taps)
-        FROM buckets
-        LEFT JOIN stops AS own ON own.stop = buckets.stop
-        LEFT JOIN stops AS station ON station.stop = own.station
-        GROUP BY 2, 3
-        """,
+        f"""INSERT INTO lateness
+            SELECT ?, mode, seconds, sum(taps) FROM {resolved("buckets")} GROUP BY mode, seconds""",
         [arrived],
         buckets=buckets,
     )

@@ -9,6 +9,7 @@ from tapshift.stops import STOPS_SCHEMA, Stops
 from tapshift.store.counts import NEXT_REVISION, read_places
 from tapshift.store.database import Reader, Transaction
 from tapshift.store.network import read_stops
+from tapshift.store.resolving import WHOLE_DAYS, resolved
 
 _ROLL_UPS = ["lines", "zone", "mode", "station"]
 
@@ -76,11 +77,10 @@ def read_stations(reader: Reader) -> dict[str, str]:
 def read_stop_totals(reader: Reader) -> pl.DataFrame:
     """Rows of `stop`, `entries`, `exits` and `last_day`, with platforms under their stations."""
     return reader.frame(
-        """
-        SELECT coalesce(station, stop) AS stop, sum(entries)::BIGINT AS entries,
-               sum(exits)::BIGINT AS exits, max(day) FILTER (entries + exits > 0) AS last_day
-        FROM (FROM hourly_counts UNION ALL FROM daily_counts) LEFT JOIN stops USING (stop)
-        WHERE stop IS NOT NULL GROUP BY 1
+        f"""
+        SELECT stop, sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits,
+               max(day) FILTER (entries + exits > 0) AS last_day
+        FROM {resolved(WHOLE_DAYS)} WHERE stop IS NOT NULL GROUP BY stop
         """
     )
 

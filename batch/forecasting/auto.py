@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.arrays import Indices, Mask, Singles
+from tapshift.arrays import Indices, Mask, Singles
+from tapshift.batch.baseline.expected import ForecastInput
+from tapshift.batch.baseline.table import Cells
 from tapshift.batch.forecasting.blending import blend, blend_weights
-from tapshift.batch.forecasting.days import Cells
-from tapshift.batch.forecasting.direct import Question, answer
+from tapshift.batch.forecasting.direct import predict, sample_of, trials
 from tapshift.batch.forecasting.hindcasts import Hindcast, hindcasts
 from tapshift.batch.forecasting.paper import Modelling
 from tapshift.batch.forecasting.result import Forecast
@@ -19,13 +20,15 @@ from tapshift.batch.salamanca.survey import survey
 from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 
-_RECORD_DAYS = 7
-_LEAST_HINDCASTS = 14  # With fewer, maps win only by having been fitted on the days of the record.
+_BACKTEST_DAYS = 7
+_LEAST_HINDCASTS = (
+    14  # With fewer, maps win only by having been fitted on the days of the backtest.
+)
 _WORTH_A_FIT = 0.02  # The share of all error that maps must promise to save.
 
 
 @dataclass(frozen=True)
-class _Record:
+class _Backtest:
     """The latest day-ahead hindcasts at some stops, as a grid, and the truth in its shape."""
 
     direct: Grid
@@ -36,7 +39,7 @@ class _Record:
         cells = Cells.of(history.intervals, history.minutes, history.calendar)
         known = cells.keys()
         rows, direct, truth = [], [], []
-        for one in made[-_RECORD_DAYS:]:
+        for one in made[-_BACKTEST_DAYS:]:
             next_day = one.cells.keys()[one.lead == 0]
             _, row, own = np.intersect1d(known, next_day, return_indices=True)
             rows.append(row)
@@ -69,35 +72,40 @@ def auto_forecast(
     `fit` is that method's state, made from counts before `start`. Without it the six models are
     fitted only if the maps promise a gain.
     """
-    question, modelling = Question.pose(history, start, end, exclude), modelling or Modelling()
-    sample = question.sample()
-    made = question.hindcasts(sample, clued=True)
-    direct = answer(question, made, boost=True)
+    given, modelling = ForecastInput.of(history, start, end, exclude), modelling or Modelling()
+    sample = sample_of(given)
+    made = trials(given, sample, boost=True)
+    direct = predict(given, made, boost=True)
     if len(made) < _LEAST_HINDCASTS:
         return direct
-    record = _Record.of(question.history, sample, made)
+    backtest = _Backtest.of(given.history, sample, made)
     try:
-        if fit is None and _promise(question, sample, record, modelling) > _WORTH_A_FIT:
-            fit = modelling.fit(question.history)
+        if fit is None and _promise(given, sample, backtest, modelling) > _WORTH_A_FIT:
+            fit = modelling.fit(given.history)
     except NotEnoughDataError:  # No stop is fit to be clustered.
         return direct
-    if fit is None or not record.weights(fit).any():
+    if fit is None or not backtest.weights(fit).any():
         return direct
     if len(sample) < len(history.stops):
-        made = hindcasts(question.table, int(question.cells.slot[0]), 1, origins=_RECORD_DAYS)
-        record = _Record.of(question.history, np.arange(len(history.stops)), made)
-    return _mixed(direct, mapped_forecast(fit, direct.intervals, direct.stops), record.weights(fit))
+        made = hindcasts(given.table, int(given.cells.slot[0]), 1, origins=_BACKTEST_DAYS)
+        backtest = _Backtest.of(given.history, np.arange(len(history.stops)), made)
+    return _mixed(
+        direct, mapped_forecast(fit, direct.intervals, direct.stops), backtest.weights(fit)
+    )
 
 
-def _promise(question: Question, sample: Indices, record: _Record, modelling: Modelling) -> float:
+def _promise(
+    given: ForecastInput, sample: Indices, backtest: _Backtest, modelling: Modelling
+) -> float:
     """The error that the maps would save, with direct forecasts standing in for the six models."""
-    values = question.history.values[:, sample]
-    sampled = replace(question.history, stops=record.direct.stops, values=values)
-    mapped = fitted_values(survey(sampled, modelling.settings), record.direct)
-    return blend_weights(record.truth, record.direct.values, mapped)[1]
+    values = given.history.values[:, sample]
+    sampled = replace(given.history, stops=backtest.direct.stops, values=values)
+    mapped = fitted_values(survey(sampled, modelling.settings), backtest.direct)
+    return blend_weights(backtest.truth, backtest.direct.values, mapped)[1]
 
 
 def _mixed(direct: Forecast, mapped: Singles, weights: Singles) -> Forecast:
+    """The mean stays the baseline's, which alerts and totals go by."""
     weights = weights * (np.array(direct.methods) == "direct")
     move = blend(direct.median, mapped, weights).round() - direct.median
     labels = np.select(
@@ -105,7 +113,6 @@ def _mixed(direct: Forecast, mapped: Singles, weights: Singles) -> Forecast:
     )
     return replace(
         direct,
-        mean=blend(direct.mean, mapped, weights),
         median=direct.median + move,
         lower=(direct.lower + move).clip(0),
         upper=direct.upper + move,

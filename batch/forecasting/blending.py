@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tapshift.batch.arrays import Singles
+from tapshift.arrays import Singles
 
 _WEIGHTS = np.array([0, 0.25, 0.5, 0.75, 1], np.float32)
 # Among hundreds of stops some rivals win by luck, and maps are judged on days they were fitted on.

@@ -12,11 +12,11 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tapshift.batch.arrays import Singles
-from tapshift.batch.forecasting.clues import unit_of
-from tapshift.batch.forecasting.credibility import credible
+from tapshift.arrays import Singles
+from tapshift.batch.baseline.credibility import credible
+from tapshift.batch.baseline.profile import Profile
+from tapshift.batch.forecasting.features import unit_of
 from tapshift.batch.forecasting.hindcasts import Hindcast
-from tapshift.batch.forecasting.profile import Profile
 
 _HELD_OUT, _LEAST_HINDCASTS = 4, 9
 _LEAST_ROWS, _MOST_ROWS = 5_000, 50_000
@@ -34,26 +34,26 @@ class Booster:
         """None if there is too little to learn from, or the correction did no good."""
         if len(record) < _LEAST_HINDCASTS:
             return None
-        clues, target, _ = _examples(record[:-_HELD_OUT])
+        features, target, _ = _examples(record[:-_HELD_OUT])
         if len(target) < _LEAST_ROWS:
             return None
-        trial = _grow(clues, target)
-        clues, target, unit = _examples(record[-_HELD_OUT:])
-        errors = abs(target - _WEIGHTS[:, None] * _predict(trial, clues)) @ unit
+        trial = _grow(features, target)
+        features, target, unit = _examples(record[-_HELD_OUT:])
+        errors = abs(target - _WEIGHTS[:, None] * _predict(trial, features)) @ unit
         weight = float(_WEIGHTS[errors.argmin()])
         return cls(_grow(*_examples(record)[:2]), weight) if weight else None
 
     def correct(self, profile: Profile, median: Singles) -> Singles:
-        """Move the medians of the intervals that have clues towards the trees' own."""
-        mean = profile.mean[: len(profile.clues)]
+        """Move the medians of the intervals that have features towards the trees' own."""
+        mean = profile.mean[: len(profile.features)]
         cells = np.nonzero(mean > _LEAST_RIDERS)
-        boosted = mean[cells] + _predict(self.trees, profile.clues[cells]) * unit_of(mean[cells])
+        boosted = mean[cells] + _predict(self.trees, profile.features[cells]) * unit_of(mean[cells])
         corrected = median.copy()
         corrected[cells] += self.weight * (boosted - median[cells])
         return corrected
 
 
-def _grow(clues: Singles, target: Singles) -> Any:
+def _grow(features: Singles, target: Singles) -> Any:
     from sklearn.ensemble import HistGradientBoostingRegressor  # Slow to import.
 
     trees = HistGradientBoostingRegressor(
@@ -68,17 +68,19 @@ def _grow(clues: Singles, target: Singles) -> Any:
         random_state=0,
     )
     with threadpool_limits(1):  # More threads only spin on work this small.
-        return trees.fit(clues, target)
+        return trees.fit(features, target)
 
 
-def _predict(trees: Any, clues: Singles) -> Singles:
+def _predict(trees: Any, features: Singles) -> Singles:
     with threadpool_limits(1):
-        return trees.predict(clues).astype(np.float32) if len(clues) else np.empty(0, np.float32)
+        return (
+            trees.predict(features).astype(np.float32) if len(features) else np.empty(0, np.float32)
+        )
 
 
 def _examples(record: list[Hindcast]) -> tuple[Singles, Singles, Singles]:
     """Clues, targets and the targets' units, in riders."""
-    clues = np.concatenate([one.profile.clues for one in record])
+    features = np.concatenate([one.profile.features for one in record])
     mean = np.concatenate([one.profile.mean[one.lead == 0] for one in record])
     truth = np.concatenate([one.truth[one.lead == 0] for one in record])
     known = np.isfinite(truth)
@@ -87,4 +89,4 @@ def _examples(record: list[Hindcast]) -> tuple[Singles, Singles, Singles]:
     target = (truth * credible(expected, seen, 50) - mean) / unit
     chosen = np.random.default_rng(0).permutation(np.argwhere(known & (mean > _LEAST_RIDERS)))
     cells = tuple(chosen[:_MOST_ROWS].T)
-    return clues[cells], target[cells], unit[cells]
+    return features[cells], target[cells], unit[cells]

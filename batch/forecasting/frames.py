@@ -10,6 +10,7 @@ from tapshift.batch.forecasting.horizon import Horizon
 from tapshift.batch.forecasting.paper import paper_forecast
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.grid import Grid
+from tapshift.places import UNLOCATED
 
 Method = Literal["auto", "paper"]
 METHODS = {"auto": auto_forecast, "paper": paper_forecast}
@@ -37,6 +38,7 @@ def forecast(
     ('17 08:00', 'Rossio', 40.0)
     """
     minutes = HOUR_MINUTES if every == "hour" else DAY_MINUTES
+    counts = counts.with_columns(pl.col("stop").cast(pl.String).fill_null(UNLOCATED))
     history = Grid.from_frame(counts, calendar, minutes)
     # Half an interval more steps safely over a day that a clock change lengthened.
     start = start or history.intervals["time"][-1] + timedelta(minutes=1.5 * minutes)

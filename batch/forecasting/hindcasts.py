@@ -5,12 +5,14 @@ judged against them. Each is made at the same time of day as the real forecast.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from tapshift.batch.arrays import Indices, Singles
-from tapshift.batch.forecasting.days import Cells, DayTable
-from tapshift.batch.forecasting.profile import Profile, forecast_profile
+from tapshift.arrays import Indices, Singles
+from tapshift.batch.baseline.profile import Profile, forecast_profile
+from tapshift.batch.baseline.table import Cells, DayTable
+from tapshift.batch.forecasting.features import describe
 
 _LEAST_DAYS = 3  # A forecast from fewer says little about later ones.
 _ORIGINS = 21
@@ -29,17 +31,17 @@ def hindcasts(
     first_slot: int,
     days_ahead: int,
     *,
-    clued: bool = False,
+    described: bool = False,
     origins: int = _ORIGINS,
 ) -> list[Hindcast]:
     """Oldest first, each running `days_ahead` days from `first_slot` of a day."""
     slots = table.riders.shape[1]
     lead = np.arange(days_ahead * slots) // slots
     day, slot = np.divmod(first_slot + np.arange(days_ahead * slots), slots)
-    made = []
+    made, features = [], partial(describe, slots) if described else None
     for origin in table.days[_LEAST_DAYS:][-origins:].tolist():
         cells = Cells(origin + np.arange(day[-1] + 1), day, slot)
         truth, past = table.riders_in(cells), table.before(origin, first_slot)
         if np.isfinite(truth[:slots]).any() and np.isfinite(past.network).any():
-            made.append(Hindcast(cells, lead, forecast_profile(past, cells, slots * clued), truth))
+            made.append(Hindcast(cells, lead, forecast_profile(past, cells, features), truth))
     return made

@@ -35,3 +35,11 @@ class Horizon:
             return cls(calendar.start_of(local.date()), calendar.end_of(last))
         first = local.replace(minute=0, second=0, microsecond=0).astimezone(UTC)
         return cls(first, first + timedelta(hours=hours))
+
+
+def interval_start(instant: datetime, minutes: int, calendar: Calendar) -> datetime:
+    """When the interval that is under way at an instant began."""
+    start: datetime = calendar.intervals(instant, instant + timedelta(seconds=1), minutes)["time"][
+        0
+    ]
+    return start

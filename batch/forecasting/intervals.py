@@ -15,9 +15,9 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats, Indices, Mask, Singles
+from tapshift.arrays import Floats, Indices, Mask, Singles
+from tapshift.batch.baseline.profile import Profile
 from tapshift.batch.forecasting.hindcasts import Hindcast
-from tapshift.batch.forecasting.profile import Profile
 
 COVERAGE = 0.9
 BUSY_RIDERS = 20  # Coverage is judged from here up: whole numbers cover quieter hours too well.
@@ -29,14 +29,14 @@ _LEAST_COUNTS = 50, 50, 12  # To use a pool, from the most specific to the broad
 _UNTRIED_EXCESS = 0.3
 # Counts on one day share their surprises, so a few weeks understate how a new day can differ.
 # This standard deviation, as a share of the mean, shrinks with the root of the days tried.
-_NEW_DAY_DOUBT = 0.13
+_NEW_DAY_RISK = 0.13
 _HALF_LIFE = 10.0  # In hindcasts.
 
 
 @dataclass(frozen=True)
 class Spread:
     excess: Singles  # By days of lead, working or rest day, and size.
-    doubt: float
+    risk: float
 
     @classmethod
     def calibrate(cls, record: list[Hindcast], days_ahead: int) -> Self:
@@ -51,7 +51,7 @@ class Spread:
         excess[0] = np.nan_to_num(excess[0], nan=_UNTRIED_EXCESS)
         for lead in range(1, days_ahead):
             excess[lead] = np.where(np.isnan(excess[lead]), excess[lead - 1], excess[lead])
-        return cls(excess.clip(0), _NEW_DAY_DOUBT / (1 + len(record)) ** 0.5)
+        return cls(excess.clip(0), _NEW_DAY_RISK / (1 + len(record)) ** 0.5)
 
     def dispersion(self, profile: Profile, lead: Indices) -> Singles:
         """The variance over the mean, for intervals that lie `lead` whole days ahead."""
@@ -59,13 +59,13 @@ class Spread:
         size = np.digitize(mean, _SIZES).astype(np.int8)
         excess = self.excess[lead[:, None], profile.resting.astype(np.int8), size]
         dispersion: Singles = 1 + excess * profile.volatility**2 * np.sqrt(mean)
-        return dispersion + (profile.doubt**2 + self.doubt**2) * mean
+        return dispersion + (profile.risk**2 + self.risk**2) * mean
 
 
 def _implied(one: Hindcast, lead: int, age: int) -> tuple[Singles, Floats, Mask, Indices]:
     profile = one.profile
     cells = (one.lead == lead)[:, None] & np.isfinite(one.truth)
-    cells &= (profile.mean >= _LEAST_RIDERS) & (profile.doubt == 0)
+    cells &= (profile.mean >= _LEAST_RIDERS) & (profile.risk == 0)
     mean = profile.mean[cells]
     # Square roots make the count nearly normal, with a quarter of the dispersion as variance.
     needed = (2 * (np.sqrt(one.truth[cells] + 0.375) - np.sqrt(mean + 0.25)) / _Z) ** 2

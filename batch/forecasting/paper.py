@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from tapshift.batch.arrays import Mask
+from tapshift.arrays import Mask
 from tapshift.batch.forecasting.direct import direct_forecast
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.batch.salamanca import mapping

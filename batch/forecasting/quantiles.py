@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from tapshift.batch.arrays import Singles
+from tapshift.arrays import Singles
 
 
 def count_quantile(mean: Singles, dispersion: Singles, probability: float) -> Singles:

@@ -1,11 +1,12 @@
 """What every forecasting method returns."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Singles
+from tapshift.arrays import Mask, Singles
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,21 @@ class Forecast:
     lower: Singles
     upper: Singles
     methods: tuple[str, ...]
+
+    def narrowed(self, kept: Mask) -> Self:
+        columns = np.flatnonzero(kept)
+        stops, methods = (tuple(names[j] for j in columns) for names in (self.stops, self.methods))
+        mean, median, lower, upper = (riders[:, columns] for riders in self.arrays)
+        return type(self)(self.intervals, stops, mean, median, lower, upper, methods)
+
+    def beside(self, other: Self) -> Self:
+        mean, median, lower, upper = map(np.hstack, zip(self.arrays, other.arrays, strict=True))
+        stops, methods = self.stops + other.stops, self.methods + other.methods
+        return type(self)(self.intervals, stops, mean, median, lower, upper, methods)
+
+    @property
+    def arrays(self) -> tuple[Singles, Singles, Singles, Singles]:
+        return self.mean, self.median, self.lower, self.upper
 
     def frame(self) -> pl.DataFrame:
         """Rows of `time` (UTC), `stop`, `forecast`, `lower`, `upper`, `mean` and `method`."""

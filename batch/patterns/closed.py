@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.patterns.relations import Relations
 from tapshift.errors import LimitError
 

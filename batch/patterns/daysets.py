@@ -10,7 +10,7 @@ An array of day sets has one column for each set and one row for each word of 32
 import numpy as np
 from numpy.typing import NDArray
 
-from tapshift.batch.arrays import Mask
+from tapshift.arrays import Mask
 
 DaySets = NDArray[np.uint32]
 Sizes = NDArray[np.int16]

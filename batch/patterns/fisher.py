@@ -11,7 +11,7 @@ from math import comb
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 
 
 @lru_cache(maxsize=16)

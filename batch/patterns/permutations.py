@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import CACHED_CELLS, Floats
+from tapshift.arrays import CACHED_CELLS, Floats
 from tapshift.batch.patterns.daysets import DaySets, Sizes, pack, size
 from tapshift.batch.patterns.split import NO_SWAP, Split
 

@@ -14,7 +14,7 @@ from math import comb, exp, fsum, lgamma
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns.closed import closed_orders
 from tapshift.batch.patterns.daysets import size

@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tapshift.batch.arrays import CACHED_CELLS, Floats
+from tapshift.arrays import CACHED_CELLS, Floats
 from tapshift.batch.patterns.daysets import WORD_DAYS, DaySets, as_integers, pack, padded
 
 Places = NDArray[np.intp]

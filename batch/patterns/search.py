@@ -11,7 +11,7 @@ from concurrent.futures import Executor
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns.findings import (
     MOVERS_SCHEMA,

@@ -10,7 +10,7 @@ from math import ceil
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.patterns.daysets import DaySets, pack, size
 from tapshift.batch.patterns.fisher import fisher_tails
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.patterns.daysets import DaySets, size
 from tapshift.batch.patterns.permutations import DEALS, adjust, least_p
 from tapshift.batch.patterns.relations import Places, Ranks, Relations

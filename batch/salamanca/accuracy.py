@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Singles
+from tapshift.arrays import Singles
 from tapshift.batch.salamanca.state import State
 
 

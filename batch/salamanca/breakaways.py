@@ -4,7 +4,7 @@ from datetime import date
 
 import numpy as np
 
-from tapshift.batch.arrays import Singles
+from tapshift.arrays import Singles
 from tapshift.batch.salamanca.clustering import Clustering
 from tapshift.batch.salamanca.panel import Panel
 

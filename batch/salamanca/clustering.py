@@ -7,7 +7,7 @@ from datetime import date
 
 import numpy as np
 
-from tapshift.batch.arrays import Indices
+from tapshift.arrays import Indices
 from tapshift.batch.salamanca.hierarchy import grow
 from tapshift.batch.salamanca.panel import Panel
 from tapshift.batch.salamanca.rhythms import rhythms

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 
 _TINY = 1e-12
 

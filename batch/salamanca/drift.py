@@ -9,7 +9,7 @@ from datetime import date
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.mapping import through_maps
 from tapshift.batch.salamanca.panel import Panel

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats, Indices
+from tapshift.arrays import Floats, Indices
 from tapshift.batch.salamanca.sums import (
     CONSTANT,
     DEPTH,

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from tapshift.batch.salamanca.records import Record
+from tapshift.batch.salamanca.records import ClusterModel
 from tapshift.batch.salamanca.state import State
 from tapshift.batch.salamanca.survey import Survey
 from tapshift.settings.clusters import ClusterSettings
@@ -11,7 +11,7 @@ from tapshift.settings.clusters import ClusterSettings
 class Fit(State):
     settings: ClusterSettings
     survey: Survey
-    records: dict[int, Record]  # By cluster id.
+    records: dict[int, ClusterModel]  # By cluster id.
     seen: dict[date, int]  # A fingerprint of each day's counts, to notice amendments.
     search_id: int  # Differs between searches that had different counts or settings.
     searched_because: str

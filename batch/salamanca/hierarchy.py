@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats, Indices
+from tapshift.arrays import Floats, Indices
 
 ELBOW_CANDIDATES = 10
 # Linkage holds every pairwise distance, so a larger network's tree is grown from a sample.

@@ -6,10 +6,10 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats, Singles
+from tapshift.arrays import Floats, Singles
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.panel import WEEK_DAYS, cells_of
-from tapshift.batch.salamanca.records import Record
+from tapshift.batch.salamanca.records import ClusterModel
 from tapshift.batch.salamanca.survey import COINTEGRATED, NOT_TESTABLE, REPRESENTATIVE, Survey
 from tapshift.grid import Grid
 
@@ -79,7 +79,7 @@ def through_maps(
     return riders
 
 
-def _by_day(record: Record, days: Sequence[date], width: int) -> Floats:
+def _by_day(record: ClusterModel, days: Sequence[date], width: int) -> Floats:
     past = {window.day: window.forecast for window in record.windows}
     table = np.full((len(days), width), np.nan)
     for row, day in enumerate(days):

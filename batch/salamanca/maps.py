@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats, Mask
+from tapshift.arrays import Floats, Mask
 from tapshift.batch.salamanca.clustering import Clustering
 from tapshift.batch.salamanca.engle_granger import regress, residual_test
 from tapshift.batch.salamanca.johansen import trace_test

@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats, Indices, Singles
+from tapshift.arrays import Floats, Indices, Singles
+from tapshift.batch.baseline.table import spike_limits
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import InputError, NotEnoughDataError
 from tapshift.grid import Grid
@@ -61,14 +62,13 @@ class Panel:
 
     @classmethod
     def of(cls, history: Grid) -> Self:
-        """Every hour of the latest days. Hours before the grid starts or after it ends are NaN.
+        """Every hour of the latest days. Hours that the grid does not cover are NaN.
 
         When clocks change, a repeated hour keeps its first count and a skipped hour takes the
         count of the next, so that all days have one length.
         """
-        known = history.intervals.with_row_index("row").filter(
-            pl.Series(np.asarray(~np.isnan(history.values).all(axis=1)))
-        )
+        covered = pl.lit(pl.Series(np.asarray(~np.isnan(history.values).all(axis=1))))
+        known = history.intervals.with_row_index("row").filter(covered.any().over("day"))
         if known.is_empty():
             raise NotEnoughDataError("there are no counts at stops to analyse")
         oldest = known["day"][-1] - timedelta(days=spans_for(history.minutes).history)
@@ -82,6 +82,7 @@ class Panel:
         values = history.values[known["row"].to_numpy()[nearest]]
         values[(wanted < cells[0]) | (wanted > cells[-1])] = np.nan
         shaped = values.reshape(len(days), width, -1)
+        np.minimum(shaped, spike_limits(np.nan_to_num(shaped)), out=shaped)
         return cls(tuple(days), hours, history.stops, shaped, history.minutes, history.calendar)
 
     @property

@@ -9,7 +9,7 @@ from tapshift.batch.salamanca import screening
 from tapshift.batch.salamanca.drift import drift
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.panel import WEEK_DAYS, Panel
-from tapshift.batch.salamanca.records import Runner, blank_record
+from tapshift.batch.salamanca.records import Runner, blank_model
 from tapshift.batch.salamanca.survey import DEFAULTS, Survey, advance, survey
 from tapshift.errors import NotEnoughDataError
 from tapshift.execution import INLINE, Progress, no_progress
@@ -106,7 +106,7 @@ def _search(
     surveyed = survey(history, runner.settings, previous)
     panel = surveyed.panel(history)
     blanks = {
-        cluster.id: blank_record(cluster.representative)
+        cluster.id: blank_model(cluster.representative)
         for cluster in surveyed.clustering.clusters
         if only is None or cluster.id in only
     }

@@ -5,7 +5,7 @@ from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.models import MODELS, Parameters
 from tapshift.batch.salamanca.panel import Panel
 from tapshift.batch.salamanca.series import Series
@@ -20,7 +20,7 @@ _WEIGHED = 2
 _KEPT = 4
 
 
-class Record(State):
+class ClusterModel(State):
     """One cluster's. `parameters` holds the models still in play; None means not searched yet."""
 
     representative: str
@@ -30,8 +30,8 @@ class Record(State):
     ahead: Window | None  # The days to come, unless every model has dropped out.
 
 
-def blank_record(representative: str) -> Record:
-    return Record(
+def blank_model(representative: str) -> ClusterModel:
+    return ClusterModel(
         representative=representative,
         parameters=dict.fromkeys(MODELS),
         dropped={},
@@ -46,7 +46,9 @@ class Runner:
     executor: Executor
     progress: Progress
 
-    def extend(self, records: Mapping[int, Record], panel: Panel, since: date) -> dict[int, Record]:
+    def extend(
+        self, records: Mapping[int, ClusterModel], panel: Panel, since: date
+    ) -> dict[int, ClusterModel]:
         """Make the windows of the days from `since` afresh, and the forecast after the last."""
         if since in panel.days and all(_forecasts(record, since) for record in records.values()):
             records = {cluster: _settled(record, panel) for cluster, record in records.items()}
@@ -77,16 +79,16 @@ class Runner:
             for cluster, record in records.items()
         }
 
-    def _report(self, done: int, records: Mapping[int, Record]) -> None:
+    def _report(self, done: int, records: Mapping[int, ClusterModel]) -> None:
         total = sum(len(record.parameters) for record in records.values())
         self.progress("Fitting the representatives' models", done, total)
 
 
-def _forecasts(record: Record, day: date) -> bool:
+def _forecasts(record: ClusterModel, day: date) -> bool:
     return record.ahead is not None and record.ahead.day == day
 
 
-def _settled(record: Record, panel: Panel) -> Record:
+def _settled(record: ClusterModel, panel: Panel) -> ClusterModel:
     """Turn the first day of the standing forecast into a window, which saves fitting it again."""
     assert record.ahead
     first_day = {
@@ -97,15 +99,23 @@ def _settled(record: Record, panel: Panel) -> Record:
 
 
 def _window(
-    day: date, forecasts: dict[str, Floats], record: Record, panel: Panel, past: Sequence[Window]
+    day: date,
+    forecasts: dict[str, Floats],
+    record: ClusterModel,
+    panel: Panel,
+    past: Sequence[Window],
 ) -> Window:
     actual = panel.between(day, day).counts_at(record.representative).ravel()
     return combine(day, forecasts, actual, past[-_WEIGHED * panel.spans.scored :])
 
 
 def _extended(
-    record: Record, trials: Mapping[str, Trial], panel: Panel, origins: Sequence[date], since: date
-) -> Record:
+    record: ClusterModel,
+    trials: Mapping[str, Trial],
+    panel: Panel,
+    origins: Sequence[date],
+    since: date,
+) -> ClusterModel:
     failures = {name: trial.failure for name, trial in trials.items() if trial.failure}
     working = {name: trial for name, trial in trials.items() if name not in failures}
     windows = [window for window in record.windows if window.day < since]
@@ -115,7 +125,7 @@ def _extended(
             forecasts = {name: trial.forecasts[index] for name, trial in working.items()}
             windows.append(_window(day, forecasts, record, panel, windows))
         ahead = windows.pop()
-    return Record(
+    return ClusterModel(
         representative=record.representative,
         parameters={name: trial.parameters for name, trial in working.items()},
         dropped=record.dropped | failures,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats, Indices
+from tapshift.arrays import Floats, Indices
 from tapshift.batch.salamanca.panel import Panel
 
 _LAGS = 50

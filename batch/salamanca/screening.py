@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tapshift.batch.arrays import Mask
+from tapshift.arrays import Mask
 from tapshift.batch.salamanca.panel import WEEK_DAYS, Panel
 from tapshift.calendar import HOUR_MINUTES
 

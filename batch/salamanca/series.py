@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.panel import WEEK_DAYS, Panel
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 
 StoredFloats = Annotated[
     Floats,

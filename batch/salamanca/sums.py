@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.batch.arrays import Floats, Mask
+from tapshift.arrays import Floats, Mask
 
 MOST_LAGS = 7  # Of differences, in either test.
 DEPTH = MOST_LAGS + 1  # Of levels.

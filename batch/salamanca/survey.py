@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats, Indices
+from tapshift.arrays import Floats, Indices
 from tapshift.batch.salamanca import maps, screening
 from tapshift.batch.salamanca.breakaways import breakaways
 from tapshift.batch.salamanca.clustering import Clustering, cluster_stops

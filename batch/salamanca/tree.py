@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.state import State
 
 MOST_LEAVES = 60

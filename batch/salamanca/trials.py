@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.deadline import OutOfTime, cpu_limit
 from tapshift.batch.salamanca.models import Parameters, load_model
 from tapshift.batch.salamanca.series import Series

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.combinations import COMBINATIONS, mean
 from tapshift.batch.salamanca.state import State, StoredFloats
 

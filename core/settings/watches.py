@@ -33,6 +33,13 @@ class Selection(Section):
     measure: Measure = "entries"
     """Whether demand is entries, exits or their sum."""
 
+    def what(self) -> str:
+        """Such as "bus entries at 07-10"."""
+        measure = "entries and exits" if self.measure == "both" else self.measure
+        return " ".join(
+            filter(None, (self.mode, measure, f"at {self.hours}" if self.hours else ""))
+        )
+
 
 class PatternRules(Section):
     """What it takes for an order of places to count as broken."""

@@ -10,20 +10,18 @@ is all that tells them apart.
 """
 
 from datetime import timedelta
-from typing import Literal, get_args
+from typing import Literal
 
 from tapshift.calendar import DAY_MINUTES
-from tapshift.incidents import Change, Incident, Severity
+from tapshift.incidents import Change, Incident, rank
 from tapshift.service.workspace import Workspace
 from tapshift.store import outbox
-from tapshift.store.counts import FINE_MINUTES
 from tapshift.store.database import Transaction
 
 Age = Literal["current", "lagging", "stale"]
 
 HOLD = timedelta(minutes=1)
 _LONGEST_LAG = timedelta(hours=2)  # On top of two of the data's intervals.
-_RANK = get_args(Severity).index
 
 
 def announce(
@@ -41,7 +39,7 @@ def announce(
         destination.name
         for destination in destinations
         if destination.name not in told
-        and _RANK(incident.severity) >= _RANK(destination.least_severity)
+        and rank(incident.severity) >= rank(destination.least_severity)
     ]
     if change and (change != "updated" or _age(workspace, incident) != "stale"):
         outbox.enqueue(transaction, told, incident, change, now)
@@ -60,6 +58,4 @@ def _age(workspace: Workspace, incident: Incident) -> Age:
 
 def _interval_minutes(workspace: Workspace, incident: Incident) -> int:
     """How often new evidence about an incident can come."""
-    if incident.kind == "shift":
-        return DAY_MINUTES
-    return max([FINE_MINUTES, *workspace.history.days()["minutes"].tail(1)])
+    return DAY_MINUTES if incident.traits.lasting else workspace.history.days().minutes()

@@ -8,7 +8,7 @@ import polars as pl
 from tapshift.batch.salamanca import pipeline
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.errors import NotEnoughDataError
-from tapshift.service.analysis.clustering import (
+from tapshift.service.clustering import (
     StoredBacktest,
     backtest_history,
     read_history,

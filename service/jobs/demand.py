@@ -4,9 +4,9 @@ from collections.abc import Hashable
 
 import polars as pl
 
-from tapshift.service.detection.snapshot import Snapshot, snapshot
 from tapshift.service.metrics.demand import Demand, Place, read_demand, write_demand
 from tapshift.service.workspace import Workspace
+from tapshift.stream.detection.snapshot import Snapshot, snapshot
 
 # Modes and lines are named by the data, so a wrong mapping could make thousands.
 MOST_MODES = 20
@@ -24,10 +24,13 @@ class DemandJob:
     def run(self) -> bool:
         workspace = self._workspace
         # Live counts change all the time, but intervals come due only by the minute.
-        seen = workspace.clock.now().timestamp() // 60, workspace.history.days().height
+        seen = workspace.clock.now().timestamp() // 60, len(workspace.history.days())
         if seen == self._seen:
             return False
-        demand = _summary(snapshot(workspace), workspace.settings.metrics_stops)
+        demand = _summary(
+            snapshot(workspace.baselines, workspace.graces(), workspace.clock.now()),
+            workspace.settings.metrics_stops,
+        )
         with workspace.database.read() as reader:
             changed = demand != read_demand(reader)
         if changed:
@@ -40,16 +43,14 @@ class DemandJob:
 def _summary(state: Snapshot, most_stops: int) -> Demand:
     modes = _busiest(state.modes, "mode", MOST_MODES)
     graces = sorted(state.grace_seconds.items(), key=lambda grace: grace[0] not in modes)
-    judged = state.modes.drop_nulls("expected")
-    whole = judged if judged.height else state.modes
     return Demand(
         learning=state.learning is not None,
         judged_until=state.as_of,
         window_seconds=state.window_minutes * 60,
         grace_seconds=dict(graces[:MOST_MODES]),
         network=Place(
-            observed=whole["observed"].sum(),
-            expected=judged["expected"].sum() if judged.height else None,
+            observed=state.modes["observed"].sum(),
+            expected=None if state.learning else state.modes["expected"].sum(),
         ),
         modes=modes,
         lines=_busiest(state.lines, "line", MOST_LINES),

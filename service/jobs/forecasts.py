@@ -2,26 +2,27 @@
 
 import hashlib
 from datetime import date, timedelta
+from functools import partial
 
 import polars as pl
 
 from tapshift.batch.forecasting.auto import auto_forecast
 from tapshift.batch.forecasting.direct import direct_forecast
 from tapshift.batch.forecasting.horizon import MOST_DAYS_AHEAD
+from tapshift.batch.forecasting.places import forecast_places
+from tapshift.batch.forecasting.rows import packed, unpacked
 from tapshift.batch.forecasting.scoring import RUNNING_DAYS, running_ratio, score
-from tapshift.batch.salamanca.fitted import Fit
 from tapshift.calendar import Calendar
 from tapshift.errors import NotEnoughDataError
 from tapshift.periods import Period
-from tapshift.service.analysis.clustering import stored_fit
-from tapshift.service.analysis.days import whole_days
-from tapshift.service.forecasts.past import Extent, disrupted
-from tapshift.service.forecasts.rows import packed, unpacked
+from tapshift.places import UNLOCATED, SeriesKind
+from tapshift.service.clustering import fresh_fit
 from tapshift.service.workspace import Workspace
 from tapshift.store import forecasts as stored
 from tapshift.store.clusters import read_result
-from tapshift.store.incidents import read_incidents
+from tapshift.store.incidents import count_changes, read_accepted_ids
 from tapshift.store.plans import read_plans
+from tapshift.stream.expectations import Basis, coarse_minutes
 
 
 class ForecastJob:
@@ -33,7 +34,7 @@ class ForecastJob:
 
     def run(self) -> bool:
         calendar = self._workspace.history.calendar()
-        days = whole_days(self._workspace, calendar)
+        days = self._workspace.whole_days().frame
         if days.is_empty():
             return False
         with self._workspace.database.read() as reader:
@@ -51,9 +52,10 @@ class ForecastJob:
             previous = stored.read_issue(reader)
         if previous and previous.inputs == inputs:
             return False
+        minutes = coarse_minutes(days["minutes"][-1])
         try:
-            minutes, rows = self._forecast(origin, calendar)
-        except NotEnoughDataError:  # Only exits so far, or only taps without a stop.
+            rows = self._forecast(origin, minutes, calendar)
+        except NotEnoughDataError:  # Only exits so far.
             return False
         now = workspace.clock.now()
         issue = stored.Issue(origin=origin, minutes=minutes, made_at=now, inputs=inputs)
@@ -65,37 +67,27 @@ class ForecastJob:
         """A digest of all that the forecast depends on."""
         start = calendar.start_of(origin)
         with self._workspace.database.read() as reader:
-            incidents = read_incidents(reader, active_after=start - timedelta(days=RUNNING_DAYS))
             parts = [
                 (origin, days["revision"].max()),
                 (calendar.timezone, calendar.country, sorted(calendar.extra_holidays)),
-                [one.id for one in incidents if one.resolved_at and one.resolved_at <= start],
-                [plan.id for plan in read_plans(reader) if plan.end <= start],
+                (count_changes(reader, start), read_accepted_ids(reader)),
+                [plan.id for plan in read_plans(reader) if plan.start < start],
                 read_result(reader, "fit"),
             ]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
-    def _forecast(self, origin: date, calendar: Calendar) -> tuple[int, pl.DataFrame]:
-        workspace, extent = self._workspace, Extent.of(self._workspace.history)
-        start = calendar.start_of(origin)
+    def _forecast(self, origin: date, minutes: int, calendar: Calendar) -> pl.DataFrame:
+        workspace, start = self._workspace, calendar.start_of(origin)
         end = calendar.start_of(origin + timedelta(days=MOST_DAYS_AHEAD))
-        minutes = extent.minutes(start)
-        history = extent.grid("stop", minutes, start)
-        exclude, fit = disrupted(workspace, history, start), self._fresh_fit(origin, minutes)
-        if fit:
-            stops = workspace.compute(auto_forecast, history, start, end, exclude=exclude, fit=fit)
-        else:  # The cluster job's next fit brings this job back.
-            stops = workspace.compute(direct_forecast, history, start, end, exclude=exclude)
-        history = extent.grid(None, minutes, start)
-        exclude = disrupted(workspace, history, start)
-        network = workspace.compute(direct_forecast, history, start, end, exclude=exclude)
+        basis = Basis.read(workspace.history, workspace.database, start, minutes)
+        fit = fresh_fit(workspace, basis)  # Without one, the cluster job's next brings this back.
+        forecaster = partial(auto_forecast, fit=fit) if fit else direct_forecast
+        kinds: list[SeriesKind] = ["stop", "network"]
+        stops, network = workspace.compute(
+            forecast_places, basis.past(), start, end, kinds, forecaster
+        )
         whole = packed(network).with_columns(stop=pl.lit(None, pl.String))
-        return minutes, pl.concat([packed(stops), whole])
-
-    def _fresh_fit(self, origin: date, minutes: int) -> Fit | None:
-        fit = stored_fit(self._workspace)
-        fresh = fit and fit.survey.minutes == minutes and (origin - fit.last_day).days == 1
-        return fit if fresh else None
+        return pl.concat([packed(stops), whole])
 
     def _score(self, days: pl.DataFrame, calendar: Calendar) -> bool:
         workspace = self._workspace
@@ -106,7 +98,9 @@ class ForecastJob:
             due = stored.read_unscored(reader, days.filter(pl.col("minutes") <= issue.minutes))
         for day, revision, origins in due:
             counts = workspace.history.counts("stop", issue.minutes, Period(day, day))
-            counts = counts.select("time", stop="place", actual="entries")
+            counts = counts.select(
+                "time", stop=pl.col("place").fill_null(UNLOCATED), actual="entries"
+            )
             with workspace.database.read() as reader:
                 served = (stored.read_stops_forecast(reader, origin, day) for origin in origins)
                 sums = [score(unpacked(rows, issue.minutes, calendar), counts) for rows in served]

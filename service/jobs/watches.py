@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from datetime import date, timedelta
+from functools import partial
 
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns import Findings
+from tapshift.batch.patterns.shifts.judging import Judgement
+from tapshift.batch.patterns.shifts.moves import WatchState
 from tapshift.errors import InputError, NotEnoughDataError
-from tapshift.service.analysis.watched import Inputs, Totals, Watched, read_inputs
-from tapshift.service.incidents.ledger import record
-from tapshift.service.incidents.shifts.judging import Judgement
-from tapshift.service.incidents.shifts.moves import WatchState
-from tapshift.service.incidents.shifts.telling import ended
+from tapshift.service.incidents.lifecycle import Lifecycle, record
+from tapshift.service.jobs.watched import Inputs, StoredWatch, Totals, read_inputs
 from tapshift.service.workspace import Workspace
 from tapshift.store import watches as stored
 from tapshift.store.incidents import read_incident
@@ -33,7 +33,7 @@ class WatchJob:
         if inputs == self._seen:
             return False
         watches = [
-            Watched(self._workspace, name, watch, inputs, self._totals[name])
+            StoredWatch(self._workspace, name, watch, inputs, self._totals[name])
             for name, watch in self._workspace.settings.watches.items()
         ]
         states = self._states(watches)
@@ -47,7 +47,7 @@ class WatchJob:
         self._seen = inputs
         return True
 
-    def _states(self, watches: list[Watched]) -> dict[str, WatchState]:
+    def _states(self, watches: list[StoredWatch]) -> dict[str, WatchState]:
         """Each watch's state. One that was changed starts afresh, and one that was removed ends."""
         with self._workspace.database.read() as reader:
             texts = stored.read_states(reader)
@@ -71,10 +71,10 @@ class WatchJob:
         with workspace.database.write() as transaction:
             for shift in state.shifts:
                 incident = read_incident(transaction, shift.id)
-                record(workspace, transaction, ended(incident, workspace.clock.now(), why))
+                record(workspace, transaction, incident.ended(workspace.clock.now(), why))
             stored.forget_watch(transaction, name)
 
-    def _amend(self, watched: Watched, state: WatchState) -> None:
+    def _amend(self, watched: StoredWatch, state: WatchState) -> None:
         """Search again the past windows whose days have changed, and judge again the last one."""
         with self._workspace.database.read() as reader:
             searched = stored.read_windows(reader, watched.name)
@@ -93,22 +93,23 @@ class WatchJob:
             elif fingerprint != known.get(day):
                 self._search(watched, day)
 
-    def _judge(self, watched: Watched, state: WatchState, day: date) -> None:
+    def _judge(self, watched: StoredWatch, state: WatchState, day: date) -> None:
         judgement = Judgement(watched, state, day)
         window = watched.windows.get(day)
         table, found = self._search(watched, day) if window else (None, Findings())
-        judgement.follow_open_shifts(comparable=table is not None)
+        lifecycle, ids = Lifecycle(self._workspace), [shift.id for shift in state.shifts]
+        judgement.close_accepted(lifecycle.accepted(ids, watched.judged_at(day)))
+        if table:
+            judgement.follow_open_shifts()
         if window:
             state.last_window, state.judged = day, watched.fingerprint(window)
             if table:
                 judgement.take_movers(window, table, found.movers)
         state.through = max(state.through, day)
-        with self._workspace.database.write() as transaction:
-            for incident in judgement.incidents():
-                record(self._workspace, transaction, incident)
-            stored.write_state(transaction, watched.name, state.model_dump_json())
+        save = partial(stored.write_state, watch=watched.name, state=state.model_dump_json())
+        lifecycle.record(judgement.incidents(), save)
 
-    def _search(self, watched: Watched, day: date) -> tuple[DemandTable | None, Findings]:
+    def _search(self, watched: StoredWatch, day: date) -> tuple[DemandTable | None, Findings]:
         """Store a window's result. A watch that cannot be answered says why, and stops no other."""
         window, demand = watched.windows[day], watched.demand
         try:

@@ -10,7 +10,7 @@ from pydantic import Field
 from tapshift.calendar import INSTANT
 from tapshift.incidents import Incident, IncidentKind
 from tapshift.periods import Period
-from tapshift.service.incidents import ledger
+from tapshift.service.incidents import lifecycle
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
@@ -114,11 +114,11 @@ def show(workspace: Workspace, options: IncidentOptions) -> Report:
 
 
 def acknowledge(workspace: Workspace, options: IncidentOptions) -> Report:
-    return _report_one(ledger.acknowledge(workspace, options.id))
+    return _report_one(lifecycle.acknowledge(workspace, options.id))
 
 
 def accept(workspace: Workspace, options: IncidentOptions) -> Report:
-    return _report_one(ledger.accept(workspace, options.id))
+    return _report_one(lifecycle.accept(workspace, options.id))
 
 
 def _report_one(incident: Incident) -> Report:

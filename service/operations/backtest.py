@@ -8,9 +8,9 @@ from pydantic import Field
 
 from tapshift.batch.salamanca.accuracy import NetworkErrors
 from tapshift.batch.salamanca.fitted import Fit
-from tapshift.batch.salamanca.records import Record
+from tapshift.batch.salamanca.records import ClusterModel
 from tapshift.batch.salamanca.windows import Window, scores
-from tapshift.service.analysis.clustering import (
+from tapshift.service.clustering import (
     SurveyOptions,
     backtest_history,
     required_fit,
@@ -78,7 +78,7 @@ def _was_scored(day: date, fit: Fit) -> bool:
 
 
 def _details(
-    workspace: Workspace, fit: Fit, record: Record, windows: Sequence[Window]
+    workspace: Workspace, fit: Fit, record: ClusterModel, windows: Sequence[Window]
 ) -> dict[str, object]:
     last = windows[-1] if windows else None
     return {
@@ -110,7 +110,7 @@ def _network_block(network: NetworkErrors | None) -> Block:
     return Block("Whole network", [sentence], table)
 
 
-def _remarks(record: Record, windows: Sequence[Window]) -> list[str]:
+def _remarks(record: ClusterModel, windows: Sequence[Window]) -> list[str]:
     remarks = [f"{model} dropped out: {reason}." for model, reason in record.dropped.items()]
     if windows:
         last = windows[-1]

@@ -6,7 +6,7 @@ from tapshift.batch.salamanca.clustering import Cluster
 from tapshift.batch.salamanca.panel import WEEK_DAYS, spans_for
 from tapshift.batch.salamanca.survey import Survey
 from tapshift.batch.salamanca.tree import Node
-from tapshift.service.analysis.clustering import (
+from tapshift.service.clustering import (
     SurveyOptions,
     named,
     riders_at,

@@ -8,7 +8,7 @@ from tapshift.batch.salamanca.breakaways import RECENT_DAYS
 from tapshift.batch.salamanca.johansen import CRITICAL_TRACES
 from tapshift.batch.salamanca.survey import Survey
 from tapshift.errors import NotFoundError
-from tapshift.service.analysis.clustering import (
+from tapshift.service.clustering import (
     SurveyOptions,
     named,
     riders_at,

@@ -10,9 +10,9 @@ from tapshift.batch.comparison import compare_periods, compare_shares, hourly_pr
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns.sentences import days_compared
 from tapshift.calendar import DAY_MINUTES
-from tapshift.places import UNASSIGNED, PlaceKind
-from tapshift.service.analysis.selection import Demand, TwoPeriods
+from tapshift.places import UNASSIGNED, SeriesKind
 from tapshift.service.report import Block, Report
+from tapshift.service.selection import Demand, TwoPeriods
 from tapshift.service.workspace import Workspace
 from tapshift.settings.watches import Selection
 from tapshift.wording import capitalised, counted, riders_changed
@@ -82,15 +82,15 @@ def _totals(table: DemandTable, demand: Demand) -> DemandTable:
     """Of the chosen places, or else of the network, with taps that have no place."""
     if demand.selection.only:
         return replace(table, places=(_TOTAL,), values=table.values.sum(axis=1, keepdims=True))
-    return _by(None, table, demand, _TOTAL)
+    return _by("network", table, demand, _TOTAL)
 
 
 def _by(
-    kind: PlaceKind | None, table: DemandTable, demand: Demand, rest: str | None = None
+    kind: SeriesKind, table: DemandTable, demand: Demand, rest: str | None = None
 ) -> DemandTable:
     """The same days by another kind of place. `rest` names the riders that have none."""
     days = table.baseline_days, table.current_days
-    place = pl.col("place").fill_null(pl.lit(rest, pl.String))
+    place = pl.col("place").replace("", None).fill_null(pl.lit(rest, pl.String))
     return DemandTable.on_days(demand.riders(kind, *days).with_columns(place), *days)
 
 
@@ -114,11 +114,11 @@ def _mode_shares(table: DemandTable, demand: Demand) -> pl.DataFrame:
 def _profiles(places: DemandTable, totals: DemandTable, demand: Demand) -> dict[str, Any]:
     """Riders by hour at those places and in total, unless some days were only counted whole."""
     days, selection = (places.baseline_days, places.current_days), demand.selection
-    daily = demand.workspace.history.days().filter(minutes=DAY_MINUTES)["day"]
+    daily = demand.workspace.history.days().frame.filter(minutes=DAY_MINUTES)["day"]
     if daily.is_in([*days[0], *days[1]]).any():
         return {"profiles": None, "total_profile": None}
     each = demand.riders(selection.by, *days, hourly=True, only=places.places)
-    by = selection.by if selection.only else None
+    by: SeriesKind = selection.by if selection.only else "network"
     everyone = demand.riders(by, *days, hourly=True, only=selection.only)
     profiles = hourly_profiles(each, places, demand.calendar).rename({"place": "stop"})
     total = hourly_profiles(everyone.with_columns(place=pl.lit(_TOTAL)), totals, demand.calendar)
@@ -132,7 +132,7 @@ def _summary(
     total: dict[str, Any], places: pl.DataFrame, table: DemandTable, demand: Demand
 ) -> str:
     change = riders_changed(total["baseline_mean"], total["current_mean"])
-    summary = f"{capitalised(demand.what())} went {change}, over {days_compared(table)}."
+    summary = f"{capitalised(demand.selection.what())} went {change}, over {days_compared(table)}."
     if places["p_value"].is_null().all():
         return summary
     changes = places.filter("significant")["difference"]

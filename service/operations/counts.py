@@ -35,10 +35,10 @@ def counts(workspace: Workspace, options: CountsOptions) -> Report:
     period = Period(options.first, options.last)
     if options.every == "hour":
         workspace.history.require_hourly(period)
-    by = None if options.by == "network" else options.by
+    by = options.by
     minutes = HOUR_MINUTES if options.every == "hour" else DAY_MINUTES
     sums = workspace.history.counts(by, minutes, period, only=options.only)
     place = pl.col("place").fill_null(UNLOCATED if by == "stop" else UNASSIGNED)
-    places = [place.alias(by)] if by else []
+    places = [place.alias(by)] if by != "network" else []
     rows = sums.sort("time", "place", nulls_last=True).select("time", *places, "entries", "exits")
     return Report(rows, notes=["There are no counts to show."] if rows.is_empty() else [])

@@ -1,27 +1,23 @@
-"""Observed and expected riders around an incident."""
+"""Observed and expected riders around an incident, by the baseline that it was judged by."""
 
-from collections.abc import Iterator
-from datetime import date, timedelta
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
-from tapshift.batch.forecasting.direct import HISTORY_DAYS, expected_riders
+from tapshift.arrays import Values
 from tapshift.calendar import DAY_MINUTES, INSTANT
-from tapshift.grid import Grid
 from tapshift.incidents import Incident
 from tapshift.periods import Period
-from tapshift.service.detection.counts import aligned, read_grid
-from tapshift.service.detection.outlooks import Outlooks, interval_minutes, shared_outlooks
-from tapshift.service.detection.places import POOLS, is_pool
-from tapshift.service.detection.schedule import data_ends
+from tapshift.places import NETWORK, UNASSIGNED, Place
 from tapshift.service.operations.alerts import IncidentOptions
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.store.incidents import read_incident
-from tapshift.stream.detection.outlook import Values
+from tapshift.stream.detection.baselines import Baselines
 
-_WHOLE = ""  # Stands for the network, or for the modes that an incident is about.
 _MARGIN = timedelta(hours=3)
 _LONGEST_BY_INTERVAL = timedelta(days=2)
 _MARGIN_DAYS = timedelta(days=14)
@@ -35,17 +31,22 @@ _SCHEMA = pl.Schema(
 def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
     with workspace.database.read() as reader:
         incident = read_incident(reader, options.id)
-    days, calendar = workspace.history.days(), workspace.history.calendar()
-    minutes = interval_minutes(days, calendar.day_of(incident.since))
-    lasted = (incident.resolved_at or incident.updated_at) - incident.since
-    if incident.kind == "shift" or lasted > _LONGEST_BY_INTERVAL:
+    history, stops = workspace.history, incident.stops[:_MOST_STOPS]
+    minutes = history.days().minutes(history.calendar().day_of(incident.since))
+    if incident.traits.lasting or incident.updated_at - incident.since > _LONGEST_BY_INTERVAL:
         minutes = DAY_MINUTES
-    stops = incident.stops[:_MOST_STOPS]
-    places = [_WHOLE, *dict.fromkeys(stop.stop for stop in stops)]
-    series = _by_day if minutes == DAY_MINUTES else _by_interval
-    rows = pl.concat([pl.DataFrame(schema=_SCHEMA), *series(workspace, incident, places)])
-
+    # Looking far back must not push today's work out of the shared cache.
+    recent = workspace.clock.now() - incident.updated_at < _LONGEST_BY_INTERVAL
+    baselines = workspace.baselines if recent else Baselines(history, workspace.database)
     main = _main_places(incident)
+    places = list(dict.fromkeys([*main, *(stop.stop for stop in stops)]))
+    series = _by_day if minutes == DAY_MINUTES else _by_interval
+    rows = pl.concat([pl.DataFrame(schema=_SCHEMA), *series(baselines, incident, places)])
+    ended = pl.col("time") <= pl.lit(workspace.clock.now() - timedelta(minutes=minutes)).cast(
+        INSTANT
+    )
+    rows = rows.filter(ended)
+
     total = (
         rows.filter(pl.col("stop").is_in(main))
         .group_by("time")
@@ -55,6 +56,7 @@ def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
         )
         .sort("time")
     )
+    rows = rows.with_columns(pl.col("expected").round(1))
     document = {
         **incident.model_dump(include={"id", "kind", "since", "resolved_at"}),
         "minutes": minutes,
@@ -71,69 +73,67 @@ def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
 
 def _main_places(incident: Incident) -> list[str]:
     """Those whose sum tells the story: not where riders went, nor routes beside their stops."""
-    if incident.kind in ("network", "feed") or not incident.stops:
-        return [_WHOLE]
-    direction = {"drop": "down", "surge": "up"}.get(incident.kind, incident.stops[0].direction)
-    moved = [stop.stop for stop in incident.stops if stop.direction == direction]
-    return [place for place in moved if not is_pool(place)] or moved
+    moved = [stop.stop for stop in incident.moved]
+    named = UNASSIGNED not in incident.modes
+    modes = [str(Place("mode", mode)) for mode in incident.modes if named]
+    return (
+        [place for place in moved if Place.parse(place).kind == "stop"]
+        or moved
+        or modes
+        or [NETWORK]
+    )
 
 
 def _by_interval(
-    workspace: Workspace, incident: Incident, places: list[str]
+    baselines: Baselines, incident: Incident, places: list[str]
 ) -> Iterator[pl.DataFrame]:
-    """Against the very outlooks that the detector judged by."""
-    history, now = workspace.history, workspace.clock.now()
-    calendar, days = history.calendar(), history.days()
-    start = incident.since - _MARGIN
-    end = min((incident.resolved_at or incident.updated_at) + _MARGIN, now)
-    # Looking far back must not push today's work out of the shared store.
-    recent = now - start < _LONGEST_BY_INTERVAL
-    outlooks = shared_outlooks(workspace) if recent else Outlooks()
+    calendar = baselines.history.calendar()
+    start, end = incident.since - _MARGIN, incident.updated_at + _MARGIN
     for day in Period(calendar.day_of(start), calendar.day_of(end)).days():
-        if not (outlook := outlooks.of(workspace, days, day)):
-            continue
-        edges = outlook.edges
+        baseline = baselines.of(day)
+        edges = baseline.edges if baseline else ()
         rows = [row for row in range(len(edges) - 1) if start < edges[row + 1] <= end]
-        if not rows:
+        if not (baseline and rows):
             continue
-        grid = read_grid(
-            history, outlook.pools, outlook.minutes, edges[rows[0]], edges[rows[-1] + 1]
-        )
-        observed = aligned(grid.values, grid.stops, places)
-        expected = np.zeros((len(rows), len(places)))
-        for lane in outlook.lanes:
-            expected += aligned(lane.each.expected[rows], lane.places, places)
-            if not incident.modes or set(lane.modes) <= set(incident.modes):
-                observed[:, 0] += aligned(grid.values, grid.stops, lane.places) @ lane.counted
-                expected[:, 0] += lane.whole.expected[rows, 0]
-        yield _rows(grid, places, observed, expected)
+        span = edges[rows[0]], edges[rows[-1] + 1]
+        heard = baselines.history.heard(baseline.kinds, baseline.minutes, *span)
+        observed, expected = heard.at(places).copy(), np.zeros((len(rows), len(places)))
+        for group in baseline.groups:
+            usual = replace(heard, stops=group.places, values=group.each.expected[rows].astype("f"))
+            expected += usual.at(places)
+            if incident.traits.whole_modes and set(group.modes) <= set(
+                incident.modes or group.modes
+            ):
+                observed[:, 0] += list(map(group.heard, heard.at(group.places), usual.values))
+                expected[:, 0] += group.whole.expected[rows, 0]
+        yield _rows(heard.intervals["time"], places, observed, expected)
 
 
-def _by_day(workspace: Workspace, incident: Incident, places: list[str]) -> Iterator[pl.DataFrame]:
-    """Against a forecast from before the incident began."""
-    history, calendar = workspace.history, workspace.history.calendar()
-    days = history.days()
-    began = calendar.day_of(incident.since)
-    before = days["day"].filter(days["day"] < began)
-    if before.is_empty():
+def _by_day(baselines: Baselines, incident: Incident, places: list[str]) -> Iterator[pl.DataFrame]:
+    """The baseline follows a lasting change, so that is held against the forecast as it began."""
+    history, calendar = baselines.history, baselines.history.calendar()
+    days, began = history.days(), calendar.day_of(incident.since)
+    if not days or began <= days.first:
         return
-    first: date = max(began - _MARGIN_DAYS, before[len(before) // 2] + timedelta(days=1))
-    last = calendar.day_of(incident.resolved_at or incident.updated_at) + _MARGIN_DAYS
-    start = calendar.start_of(first)
-    end = min(calendar.end_of(min(last, began + _LONGEST_DAYS)), data_ends(days, calendar))
-    end = max(calendar.start_of(calendar.day_of(end)), calendar.end_of(began))
-    pools = POOLS if any(map(is_pool, places)) else ()
-    grid = read_grid(history, pools, DAY_MINUTES, start - timedelta(days=HISTORY_DAYS), end)
-    values = aligned(grid.values, grid.stops, places)
-    values[:, 0] = grid.values @ np.array([not is_pool(place) for place in grid.stops])
-    values[~grid.intervals["day"].is_in(days["day"].to_list()).to_numpy()] = np.nan
-    chosen = Grid(grid.intervals, tuple(places), values, DAY_MINUTES, calendar)
-    shown = chosen.between(start, None)
-    yield _rows(shown, places, shown.values, expected_riders(chosen, start, end).values)
+    first = max(began - _MARGIN_DAYS, days.first + timedelta(days=1))
+    last = min(calendar.day_of(incident.updated_at) + _MARGIN_DAYS, began + _LONGEST_DAYS)
+    period = Period(first, max(min(last, days.last), began))
+    basis = baselines.basis(period.last)
+    daily = period.days()[: (began - first).days] if incident.traits.lasting else period.days()
+    expectations = baselines.expectations(basis, daily)
+    if incident.traits.lasting:
+        then = basis.on(began)
+        expectations.append(then.past().expect(then.start, calendar.end_of(period.last)))
+    expected = np.vstack([one.at(places, basis.hierarchy).by_day() for one in expectations])
+    kinds = sorted({Place.parse(place).kind for place in places})
+    grid = history.grid(kinds, DAY_MINUTES, calendar.start_of(first), calendar.end_of(period.last))
+    yield _rows(grid.intervals["time"], places, grid.at(places), expected)
 
 
-def _rows(grid: Grid, places: list[str], observed: Values, expected: Values) -> pl.DataFrame:
+def _rows(
+    times: pl.Series, places: Sequence[str], observed: Values, expected: Values
+) -> pl.DataFrame:
     row, column = np.indices(observed.shape).reshape(2, -1)
-    figures = (part.ravel().astype(np.float64).round(1) for part in (observed, expected))
-    columns = grid.intervals["time"].gather(row), pl.Series(places).gather(column), *figures
+    figures = (part.ravel().astype(np.float64) for part in (observed, expected))
+    columns = times.gather(row), pl.Series(places).gather(column), *figures
     return pl.DataFrame(dict(zip(_SCHEMA, columns, strict=True)), _SCHEMA, nan_to_null=True)

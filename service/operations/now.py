@@ -3,14 +3,12 @@
 import polars as pl
 
 from tapshift.calendar import DAY_MINUTES
-from tapshift.service.detection.snapshot import Snapshot, snapshot
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
+from tapshift.stream.detection.snapshot import Snapshot, snapshot
 
-__all__ = ["NowOptions", "Snapshot", "now", "snapshot"]
-
-_STOPS_SHOWN = 10
+_PLACES_SHOWN = 10
 
 
 class NowOptions(Section):
@@ -18,7 +16,7 @@ class NowOptions(Section):
 
 
 def now(workspace: Workspace, options: NowOptions) -> Report:
-    state = snapshot(workspace)
+    state = snapshot(workspace.baselines, workspace.graces(), workspace.clock.now())
     return Report(state.stops, document=vars(state), blocks=_blocks(state))
 
 
@@ -31,13 +29,16 @@ def _blocks(state: Snapshot) -> list[Block]:
     if state.learning:
         return [Block(title, [f"{riders}.", state.learning])]
     span = "over the day" if state.window_minutes == DAY_MINUTES else "in the last hour"
-    furthest = state.stops.drop_nulls("score").top_k(_STOPS_SHOWN, by=pl.col("score").abs())
-    furthest = furthest.sort(pl.col("score").abs(), descending=True)
-    return [
+    blocks = [
         Block(title, [f"{riders}, against {so_far['expected'].sum():,.0f} expected."]),
         Block(f"Modes, {span}", table=_readable(state.modes)),
-        Block(f"Stops furthest from normal, {span}", table=_readable(furthest.drop("lat", "lon"))),
     ]
+    for kind, places in ("Stops", state.stops.drop("lat", "lon")), ("Routes", state.routes):
+        furthest = places.drop_nulls("score").sort(-pl.col("score").abs(), maintain_order=True)
+        if furthest.height:
+            table = _readable(furthest.head(_PLACES_SHOWN))
+            blocks.append(Block(f"{kind} furthest from normal, {span}", table=table))
+    return blocks
 
 
 def _readable(places: pl.DataFrame) -> pl.DataFrame:

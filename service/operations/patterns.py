@@ -5,8 +5,8 @@ import polars as pl
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns import Findings, find_all_patterns
 from tapshift.batch.patterns.sentences import days_compared
-from tapshift.service.analysis.selection import Demand, TwoPeriods
 from tapshift.service.report import Block, Report
+from tapshift.service.selection import Demand, TwoPeriods
 from tapshift.service.workspace import Workspace
 from tapshift.settings.watches import PatternRules, Selection
 from tapshift.wording import counted
@@ -74,7 +74,9 @@ def _summary(found: Findings, table: DemandTable, demand: Demand) -> str:
     if not found.conclusive:
         return f"{days} of {places} cannot show whether any changed rank."
     moved = f"{found.movers.height:,}" if found.movers.height else "None"
-    return f"{moved} of {places} changed rank significantly by {demand.what()}, over {days}."
+    return (
+        f"{moved} of {places} changed rank significantly by {demand.selection.what()}, over {days}."
+    )
 
 
 def _drawn(found: Findings, table: DemandTable, demand: Demand) -> pl.DataFrame:

@@ -3,26 +3,25 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 from pydantic import Field
 
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.errors import InputError, LimitError, NotFoundError
-from tapshift.periods import Period
+from tapshift.periods import Period, instant
+from tapshift.plans import Plan, PlanKind
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import CommaList, Section
 from tapshift.store.database import Transaction
-from tapshift.store.detection import read_service
 from tapshift.store.network import read_calendar, write_calendar
-from tapshift.store.plans import Plan, PlanKind, delete_plan, read_plans, write_plan
+from tapshift.store.plans import delete_plan, read_plans, write_plan
 
 _COLUMNS = pl.Schema(
     {name: INSTANT if name in ("start", "end") else pl.String() for name in Plan.model_fields}
 )
-_YEARS = range(1970, 2200)
 _LONGEST_HOLIDAY = timedelta(days=31)
 
 
@@ -64,8 +63,8 @@ def plans(workspace: Workspace, options: PlansOptions) -> Report:
 
 def add(workspace: Workspace, options: AddOptions) -> Report:
     calendar = workspace.history.calendar()
-    start = _instant(options.first, calendar, ends=False)
-    end = _instant(options.last or str(calendar.day_of(start)), calendar, ends=True)
+    start = instant(options.first, calendar, ends=False)
+    end = instant(options.last or str(calendar.day_of(start)), calendar, ends=True)
     if end <= start:
         raise InputError("the plan ends before it starts: give a later --to")
     stops = _stops(workspace, options)
@@ -87,25 +86,12 @@ def remove(workspace: Workspace, options: RemoveOptions) -> Report:
     return replace(_report(workspace, [plan], "Removed."), document=plan)
 
 
-def _instant(text: str, calendar: Calendar, *, ends: bool) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        moment = None
-    if moment is None or moment.year not in _YEARS:
-        raise InputError(f"{text!r} is not a day or a time: write 2025-06-07 or 2025-06-07T22:00")
-    if len(text.strip()) <= len("2025-06-07"):
-        return (calendar.end_of if ends else calendar.start_of)(moment.date())
-    return moment.replace(tzinfo=moment.tzinfo or calendar.zone).astimezone(UTC)
-
-
 def _stops(workspace: Workspace, options: AddOptions) -> tuple[str, ...]:
     """A misspelt stop would excuse nothing, and nobody would know until the pager went off."""
     if not (options.stop or options.line):
         return ()
     described = workspace.history.stops().frame
-    with workspace.database.read() as reader:
-        served = read_service(reader, Period(date.min, date.max)).drop_nulls("stop")
+    served = workspace.history.service().drop_nulls("stop")
     station_of = dict(described.select("stop", pl.coalesce("station", "stop").alias("of")).rows())
     known = {*station_of, *served["stop"]}
     if unknown := [stop for stop in options.stop if known and stop not in known]:

@@ -5,14 +5,11 @@ from datetime import date, datetime, timedelta
 
 from pydantic import Field
 
+from tapshift.batch.baseline.expected import DAYS_TO_LEARN
 from tapshift.clock import ManualClock
 from tapshift.errors import NotEnoughDataError
 from tapshift.incidents import Incident
 from tapshift.periods import Period
-from tapshift.service.detection.expectations import DAYS_TO_LEARN, window_before
-from tapshift.service.detection.feeds import LEAST_GRACE, Graces
-from tapshift.service.detection.outlooks import days_to_learn_from
-from tapshift.service.detection.schedule import data_ends
 from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.jobs.roster import incident_jobs
 from tapshift.service.operations.alerts import report_incidents
@@ -21,6 +18,8 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings.detection import DetectionSettings
 from tapshift.store.incidents import read_incidents
 from tapshift.store.opening import open_database
+from tapshift.stream.detection.baselines import days_to_learn_from
+from tapshift.stream.detection.graces import LEAST_GRACE
 
 _WARM_UP = timedelta(days=7)
 
@@ -35,13 +34,13 @@ class ReplayOptions(DetectionSettings):
 
 def replay(workspace: Workspace, options: ReplayOptions) -> Report:
     asked, days = Period(options.first, options.last), workspace.history.days()
-    if days.is_empty() or asked.last < days["day"][0] or days["day"][-1] < asked.first:
-        held = "none" if days.is_empty() else f"{days['day'][0]}..{days['day'][-1]}"
+    if not days or asked.last < days.first or days.last < asked.first:
+        held = "none" if not days else f"{days.first}..{days.last}"
         raise NotEnoughDataError(
             f"there are no counts to replay in {asked}: the database has {held}"
         )
-    period = Period(max(asked.first, days["day"][0]), min(asked.last, days["day"][-1]))
-    end = data_ends(days, workspace.history.calendar())
+    period = Period(max(asked.first, days.first), min(asked.last, days.last))
+    end = days.end
     chosen = options.model_dump(include=set(DetectionSettings.model_fields))
     tuned = replace(workspace, settings=workspace.settings.model_copy(update=chosen))
     incidents = _rehearse(tuned, period, end)
@@ -55,11 +54,7 @@ def replay(workspace: Workspace, options: ReplayOptions) -> Report:
     ]
     if period != asked:
         notes.append(f"Replayed {period}, since the counts go no further.")
-    learning = [
-        day
-        for day in period.days()
-        if window_before(days_to_learn_from(days, day), day).height < DAYS_TO_LEARN
-    ]
+    learning = [day for day in period.days() if len(days_to_learn_from(days, day)) < DAYS_TO_LEARN]
     if learning:
         notes.append(
             f"Still learning on {len(learning)} of the days, up to {learning[-1]}: "
@@ -70,7 +65,7 @@ def replay(workspace: Workspace, options: ReplayOptions) -> Report:
 
 def _rehearse(workspace: Workspace, period: Period, end: datetime) -> list[Incident]:
     """Run the service's own jobs on a scratch database, moving their clock a day at a time."""
-    calendar, graces = workspace.history.calendar(), Graces.read(workspace)
+    calendar, graces = workspace.history.calendar(), workspace.graces()
     grace = max(LEAST_GRACE, *(graces.of((mode,)) for mode in ["", *graces.by_mode]))
     days = Period(period.first - _WARM_UP, period.last).days()
     clock = ManualClock(calendar.start_of(days[0]))

@@ -1,14 +1,17 @@
 """The forecasts that the service stored, and how they did."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 
 import polars as pl
 from pydantic import Field
 
+from tapshift.batch.forecasting.horizon import interval_start
+from tapshift.batch.forecasting.rows import unpacked
+from tapshift.calendar import INSTANT
 from tapshift.errors import NotEnoughDataError, NotFoundError
 from tapshift.periods import Period
-from tapshift.service.forecasts.rows import unpacked
+from tapshift.places import UNLOCATED, SeriesKind
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
@@ -62,23 +65,19 @@ def served(workspace: Workspace, options: ServedOptions) -> Report:
 
 
 def _actuals(workspace: Workspace, issue: Issue, stop: str | None, period: Period) -> pl.DataFrame:
-    """Entries in each finished interval of the days with data, where no row means none."""
+    """Entries in each finished interval that the data covers."""
     history, calendar = workspace.history, workspace.history.calendar()
-    days = history.days().filter(
-        pl.col("day").is_between(period.first, period.last), pl.col("minutes") <= issue.minutes
-    )
-    end = calendar.end_of(period.last)
-    intervals = calendar.intervals(calendar.start_of(period.first), end, issue.minutes)
-    finished = intervals.filter(
-        pl.col("time").shift(-1, fill_value=end) <= workspace.clock.now(),
-        pl.col("day").is_in(days["day"].to_list()),
-        pl.col("time") <= pl.lit(days["newest"]).max(),
-    )
-    only = (stop,) if stop else ()
-    counts = history.counts("stop" if stop else None, issue.minutes, period, only=only)
-    return finished.join(counts, "time", "left").select(
-        "time", actual=pl.col("entries").fill_null(0)
-    )
+    start, days = calendar.start_of(period.first), history.days()
+    ends = days.end + timedelta(minutes=issue.minutes) - timedelta.resolution if days else start
+    end = interval_start(min(ends, workspace.clock.now()), issue.minutes, calendar)
+    if end <= start:
+        return pl.DataFrame(schema={"time": INSTANT, "actual": pl.Int64})
+    kind: SeriesKind = "unlocated" if stop == UNLOCATED else "stop" if stop else "network"
+    only = (stop,) if stop and kind == "stop" else ()
+    heard = history.heard([kind], issue.minutes, start, end, only=only)
+    total = replace(heard, stops=("",), values=heard.values.sum(axis=1, keepdims=True))
+    actual = pl.Series(history.days(end).masked(total).values[:, 0], nan_to_null=True)
+    return heard.intervals.select("time", actual=actual.cast(pl.Int64))
 
 
 def scores(workspace: Workspace, options: ScoresOptions) -> Report:

@@ -132,7 +132,7 @@ def _source(
 
 
 def _stored(workspace: Workspace) -> dict[str, Any]:
-    days = workspace.history.days()
+    days = workspace.history.days().frame
     return {
         "timezone": workspace.history.calendar().timezone,
         "days": days.height,

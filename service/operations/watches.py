@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 from pydantic import Field
 
+from tapshift.batch.patterns.shifts.moves import WatchState
 from tapshift.errors import NotFoundError
-from tapshift.service.incidents.shifts.moves import WatchState
 from tapshift.service.operations.patterns import blocks_of
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace

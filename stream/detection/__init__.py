@@ -1,4 +1,5 @@
-"""The live detector: state machines that turn intervals of counts into episodes.
+"""The live detector, which holds each interval against the baseline and tells of what departs.
 
-Nothing here reads a database or a clock, so a replay and the service run the same steps.
+`runner` reads the store and steps the `Detector`, whose state machines read nothing themselves. A
+replay runs the same steps with another `Feed`.
 """

@@ -1,27 +1,27 @@
-"""The detector's whole state, and the step that moves it on by one interval of one lane."""
+"""The detector's whole state, and the step that moves it on by one interval of one group."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 
 from pydantic import TypeAdapter
 
-from tapshift.store.plans import Plan
+from tapshift.plans import Plan
+from tapshift.stream.detection.baseline import DayBaseline, ModeGroup
 from tapshift.stream.detection.episodes import Episode, Flag
-from tapshift.stream.detection.excuses import Excuses
 from tapshift.stream.detection.grouping import Grouping
 from tapshift.stream.detection.monitor import Monitor
-from tapshift.stream.detection.outlook import Lane, Outlook
 from tapshift.stream.detection.readings import Interval
-from tapshift.stream.detection.silence import is_silent
+from tapshift.stream.detection.suppression import Suppression
 
-_SHORT_BELOW = 0.8
+_SHORT_BELOW = 0.8  # With more of its riders than this, a group is judged despite a broken feed.
+_CLOCK_SLACK = timedelta(minutes=5)  # A smaller step back is soon made up.
 
 
 @dataclass
 class Detector:
-    """A monitor for each lane, and the open episodes. A new lane is judged from `cursor` on."""
+    """A monitor for each group, and the open episodes. A new group is judged from `cursor` on."""
 
     cursor: datetime
     monitors: dict[str, Monitor] = field(default_factory=dict)
@@ -39,35 +39,50 @@ class Detector:
     def judged_until(self) -> datetime:
         return min((monitor.cursor for monitor in self.monitors.values()), default=self.cursor)
 
-    def cursor_of(self, lane: Lane) -> datetime:
-        return self.monitors[lane.name].cursor if lane.name in self.monitors else self.cursor
+    def cursor_of(self, group: ModeGroup) -> datetime:
+        return self.monitors[group.name].cursor if group.name in self.monitors else self.cursor
 
     def standing(self) -> Iterable[Flag]:
         return (flag for episode in self.episodes for flag in episode.flags if not flag.ending)
 
-    def pass_over(self, until: datetime, but: Iterable[Lane] = ()) -> None:
-        """Give up on the intervals before a time, in all lanes but some."""
-        spared = {lane.name for lane in but}
+    def pass_over(self, until: datetime, but: Iterable[ModeGroup] = ()) -> None:
+        """Give up on the intervals before a time, in all groups but some."""
+        spared = {group.name for group in but}
         if spared <= self.monitors.keys():
             self.cursor = max(self.cursor, until)
         for name in self.monitors.keys() - spared:
             self.monitors[name].cursor = max(self.monitors[name].cursor, until)
 
-    def begin(self, outlook: Outlook) -> None:
-        """Take up an outlook's lanes. A flagged place follows its lane, if that has changed."""
-        for lane in outlook.lanes:
-            self.monitors.setdefault(lane.name, Monitor(self.cursor))
+    def rewind(self, now: datetime) -> list[Episode]:
+        """Undo what was judged by a clock that ran ahead. Return the episodes that this ends."""
+        if (
+            max([self.cursor, *(one.cursor for one in self.monitors.values())])
+            <= now + _CLOCK_SLACK
+        ):
+            return []
+        self.cursor = min(self.cursor, now)
+        self.monitors = {name: Monitor(min(one.cursor, now)) for name, one in self.monitors.items()}
+        for episode in self.episodes:
+            episode.updated_at = min(episode.updated_at, max(now, episode.opened_at))
+            if any(flag.subject == "silence" and flag.until > now for flag in episode.flags):
+                episode.end("mistimed")
+        return self.sweep()
+
+    def begin(self, baseline: DayBaseline) -> None:
+        """Take up a day's groups. A flagged place follows its group, if that has changed."""
+        for group in baseline.groups:
+            self.monitors.setdefault(group.name, Monitor(self.cursor))
         for flag in self.standing():
             if flag.place:
-                homes = (lane.name for lane in outlook.lanes if flag.place in lane.column_of)
-                flag.lane = next(homes, flag.lane)
+                homes = (group.name for group in baseline.groups if flag.place in group.column_of)
+                flag.group = next(homes, flag.group)
 
-    def accept(self, chosen: Callable[[Episode], bool]) -> list[Episode]:
-        """End the chosen episodes as the new normal, and return them."""
-        for episode in filter(chosen, self.episodes):
+    def accept(self, ids: Collection[str]) -> list[Episode]:
+        """End these episodes as the new normal, and return them."""
+        for episode in (episode for episode in self.episodes if episode.id in ids):
             for flag in episode.flags:
                 if flag.subject == "silence" and not flag.ending:
-                    self.monitors[flag.lane].silence.accepted = True
+                    self.monitors[flag.group].silence.accepted = True
                 self.rejects_accepted |= flag.subject == "rejects" and not flag.ending
             episode.end("accepted")
         return self.sweep()
@@ -83,21 +98,21 @@ class Detector:
     ) -> list[Episode]:
         """Judge an interval at the time `now`. Return the episodes that opened, grew or ended.
 
-        Unless the lane is `fed` live, an empty interval is a gap between files, and no fault.
+        Unless the group is `fed` live, an empty interval is a gap between files, and no fault.
         """
-        outlook, lane = interval.outlook, interval.lane
-        monitor = self.monitors[lane.name]
-        monitor.follow(lane)
-        if self._blind(interval) or (not fed and is_silent(lane, interval.row, interval.heard)):
+        baseline, group = interval.baseline, interval.group
+        monitor = self.monitors[group.name]
+        monitor.follow(group)
+        if self._blind(interval) or (not fed and interval.is_silent):
             monitor.skip(interval)
             return []
-        standing = [flag for flag in self.standing() if _lies_in(flag, lane)]
+        standing = [flag for flag in self.standing() if _lies_in(flag, group)]
         for episode in self.episodes:
-            if any(flag.lane == lane.name for flag in episode.flags):
+            if any(flag.group == group.name for flag in episode.flags):
                 episode.updated_at = max(now, episode.updated_at)
-        excuses = Excuses.of(plans, lane, outlook.geography, interval.start, interval.end)
-        raised = monitor.judge(interval, standing, excuses, sensitivity)
-        grouping = Grouping(outlook.geography, timedelta(minutes=outlook.minutes))
+        suppression = Suppression.of(plans, group, baseline.geography, interval.start, interval.end)
+        raised = monitor.judge(interval, standing, suppression, sensitivity)
+        grouping = Grouping(baseline.geography, timedelta(minutes=baseline.minutes))
         grown = grouping.add(raised, self.episodes, now) if raised else []
         for episode in grown:
             episode.updated_at = max(now, episode.updated_at)
@@ -113,20 +128,23 @@ class Detector:
 
     def _blind(self, interval: Interval) -> bool:
         """Whether a fault of the feed, known from elsewhere, spoils this interval's counts."""
-        lane = interval.lane
-        short = interval.heard < _SHORT_BELOW * lane.whole.expected[interval.row, 0]
+        group = interval.group
+        short = interval.heard < _SHORT_BELOW * group.whole.expected[interval.row, 0]
         return bool(short) and any(
             flag.since < interval.end
             and (interval.start < flag.until or not flag.ending)
-            and (flag.subject == "rejects" or (flag.lane != lane.name and flag.lane in lane.modes))
+            and (
+                flag.subject == "rejects"
+                or (flag.group != group.name and flag.group in group.modes)
+            )
             for episode in self.episodes
             if episode.kind == "feed"
             for flag in episode.flags
         )
 
 
-def _lies_in(flag: Flag, lane: Lane) -> bool:
-    return flag.lane == lane.name and (not flag.place or flag.place in lane.column_of)
+def _lies_in(flag: Flag, group: ModeGroup) -> bool:
+    return flag.group == group.name and (not flag.place or flag.place in group.column_of)
 
 
 @cache

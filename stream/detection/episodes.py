@@ -8,20 +8,20 @@ from tapshift.incidents import incident_id
 from tapshift.places import Direction
 
 EpisodeKind = Literal["drop", "surge", "network", "feed"]
-# A place, a lane's common level, a lane's silence, or records that cannot be used.
+# A place, a group's common level, a group's silence, or records that cannot be used.
 Subject = Literal["place", "level", "silence", "rejects"]
-Ending = Literal["recovered", "late", "planned", "accepted", "released"]
+Ending = Literal["recovered", "late", "planned", "accepted", "released", "mistimed"]
 
-_COLLAPSED_BELOW = 0.15
+_COLLAPSED_BELOW = 0.15  # Leaves room for staff, and for riders who tap at a shut gate.
 
 
 @dataclass
 class Flag:
     """One thing that is off. Its figures run from `since` to `until`, the end of the last interval
-    in which it still was; later intervals wait in the `doubtful` figures."""
+    in which it still was; later intervals wait in the `pending` figures."""
 
     subject: Subject
-    lane: str
+    group: str
     place: str  # Empty unless the subject is a place.
     direction: Direction
     since: datetime
@@ -29,8 +29,8 @@ class Flag:
     until: datetime
     observed: float
     expected: float
-    doubtful_observed: float = 0
-    doubtful_expected: float = 0
+    pending_observed: float = 0
+    pending_expected: float = 0
     ending: Ending | None = None
     cause: str = ""
 
@@ -39,12 +39,12 @@ class Flag:
         return self.observed < _COLLAPSED_BELOW * self.expected
 
     def extend(self, observed: float, expected: float, end: datetime, *, still_off: bool) -> None:
-        self.doubtful_observed += observed
-        self.doubtful_expected += expected
+        self.pending_observed += observed
+        self.pending_expected += expected
         if still_off:
-            self.observed += self.doubtful_observed
-            self.expected += self.doubtful_expected
-            self.doubtful_observed = self.doubtful_expected = 0
+            self.observed += self.pending_observed
+            self.expected += self.pending_expected
+            self.pending_observed = self.pending_expected = 0
             self.until = end
 
 
@@ -60,7 +60,7 @@ class Episode:
     @property
     def id(self) -> str:
         first = self.flags[0]
-        return incident_id(self.kind, f"{first.lane}/{first.place}", first.detected_at)
+        return incident_id(self.kind, f"{first.group}/{first.place}", first.detected_at)
 
     @property
     def direction(self) -> Direction:

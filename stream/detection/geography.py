@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _METRES_A_DEGREE = 111_200
-_A_WALK_METRES = 800
-_FURTHEST_NEIGHBOUR_METRES = 5000
-_SPACINGS_IN_REACH = 3.5
+# A longer reach joins more of one disruption, and more that are separate.
+_A_WALK_METRES, _FURTHEST_NEIGHBOUR_METRES, _SPACINGS_IN_REACH = 800, 5000, 3.5
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from datetime import datetime, timedelta
 from tapshift.stream.detection.episodes import Episode, EpisodeKind, Flag
 from tapshift.stream.detection.geography import Geography
 
-_TOGETHER = timedelta(minutes=30)
-_SPREADING = timedelta(hours=2)
-_WIDESPREAD_PLACES = 25
+# Longer spans split fewer disruptions in two, and join more that are unrelated.
+_TOGETHER, _SPREADING = timedelta(minutes=30), timedelta(hours=2)
+_WIDESPREAD_PLACES = 25  # So many at once have one cause, wherever they lie.
 _KINDS: dict[str, EpisodeKind] = {
     "level": "network",
     "silence": "feed",
@@ -63,8 +63,8 @@ class Grouping:
         if episode.kind == "network":
             # Places never all move by the same amount, but a later closure is news of its own.
             with_it = self._within(_SPREADING, flag, episode.flags[0])
-            in_lane = any(level.lane == flag.lane for level in episode.main)
-            return in_lane and (with_it or not flag.collapsed)
+            in_group = any(level.group == flag.group for level in episode.main)
+            return in_group and (with_it or not flag.collapsed)
         return episode.kind != "feed" and any(self._linked(flag, other) for other in members)
 
     def _linked(self, flag: Flag, other: Flag) -> bool:

@@ -6,84 +6,95 @@ from functools import cached_property
 
 import numpy as np
 
+from tapshift.arrays import Mask, Values
 from tapshift.calendar import HOUR_MINUTES
-from tapshift.stream.detection.evidence import STRAY_RIDERS, Reading
-from tapshift.stream.detection.outlook import Flags, Lane, Outlook, Values
+from tapshift.coverage import SILENT_SHARE
+from tapshift.stream.detection.baseline import DayBaseline, ModeGroup
+from tapshift.stream.detection.cusum import STRAY_RIDERS, Reading
 
 # Holidays are few and unlike each other, so their forecasts deserve less trust.
 _FIRST_HOLIDAYS_PLACE_LEEWAY = 1.2
 _HOLIDAY_LEVEL_LEEWAY = 1.5
 
-_TILT_PER_HOUR = 0.3
-_TILT_LARGEST_PULL = 0.2
-_LARGEST_TILT = 0.4
-_TILT_RIDERS_AN_HOUR = 80
+# Quicker or further drift means fewer false alarms, but hides a change that builds up slowly.
+_DRIFT_PER_HOUR, _DRIFT_LARGEST_PULL, _LARGEST_DRIFT = 0.3, 0.2, 0.4
+_DRIFT_RIDERS_AN_HOUR = 80  # A place this busy drifts at half the rate; quieter ones show chance.
 
 _MEDIAN_SQUARED_NORMAL = 0.455
-_FEWEST_PLACES_A_SIDE = 10
-_FEWEST_RIDERS_TO_TELL = 3
+# With fewer places or riders than these, the median error is itself too noisy to go by.
+_FEWEST_PLACES_A_SIDE, _FEWEST_RIDERS_TO_TELL = 10, 3
 
 
 @dataclass(frozen=True)
 class Interval:
-    """The riders observed at a lane's places in one row of an outlook."""
+    """The riders observed at a group's places in one row of a day."""
 
-    outlook: Outlook
-    lane: Lane
+    baseline: DayBaseline
+    group: ModeGroup
     row: int
     observed: Values
 
     @property
     def start(self) -> datetime:
-        return self.outlook.edges[self.row]
+        return self.baseline.edges[self.row]
 
     @property
     def end(self) -> datetime:
-        return self.outlook.edges[self.row + 1]
+        return self.baseline.edges[self.row + 1]
 
     @property
     def expected(self) -> Values:
-        expected: Values = self.lane.each.expected[self.row]
+        expected: Values = self.group.each.expected[self.row]
         return expected
 
     @cached_property
     def heard(self) -> float:
-        return float(self.observed[self.lane.counted].sum())
+        return self.group.heard(self.observed, self.expected)
+
+    @property
+    def is_silent(self) -> bool:
+        return self.heard <= SILENT_SHARE * float(self.group.whole.expected[self.row, 0])
 
     def of_level(self, level: float) -> Reading:
-        whole = self.lane.whole
+        whole = self.group.whole
         low = high = expected = whole.expected[self.row]
-        if self.outlook.holiday:
+        if self.baseline.holiday:
             low = expected / _HOLIDAY_LEVEL_LEEWAY
-            high = np.maximum(expected * _HOLIDAY_LEVEL_LEEWAY, self.lane.working_day[self.row])
-        figures = np.array([self.heard]), expected, level * expected
+            high = np.maximum(expected * _HOLIDAY_LEVEL_LEEWAY, self.group.working_day[self.row])
+        # The network has moved only as far as both most of its places and its total have.
+        tested = np.median([expected, level * expected, [self.heard]], axis=0)
+        figures = np.array([self.heard]), expected, tested
         spread = whole.below[self.row], whole.above[self.row]
         return Reading(self.start.timestamp(), *figures, low, high, *spread)
 
-    def of_places(self, level: float, tilt: Values, usable: Flags) -> Reading:
+    def of_places(self, level: float, drift: Values, usable: Mask) -> Reading:
         """A place that merely fails to follow the rest is not disrupted, so the level counts in
         full only where it excuses a change."""
-        leeway = _FIRST_HOLIDAYS_PLACE_LEEWAY if self.outlook.holiday == "unfamiliar" else 1
-        usual = self.expected * np.exp(tilt)
+        leeway = _FIRST_HOLIDAYS_PLACE_LEEWAY if self.baseline.holiday == "unfamiliar" else 1
+        usual = self.expected * np.exp(drift)
         low = usual * (min(level, level**0.5) / leeway)
         high = usual * (max(level, level**0.5) * leeway)
-        below, above = self.lane.each.below[self.row], self.lane.each.above[self.row]
-        unrest = _unrest(self.observed[usable], usual[usable] * level, (below + above)[usable] / 2)
+        below, above = self.group.each.below[self.row], self.group.each.above[self.row]
+        inflation = _variance_inflation(
+            self.observed[usable], usual[usable] * level, (below + above)[usable] / 2
+        )
         figures = self.observed, self.expected, self.observed
-        return Reading(self.start.timestamp(), *figures, low, high, below * unrest, above * unrest)
+        return Reading(
+            self.start.timestamp(), *figures, low, high, below * inflation, above * inflation
+        )
 
-    def tilted(self, level: float, tilt: Values) -> Values:
+    def drifted(self, level: float, drift: Values) -> Values:
         """Follow each place's slow drift through the day, so that only a break stands out."""
-        hours = min(self.outlook.minutes / HOUR_MINUTES, 1)
+        hours = min(self.baseline.minutes / HOUR_MINUTES, 1)
         mean = self.expected * level + STRAY_RIDERS
-        gap = np.log((self.observed + STRAY_RIDERS) / mean) - tilt
-        rate = (1 - (1 - _TILT_PER_HOUR) ** hours) * mean / (mean + _TILT_RIDERS_AN_HOUR * hours)
-        pull = np.clip(gap, -_TILT_LARGEST_PULL, _TILT_LARGEST_PULL)
-        tilted: Values = np.clip(tilt + rate * pull, -_LARGEST_TILT, _LARGEST_TILT)
-        return tilted
+        gap = np.log((self.observed + STRAY_RIDERS) / mean) - drift
+        rate = (1 - (1 - _DRIFT_PER_HOUR) ** hours) * mean / (mean + _DRIFT_RIDERS_AN_HOUR * hours)
+        pull = np.clip(gap, -_DRIFT_LARGEST_PULL, _DRIFT_LARGEST_PULL)
+        drifted: Values = np.clip(drift + rate * pull, -_LARGEST_DRIFT, _LARGEST_DRIFT)
+        return drifted
 
 
-def _unrest(observed: Values, mean: Values, spread: Values) -> float:
+def _variance_inflation(observed: Values, mean: Values, spread: Values) -> float:
     """How many times their usual variance the places are showing: on a day like no other, all
     forecasts are poor. The calmer side decides, since a disruption unsettles only one."""
     telling = mean > _FEWEST_RIDERS_TO_TELL

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from tapshift.incidents import AffectedStop, Incident
-from tapshift.service.incidents.ledger import record
+from tapshift.service.incidents.lifecycle import record
 from tapshift.service.jobs.delivery import DeliveryJob
 from tapshift.settings import Settings
 from tapshift.store.outbox import read_deliveries

@@ -33,4 +33,4 @@ def stored(workspace, minutes=60, by="stop", measure="entries"):
 
 
 def total(workspace, measure="entries"):
-    return workspace.history.counts(None, 1440)[measure].sum()
+    return workspace.history.counts("network", 1440)[measure].sum()

@@ -11,6 +11,7 @@ from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.simulator.demand import Disruption
 from tapshift.store.incidents import read_incidents
+from tapshift.stream.detection.snapshot import snapshot
 from tapshift.stream.ingest.batch import Batch
 
 LISBON = Calendar("Europe/Lisbon", "PT")
@@ -94,6 +95,10 @@ class Town:
         self.workspace.clock.time = now
         self.job.run()
         return self.incidents()
+
+    def snapshot(self):
+        workspace = self.workspace
+        return snapshot(workspace.baselines, workspace.graces(), workspace.clock.now())
 
     def incidents(self):
         with self.workspace.database.read() as reader:

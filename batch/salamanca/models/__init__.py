@@ -3,7 +3,7 @@
 import pkgutil
 from typing import Any, Protocol
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.series import Series
 
 Parameters = dict[str, Any]

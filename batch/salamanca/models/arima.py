@@ -11,7 +11,7 @@ array([10., 50., 20.])
 import numpy as np
 from statsforecast.models import ARIMA, AutoARIMA
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
 

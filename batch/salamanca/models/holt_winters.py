@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
 

@@ -14,7 +14,7 @@ from itertools import product
 import numpy as np
 from sklearn.svm import SVR
 
-from tapshift.batch.arrays import Floats, Indices
+from tapshift.arrays import Floats, Indices
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.models.tuning import best_on_last_season
 from tapshift.batch.salamanca.panel import WEEK_DAYS

@@ -15,7 +15,7 @@ from scipy.special import boxcox1p, inv_boxcox1p
 from scipy.stats import boxcox_llf
 from statsforecast.tbats import find_harmonics, tbats_model_generator
 
-from tapshift.batch.arrays import Floats
+from tapshift.arrays import Floats
 from tapshift.batch.salamanca.models import Parameters
 from tapshift.batch.salamanca.series import Series
 

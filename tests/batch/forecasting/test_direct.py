@@ -237,6 +237,7 @@ def test_any_history_gives_finite_ordered_riders(seed):
     history.values[0, 0] += 1
     if seed % 4 == 0:
         history = daily(history)
+        history.values[0] = np.nan_to_num(history.values[0])
     history.values[1:][random.random(len(history.values) - 1) < random.choice([0, 0.3])] = np.nan
     exclude = random.random(history.values.shape) < random.choice([0, 0.3, 1])
     start = history.intervals["time"][-1] + timedelta(hours=int(random.integers(25, 60)))

@@ -1,18 +1,16 @@
 from dataclasses import replace
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
 
+from tapshift.batch.baseline.expected import ForecastInput
+from tapshift.batch.baseline.smoothing import smooth
 from tapshift.batch.forecasting.boosting import Booster
-from tapshift.batch.forecasting.direct import Question
-from tapshift.batch.forecasting.exclusions import incident_mask
+from tapshift.batch.forecasting.direct import sample_of, trials
 from tapshift.batch.forecasting.quantiles import count_quantile
 from tapshift.batch.forecasting.scoring import running_ratio, score
-from tapshift.batch.forecasting.smoothing import smooth
-from tests.support.alerting import incident
 from tests.support.ridership import at, error, sampled, true_means
 
 
@@ -39,8 +37,8 @@ def test_smoothing_follows_a_wandering_level_and_averages_a_steady_one():
 
 @pytest.fixture(scope="module")
 def record():
-    question = Question.pose(sampled(true_means(21, stops=40)), at(21, 3), at(22, 3), None)
-    return question.hindcasts(question.sample(), clued=True)
+    given = ForecastInput.of(sampled(true_means(21, stops=40)), at(21, 3), at(22, 3), None)
+    return trials(given, sample_of(given), boost=True)
 
 
 def with_busy_hours_raised(hindcast):
@@ -56,26 +54,6 @@ def test_boosting_learns_a_bias_that_the_profile_has(record):
 
 def test_boosting_is_dropped_when_its_lesson_no_longer_holds(record):
     assert Booster.fit([*map(with_busy_hours_raised, record[:-4]), *record[-4:]]) is None
-
-
-@pytest.mark.parametrize(
-    ("fields", "columns"),
-    [
-        ({"kind": "drop"}, [1]),
-        ({"kind": "feed"}, [0, 1, 2]),
-        ({"kind": "drop", "accepted": True}, []),
-        ({"kind": "shift"}, []),
-    ],
-)
-def test_an_incident_masks_the_hours_it_touched(fields, columns):
-    history, since = true_means(1, stops=3), at(0, 8) + timedelta(minutes=45)
-    one = incident(since)
-    stops = [one.stops[0].model_copy(update={"stop": stop}) for stop in ("s001", "gone")]
-    one = one.model_copy(
-        update={"since": since, "resolved_at": at(0, 10), "stops": stops, **fields}
-    )
-    marked = np.argwhere(incident_mask(history, [one])).tolist()
-    assert marked == [[row, column] for row in (5, 6) for column in columns]
 
 
 def test_scores_count_a_missing_row_as_no_riders_and_judge_busy_hours_only():

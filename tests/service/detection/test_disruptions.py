@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from pydantic import SecretStr
 
-from tapshift.service.incidents import ledger
+from tapshift.service.incidents import lifecycle
 from tapshift.service.jobs.delivery import DeliveryJob
 from tapshift.store.incidents import read_events
 from tests.support.needs import eventually
@@ -106,7 +106,7 @@ def test_an_empty_night_does_not_end_a_lasting_rise(town):
 def test_a_change_that_a_user_accepts_does_not_reopen(town, stops):
     town.change(stops, 0.5, at(12, 10))
     (incident,) = town.live(at(12, 13), 4 * HOUR)
-    ledger.accept(town.workspace, incident.id)
+    lifecycle.accept(town.workspace, incident.id)
     assert [one.id for one in town.live(at(13, 10), DAY)] == [incident.id]
 
 
@@ -115,7 +115,7 @@ def test_accepting_a_closure_leaves_alone_the_stations_that_have_reopened(town):
     town.change(["M06"], 0, at(12, 10))
     (incident,) = town.live(at(12, 13), 4 * HOUR)
     assert [one.stop for one in incident.stops if one.back_at] == ["M05"]
-    ledger.accept(town.workspace, incident.id)
+    lifecycle.accept(town.workspace, incident.id)
     assert [one.id for one in town.live(at(12, 15), 2 * HOUR)] == [incident.id]
 
 

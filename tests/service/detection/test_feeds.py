@@ -3,14 +3,14 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from tapshift.service.detection import feeds
-from tapshift.service.incidents import ledger
+from tapshift.service.incidents import lifecycle
 from tapshift.service.operations.load import LoadOptions, load
-from tapshift.service.operations.now import snapshot
 from tapshift.service.operations.replay import ReplayOptions, replay
+from tapshift.service.workspace import Workspace
 from tapshift.store.history import History
 from tapshift.store.network import remember_network
 from tapshift.store.opening import open_database
+from tapshift.stream.detection import feed as feeds
 from tests.support.town import BUSES, DAY, HOUR, METRO, MINUTE, Town, at, listed
 
 
@@ -77,7 +77,7 @@ def test_taps_fed_slowly_quickly_or_replayed_give_the_same_incidents(town, tmp_p
     with open_database(None) as other:
         with other.write() as transaction:
             remember_network(transaction, town.workspace.settings)
-        workspace = replace(town.workspace, database=other, history=History(other))
+        workspace = Workspace(other, History(other), town.workspace.settings, town.workspace.clock)
         twin = Town(workspace, tmp_path, town.changes)
         twin.load(at(3, 3), at(12, 9))
         twin.run(at(12, 9))
@@ -94,15 +94,15 @@ def test_buses_that_always_upload_late_raise_nothing_and_delay_no_gate(new_town)
     new_town.live(at(12, 6), 3 * HOUR)
     (incident,) = new_town.live(at(12, 7, 30), 5 * MINUTE, bus_delay=20 * MINUTE)
     assert (listed(incident), incident.opened_at) == ({"M06": "down"}, at(12, 7, 6))
-    assert snapshot(new_town.workspace).grace_seconds == {"bus": 1200, "metro": 60}
+    assert new_town.snapshot().grace_seconds == {"bus": 1200, "metro": 60}
 
 
 def test_one_backlog_does_not_stretch_the_grace(town):
     town.workspace.clock.time = at(12, 12)
     town.send(town.taps(at(12, 9), at(12, 12)))
-    assert snapshot(town.workspace).grace_seconds["metro"] == 60
+    assert town.snapshot().grace_seconds["metro"] == 60
     town.live(at(12, 12, 30), 10 * MINUTE)
-    assert snapshot(town.workspace).grace_seconds["metro"] == 60
+    assert town.snapshot().grace_seconds["metro"] == 60
 
 
 def test_a_backlog_still_on_its_way_is_no_silence(town):
@@ -182,7 +182,7 @@ def test_junk_beside_sound_taps_hides_no_closure_and_can_be_accepted(town):
     town.change(["M06"], 0, at(12, 9, 30))
     junk, closure = town.live(at(12, 10), 20 * MINUTE, edit=with_junk)
     assert (junk.kind, listed(closure)) == ("feed", {"M06": "down"})
-    ledger.accept(town.workspace, junk.id)
+    lifecycle.accept(town.workspace, junk.id)
     assert len(town.live(at(12, 10, 30), edit=with_junk)) == 2
 
 

@@ -3,14 +3,14 @@ import pytest
 
 from tapshift.service.operations.alerts import IncidentOptions
 from tapshift.service.operations.evidence import evidence
-from tapshift.service.operations.now import NowOptions, now, snapshot
+from tapshift.service.operations.now import NowOptions, now
 from tests.support.town import DAY, HOUR, METRO, at
 
 
 def test_now_sets_the_last_hour_beside_what_was_expected(town):
     town.change(["M06"], 0, at(12, 10))
     town.live(at(12, 11), 2 * HOUR)
-    state = snapshot(town.workspace)
+    state = town.snapshot()
     assert (state.live, state.as_of, state.learning) == (True, at(12, 11), None)
     closed = state.stops.sort("score").row(0, named=True)
     assert (closed["name"], closed["observed"], closed["deviation"]) == ("Station M06", 0, -1)
@@ -30,10 +30,10 @@ def test_now_shows_old_data_as_its_newest_day(town):
 
 
 def test_now_says_when_it_is_still_learning(new_town):
-    assert snapshot(new_town.workspace).day is None
+    assert new_town.snapshot().day is None
     new_town.load(at(10, 3), at(12, 9))
     new_town.live(at(12, 10))
-    state = snapshot(new_town.workspace)
+    state = new_town.snapshot()
     assert state.learning.endswith("7 recent days of counts, and there are 2.")
     assert state.stops["expected"].count() == 0
     assert state.stops["observed"].sum() == new_town.taps(at(12, 9), at(12, 10))["riders"].sum()

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tapshift.service.incidents import ledger
+from tapshift.service.incidents import lifecycle
 from tapshift.store.incidents import read_incidents
 from tests.support.alerting import Desk, ended, incident, later, store
 
@@ -20,7 +20,7 @@ def test_each_piece_of_news_is_sent_once_and_growing_figures_are_not(desk, recei
     first = incident(desk.now)
     worse = later(first, desk.now, severity="major")
     desk.record(first, later(first, desk.now, riders_affected=900), worse, worse)
-    ledger.acknowledge(desk.workspace, first.id)
+    lifecycle.acknowledge(desk.workspace, first.id)
     desk.record(worse, ended(worse, desk.now), ended(worse, desk.now))
     desk.deliver()
     assert receiver.changes == ["opened", "updated", "acknowledged", "resolved"]
@@ -28,7 +28,7 @@ def test_each_piece_of_news_is_sent_once_and_growing_figures_are_not(desk, recei
 
 def test_a_message_is_queued_only_if_its_incident_is_stored(desk):
     with pytest.raises(ZeroDivisionError), desk.workspace.database.write() as transaction:
-        ledger.record(desk.workspace, transaction, incident(desk.now))
+        lifecycle.record(desk.workspace, transaction, incident(desk.now))
         raise ZeroDivisionError
     assert desk.deliveries().is_empty()
     with desk.workspace.database.read() as reader:
@@ -102,8 +102,8 @@ def test_whoever_heard_of_an_opening_hears_of_its_end_however_late(desk, receive
 
 def test_a_decision_made_while_the_service_is_stopped_is_sent_later(desk, workspace, receiver):
     desk.record(incident(desk.now))
-    ledger.acknowledge(workspace, "drop-1")
-    ledger.accept(workspace, "drop-1")
+    lifecycle.acknowledge(workspace, "drop-1")
+    lifecycle.accept(workspace, "drop-1")
     desk.deliver()
     assert receiver.changes == ["opened", "acknowledged", "resolved"]
     assert receiver.events[-1]["data"]["accepted"]

@@ -6,7 +6,7 @@ import pytest
 
 from tapshift.batch.salamanca.pipeline import fit
 from tapshift.clock import ManualClock
-from tapshift.service.analysis.clustering import stored_backtest, stored_fit
+from tapshift.service.clustering import stored_backtest, stored_fit
 from tapshift.service.jobs.clusters import ClusterJob
 from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings

@@ -24,7 +24,7 @@ def test_fine_counts_roll_off_behind_the_newest_data_and_hours_stay(workspace):
     assert job.run()
     assert {time[:10] for time, _ in stored(workspace, 5)} == {"2020-01-15", "2021-02-15"}
     assert stored(workspace) == hours
-    assert workspace.history.days()["minutes"].to_list() == [60, 5, 5]
+    assert workspace.history.days().frame["minutes"].to_list() == [60, 5, 5]
     assert not job.run()
 
 
@@ -64,7 +64,7 @@ def test_merging_changes_no_sum_and_no_revision(workspace):
         workspace.clock.time += timedelta(seconds=1)
 
     def seen():
-        revisions = workspace.history.days()["revision"].to_list()
+        revisions = workspace.history.days().frame["revision"].to_list()
         return stored(workspace), stored(workspace, 5), tallies(workspace), revisions
 
     before = seen()

@@ -11,17 +11,18 @@ from benchmarks.cities import CHICAGO
 from tapshift.errors import NotFoundError
 from tapshift.incidents import AffectedStop, Incident
 from tapshift.periods import Period
-from tapshift.service.analysis.selection import Demand
-from tapshift.service.incidents.ledger import accept, record
+from tapshift.plans import Plan
+from tapshift.service.incidents.lifecycle import accept, record
 from tapshift.service.jobs.watches import WatchJob
 from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.operations.patterns import PatternsOptions, patterns
 from tapshift.service.operations.watches import WatchesOptions, watches
+from tapshift.service.selection import Demand
 from tapshift.settings import read_settings
 from tapshift.settings.watches import Watch
 from tapshift.store.incidents import read_incidents
 from tapshift.store.opening import open_database
-from tapshift.store.plans import Plan, write_plan
+from tapshift.store.plans import write_plan
 from tests.support.needs import eventually, real_data
 
 FIRST = date(2025, 1, 6)  # A Monday, and weeks before the next holiday.

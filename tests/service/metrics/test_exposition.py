@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tapshift.service.incidents import ledger
+from tapshift.service.incidents import lifecycle
 from tapshift.service.jobs import demand
 from tapshift.service.metrics import Metrics
 from tapshift.service.scheduler import JobRecord
@@ -141,7 +141,7 @@ def test_incidents_and_deliveries_whose_totals_outlive_the_messages(workspace, r
     desk.record(over, ended(over, desk.now), incident(desk.now), incident(desk.now, id="seen"))
     desk.deliver()
     receiver.status = 500
-    ledger.acknowledge(desk.workspace, "seen")
+    lifecycle.acknowledge(desk.workspace, "seen")
     desk.deliver(seconds=30)
     values = scrape(desk.workspace)
     assert values["incidents_opened_total", "drop"] == 3
@@ -185,7 +185,7 @@ def test_places_are_capped_keeping_the_busiest_even_while_closed(city, monkeypat
 def test_a_scrape_does_not_wait_for_the_writer(workspace):
     scrapes = []
     with workspace.database.write() as transaction:
-        ledger.record(workspace, transaction, incident(workspace.clock.now()))
+        lifecycle.record(workspace, transaction, incident(workspace.clock.now()))
         scraper = threading.Thread(target=lambda: scrapes.append(scrape(workspace)))
         scraper.start()
         scraper.join(60)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import nbinom, poisson
 
-from tapshift.stream.detection.evidence import log_likelihood_ratio
-from tapshift.stream.detection.level import common_level
-from tapshift.stream.detection.shape import shares_of_hour
-from tapshift.stream.detection.spread import dispersion, learn_factors
+from tapshift.batch.baseline.level import common_level
+from tapshift.batch.baseline.shape import shares_of_hour
+from tapshift.batch.baseline.spread import dispersion, learn_factors
+from tapshift.stream.detection.cusum import log_likelihood_ratio
 
 
 @pytest.mark.parametrize("ratio", [0.15, 0.6, 1.8])
@@ -35,7 +35,7 @@ def test_the_common_level_follows_a_change_everywhere_however_sparse_the_counts(
     assert common_level(observed, expected, expected > 0) == pytest.approx(level, rel=0.15)
 
 
-def test_a_busy_place_keeps_its_own_shape_and_a_quiet_one_takes_the_lanes():
+def test_a_busy_place_keeps_its_own_shape_and_a_quiet_one_takes_the_modes():
     riders = np.array([[9000.0, 200.0, 0.0], [1000.0, 1800.0, 1.0]])
     shares = shares_of_hour(riders, per_hour=2)
     assert shares.sum(axis=0) == pytest.approx(1)

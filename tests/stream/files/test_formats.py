@@ -189,7 +189,7 @@ def test_a_bad_file_is_refused_by_name_and_nothing_is_written(
     with pytest.raises(InputError, match=cause) as refusal:
         load("time,stop\n2019-10-01 10:00,A\n", write(content, "bad.csv"))
     assert "bad.csv" in str(refusal.value)
-    assert workspace.history.days().is_empty()
+    assert workspace.history.days().frame.is_empty()
 
 
 def test_a_file_without_a_header_does_not_leak_its_first_card(load):

@@ -22,7 +22,7 @@ def hours(workspace, minutes=60, **more):
 
 
 def days(workspace):
-    rows = workspace.history.counts(None, 1440).select("day", "entries")
+    rows = workspace.history.counts("network", 1440).select("day", "entries")
     return {day.day: riders for day, riders in rows.rows()}
 
 

@@ -35,7 +35,9 @@ def by_clock(workspace, minutes=60, **more):
 )
 def test_a_daily_count_is_for_the_service_day_of_its_date(workspace, load, spelling):
     load(f"time,stop,count\n{spelling},A,40\n")
-    assert workspace.history.days().select("day", "minutes").rows() == [(date(2020, 5, 5), 1440)]
+    assert workspace.history.days().frame.select("day", "minutes").rows() == [
+        (date(2020, 5, 5), 1440)
+    ]
     with pytest.raises(NotEnoughDataError, match="daily"):
         workspace.history.require_hourly()
 
@@ -44,7 +46,7 @@ def test_a_daily_count_is_for_the_service_day_of_its_date(workspace, load, spell
 def test_dates_stay_daily_where_clocks_skip_midnight(workspace, load, ending):
     rows = "".join(f"2025-09-0{day}{ending},A,{day}\n" for day in (6, 7, 8))
     load("date,stop,count\n" + rows, timezone="America/Santiago")
-    days = workspace.history.days()
+    days = workspace.history.days().frame
     assert [(day.day, riders) for day, riders in days["day", "riders"].rows()] == [
         (6, 6),
         (7, 7),
@@ -56,7 +58,7 @@ def test_dates_stay_daily_where_clocks_skip_midnight(workspace, load, ending):
 @pytest.mark.parametrize("minutes", [1, 5, 15, 30, 60])
 def test_the_interval_is_read_from_the_times(workspace, load, minutes):
     load(counts(*(f"{8 + start // 60}:{start % 60:02},A,1" for start in range(0, 120, minutes))))
-    assert workspace.history.days()["minutes"].to_list() == [max(minutes, 5)]
+    assert workspace.history.days().frame["minutes"].to_list() == [max(minutes, 5)]
     assert by_clock(workspace) == {"08:00 A": 60 // minutes, "09:00 A": 60 // minutes}
 
 
@@ -74,7 +76,7 @@ def test_a_later_count_replaces_the_earlier_for_its_stop_and_interval(workspace,
     assert by_clock(workspace, 15) == {"08:15 A": 20, "08:45 A": 3, "08:00 B": 5}
     load(first)
     assert by_clock(workspace) == {"08:00 A": 33, "08:00 B": 5}
-    assert workspace.history.days()["riders"].to_list() == [38]
+    assert workspace.history.days().frame["riders"].to_list() == [38]
 
 
 def test_one_row_amends_a_quarter_hour_and_not_its_whole_hour(workspace, load):

@@ -52,10 +52,10 @@ def test_a_feed_gives_stations_their_platforms_lines_zone_and_mode(feed):
 
 def test_stops_given_later_roll_up_stored_counts_and_revise_their_days(workspace, load, feed):
     load("time,stop\n2025-11-04 08:10,P1\n2025-11-04 08:20,P2\n")
-    revisions = [workspace.history.days()["revision"][0]]
+    revisions = [workspace.history.days().frame["revision"][0]]
     for _ in range(2):
         load(stops=feed)
-        revisions.append(workspace.history.days()["revision"][0])
+        revisions.append(workspace.history.days().frame["revision"][0])
     assert stored(workspace) == {("2025-11-04T08:00+00:00", "S"): 2}
     assert revisions[0] < revisions[1] == revisions[2]
 

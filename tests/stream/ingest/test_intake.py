@@ -33,20 +33,20 @@ def test_a_fast_clock_is_rejected_and_does_not_move_the_newest_time(workspace):
     tally = take(workspace, at(TEN, "2025-11-13T10:00:00Z", "2025-11-12T10:01:00Z"))
     assert (tally.counted, tally.reasons) == (2, {"future-dated": 1})
     assert tally.newest == datetime(2025, 11, 12, 10, 1, tzinfo=UTC)
-    assert workspace.history.days()["day"].to_list() == [date(2025, 11, 12)]
+    assert workspace.history.days().frame["day"].to_list() == [date(2025, 11, 12)]
 
 
 def test_1970_is_rejected_and_a_stray_old_tap_makes_no_day_of_data(workspace):
     tally = take(workspace, at("1970-01-01T00:00:00Z", "2003-05-01T09:00:00Z", *[TEN] * 1000))
     assert (tally.counted, tally.reasons) == (1001, {"dated before 2000-01-01": 1})
-    assert len(workspace.history.grid(60, 10_000).intervals) <= 24
+    assert workspace.history.days().frame["day"].to_list() == [date(2025, 11, 12)]
 
 
 def test_late_taps_amend_their_own_day_and_raise_only_its_revision(workspace):
     take(workspace, at("2025-11-11T08:10:00Z", TEN))
-    before = workspace.history.days()["revision"]
+    before = workspace.history.days().frame["revision"]
     take(workspace, at("2025-11-11T08:20:00Z"))
-    after = workspace.history.days()["revision"]
+    after = workspace.history.days().frame["revision"]
     assert stored(workspace)["2025-11-11T08:00+00:00", "A"] == 2
     assert after[0] > before.max()
     assert after[1] == before[1]
@@ -55,7 +55,7 @@ def test_late_taps_amend_their_own_day_and_raise_only_its_revision(workspace):
 def test_a_day_knows_its_first_and_last_intervals(workspace):
     for clock in ("09:01", "08:07", "10:12"):
         take(workspace, at(f"2025-11-12 {clock}"))
-    span = workspace.history.days().select("oldest", "newest").row(0)
+    span = workspace.history.days().frame.select("oldest", "newest").row(0)
     assert [f"{time:%H:%M}" for time in span] == ["08:05", "10:10"]
 
 
@@ -84,7 +84,7 @@ def test_hours_are_cut_on_the_local_clock(workspace):
 
 def test_the_small_hours_belong_to_the_day_before(workspace):
     take(workspace, at("2025-11-08 00:40"))
-    assert workspace.history.days()["day"].to_list() == [date(2025, 11, 7)]
+    assert workspace.history.days().frame["day"].to_list() == [date(2025, 11, 7)]
 
 
 def test_stops_are_spelt_as_given(workspace):
@@ -243,7 +243,9 @@ def test_threads_with_repeats_and_disorder_match_a_plain_count(workspace, zone):
         for time, tap in zip(times, taps, strict=True)
     )
     assert stored(workspace) == expected
-    assert sum(stored(workspace, 5).values()) == workspace.history.days()["riders"].sum() == 3000
+    assert (
+        sum(stored(workspace, 5).values()) == workspace.history.days().frame["riders"].sum() == 3000
+    )
     assert (tallies(workspace)["gates"].received, tallies(workspace)["gates"].repeated) == (
         4000,
         1000,

@@ -1,0 +1,166 @@
+"""What the baseline learns from: the one policy on incidents, plans and accepted changes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Self
+
+import numpy as np
+
+from tapshift.arrays import Mask
+from tapshift.batch.baseline.hierarchy import Hierarchy
+from tapshift.grid import Grid
+from tapshift.incidents import Incident
+from tapshift.places import NETWORK, Place
+from tapshift.plans import Plan
+
+# An incident that runs for a day is no ordinary error. Its end is known only some intervals late.
+_LASTING, _INTERVALS_TO_END = timedelta(days=1), 4
+# Something that happens this often is a habit, which the baseline had better learn.
+_TIMES_FOR_A_HABIT, _HABIT_SPAN = 3, timedelta(days=28)
+# An accepted change rescales the past, unless the new level has history enough of its own, or
+# the old one was too near zero to scale.
+_OWN_HISTORY, _LARGEST_RESCALING = timedelta(days=14), 5
+
+# A start, an end unless it goes on, and the places, or None for all of them.
+Span = tuple[datetime, datetime | None, Iterable[str] | None]
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    """Incidents and plans as they stood at `start`. Get one from `known_at`."""
+
+    start: datetime
+    incidents: Sequence[Incident]
+    plans: Sequence[Plan]
+    hierarchy: Hierarchy
+
+    @classmethod
+    def known_at(
+        cls,
+        start: datetime,
+        day_ends: datetime,
+        incidents: Iterable[Incident],
+        plans: Iterable[Plan],
+        hierarchy: Hierarchy,
+    ) -> Self:
+        """A change that is accepted in the course of a day holds for that day. A `shift` excludes
+        nothing: the baseline follows it."""
+        known = []
+        for incident in incidents:
+            ended = incident.resolved_at
+            if incident.traits.lasting:
+                continue
+            if incident.accepted and incident.traits.of_demand and ended and ended < day_ends:
+                known.append(incident)
+            elif incident.opened_at < start:
+                then = {
+                    "accepted": False,
+                    "resolved_at": ended if ended and ended < start else None,
+                    "stops": tuple(stop for stop in incident.stops if stop.detected_at <= start),
+                }
+                known.append(incident.model_copy(update=then))
+        begun = [plan for plan in plans if plan.kind != "holiday" and plan.start < start]
+        return cls(start, known, begun, hierarchy)
+
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
+        """Changes whenever what is excluded does."""
+        incidents = [(one.id, one.resolved_at, one.accepted) for one in self.incidents]
+        return *incidents, *self.plans
+
+    def normal_past(self, history: Grid) -> tuple[Grid, Mask]:
+        """The history at today's accepted levels, and the cells to learn nothing from."""
+        hidden = span_mask(history, [*self._exceptions(history.minutes), *self._planned()])
+        accepted = [incident for incident in self.incidents if incident.accepted]
+        values = history.values.copy() if accepted else history.values
+        for incident in accepted:
+            before = slice(len(history.between(None, incident.since).values))
+            ratios = self._ratios(incident)
+            columns = np.flatnonzero([place in ratios for place in history.stops])
+            scale = np.array([ratios[history.stops[column]] for column in columns])
+            forget = (scale > _LARGEST_RESCALING) | (self.start - incident.since >= _OWN_HISTORY)
+            values[before, columns] *= np.where(forget, 1, scale)
+            hidden[before, columns] |= forget
+        return replace(history, values=values), hidden
+
+    def untypical(self, past: Grid) -> Mask:
+        """Cells that say nothing of a place's spread. Brief incidents do: they are its errors."""
+        spans = [
+            (one.since, one.resolved_at, self._ratios(one))
+            for one in self.incidents
+            if one.accepted or not one.traits.of_demand or _lasts(one, past.minutes)
+        ]
+        return span_mask(past, [*spans, *self._planned()])
+
+    def without_ongoing(self) -> tuple[Self, set[str]]:
+        """For a forecast, which must follow a disruption that has lasted and still goes on: these
+        exclusions without those disruptions, and the places where that matters."""
+        incidents = [
+            one
+            for one in self.incidents
+            if one.traits.of_demand and not one.resolved_at and self.start - one.since > _LASTING
+        ]
+        plans = [plan for plan in self.plans if plan.start + _LASTING < self.start < plan.end]
+        places = {place for incident in incidents for place in self._ratios(incident)}
+        places.update(*(plan.places or self.hierarchy.shares_in(NETWORK) for plan in plans))
+        rest = replace(
+            self,
+            incidents=[one for one in self.incidents if one not in incidents],
+            plans=[plan for plan in self.plans if plan not in plans],
+        )
+        return rest, places
+
+    def _exceptions(self, minutes: int) -> list[Span]:
+        """The incidents, but for those accepted and for the places where they are a habit."""
+        exceptions = [(one, list(self._ratios(one))) for one in self.incidents if not one.accepted]
+        times: Counter[tuple[str, str]] = Counter(
+            (incident.kind, place)
+            for incident, places in exceptions
+            if self.start - incident.since < _HABIT_SPAN and incident.traits.of_demand
+            for place in places
+        )
+        spans: list[Span] = []
+        for incident, places in exceptions:
+            if not _lasts(incident, minutes):
+                places = [one for one in places if times[incident.kind, one] < _TIMES_FOR_A_HABIT]
+            spans.append((incident.since, incident.resolved_at, places))
+        return spans
+
+    def _planned(self) -> list[Span]:
+        return [(plan.start, plan.end, plan.places or None) for plan in self.plans]
+
+    def _ratios(self, incident: Incident) -> dict[str, float]:
+        """Observed over expected riders, at each place that an incident touched."""
+        hierarchy, ratios = self.hierarchy, {}
+        if incident.traits.whole_modes:
+            wholes = [str(Place("mode", mode)) for mode in incident.modes] or [NETWORK]
+            parts = [part for whole in wholes for part in hierarchy.shares_in(whole)]
+            ratio = incident.observed / max(incident.expected, 1)
+            ratios = dict.fromkeys([*parts, *hierarchy.containing(parts)], ratio)
+        # A stop that had already come back has no new level to accept.
+        stops = (one for one in incident.stops if not (incident.accepted and one.back_at))
+        own = {one.stop: one.observed / max(one.expected, 1) for one in stops}
+        for place, ratio in own.items():
+            shares = hierarchy.shares_in(place).items()
+            ratios |= {part: 1 + share * (ratio - 1) for part, share in shares}
+        return ratios | own
+
+
+def span_mask(history: Grid, spans: Iterable[Span]) -> Mask:
+    """Mark, in an array like `history.values`, every interval that overlaps a span."""
+    mask = np.zeros(history.values.shape, np.bool_)
+    starts = history.intervals["time"].dt.epoch("s").to_numpy()
+    for start, end, places in spans:
+        rows = starts + history.minutes * 60 > start.timestamp()
+        rows &= starts < (end.timestamp() if end else np.inf)
+        named = history.stops if places is None else places
+        columns = [history.columns[place] for place in named if place in history.columns]
+        mask[np.ix_(rows, np.array(columns, np.intp))] = True
+    return mask
+
+
+def _lasts(incident: Incident, minutes: int) -> bool:
+    long = _LASTING + _INTERVALS_TO_END * timedelta(minutes=minutes)
+    return incident.resolved_at is None or incident.resolved_at - incident.since >= long

@@ -1,0 +1,134 @@
+"""How routes, lines, zones, modes and the network are made of parts.
+
+The parts are the stops and, for riders without a stop, their routes. Only parts are forecast. Every
+other place expects the sum of its parts (bottom-up reconciliation), so all levels agree.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from tapshift.arrays import TINY, Indices, Values
+from tapshift.grid import Grid
+from tapshift.places import UNASSIGNED, UNLOCATED, SeriesKind, place_texts
+from tapshift.stops import Stops
+
+_PART = pl.coalesce(
+    place_texts("stop", pl.col("stop")), place_texts("unlocated", pl.col("route").fill_null(""))
+)
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """The `links` of one kind that some places are sums of. Each place's begin at one of `firsts`,
+    and their sum belongs in one of `columns`."""
+
+    links: Indices
+    parts: tuple[str, ...]
+    shares: Values
+    firsts: Indices
+    columns: Indices
+
+    @classmethod
+    def of(cls, links: pl.DataFrame) -> Self:
+        firsts = links["place"].is_first_distinct().arg_true().to_numpy()
+        shares, columns = links["share"].cast(pl.Float32).to_numpy(), links["column"].to_numpy()
+        return cls(links["link"].to_numpy(), tuple(links["part"]), shares, firsts, columns[firsts])
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """`links` has a row for each `place`, of some `kind`, and each `part` that it takes a `share`
+    of, with the `riders` that this came to. Routes and modes split a stop, and lines each have all
+    of it. The riders without a stop also make up one stop, called `unlocated`."""
+
+    links: pl.DataFrame
+    _known_terms: dict[tuple[str, ...], dict[str, _Terms]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, service: pl.DataFrame, stops: Stops) -> Self:
+        """From `riders` by `stop`, `route` and `mode`, any of which may be null."""
+        riders, named = pl.col("riders"), pl.col("mode").is_not_null()
+        service = service.with_columns(part=_PART, riders=riders + TINY)
+        parts = service.group_by("part", "stop").agg(riders.sum())
+        parts = parts.join(stops.frame.select("stop", "zone", line="lines"), "stop", "left")
+        members: dict[SeriesKind, pl.DataFrame] = {
+            "stop": parts.filter(pl.col("stop").is_null()).with_columns(stop=pl.lit(UNLOCATED)),
+            "route": service,
+            # History may name no mode where live taps do, and those are the same riders.
+            "mode": service.filter(named | ~named.any().over("part")),
+            "line": parts.explode("line"),
+            "zone": parts,
+            "network": parts.with_columns(network=pl.lit("")),
+        }
+
+        def links(kind: SeriesKind, rows: pl.DataFrame) -> pl.DataFrame:
+            place = place_texts(kind, pl.col(kind).fill_null(UNASSIGNED))
+            sums = rows.group_by("part", place=place).agg(riders.sum())
+            share = pl.lit(1.0) if kind == "line" else riders / riders.sum().over("part")
+            return sums.with_columns(share=share, kind=pl.lit(kind))
+
+        return cls(pl.concat(links(*member) for member in members.items()).sort("place", "part"))
+
+    def places(self, kind: SeriesKind) -> tuple[str, ...]:
+        return tuple(self.links.filter(kind=kind)["place"].unique(maintain_order=True))
+
+    @cached_property
+    def splits_stops(self) -> bool:
+        """Whether routes share stops, and so need expectations of their own to split them by."""
+        return bool(self.links.filter(kind="route")["part"].is_duplicated().any())
+
+    def shares_in(self, place: str) -> dict[str, float]:
+        """The share that a place takes of each of its parts. A part has none."""
+        return self._shares.get(place, {})
+
+    def containing(self, parts: Iterable[str]) -> list[str]:
+        return self.links.filter(pl.col("part").is_in(list(parts)))["place"].unique().to_list()
+
+    def summed(self, parts: Grid, places: Sequence[str], routes: Grid | None = None) -> Grid:
+        """Riders at places of any kind, from those at the parts. What `routes` expect of
+        themselves splits a shared stop between them hour by hour, as a night bus needs."""
+        values = parts.at(places).copy()
+        for kind, terms in self._terms(tuple(places)).items():
+            shares = terms.shares
+            if kind == "route" and routes:
+                shares = self._route_shares(routes)[:, terms.links]
+            sums = np.add.reduceat(parts.at(terms.parts) * shares, terms.firsts, axis=1)
+            values[:, terms.columns] = sums
+        return replace(parts, stops=tuple(places), values=values)
+
+    def _terms(self, places: tuple[str, ...]) -> dict[str, _Terms]:
+        """Worked out once, since the same places are summed for many days."""
+        if places not in self._known_terms:
+            wanted = pl.DataFrame({"place": places}, {"place": pl.String}).with_row_index("column")
+            links = self.links.with_columns(link=pl.row_index().over("kind"))
+            links = links.join(wanted, "place", maintain_order="left")
+            self._known_terms[places] = {
+                str(kind): _Terms.of(own) for (kind,), own in links.group_by("kind")
+            }
+        return self._known_terms[places]
+
+    def _route_shares(self, routes: Grid) -> Values:
+        """By interval and link of a route: the riders that the route expects there, as a share of
+        those that all the part's routes do."""
+        route, usual, part = self._route_links
+        claims = (routes.at(route) + TINY) * usual
+        totals = np.array([np.bincount(part, row) for row in claims])
+        shares: Values = claims / totals[:, part]
+        return shares
+
+    @cached_property
+    def _route_links(self) -> tuple[list[str], Values, Indices]:
+        """Each link's route, its share of that route's riders, and a number for its part."""
+        links, riders = self.links.filter(kind="route"), pl.col("riders")
+        usual = links.select(riders / riders.sum().over("place")).to_series().to_numpy()
+        return links["place"].to_list(), usual, links["part"].rank("dense").to_numpy()
+
+    @cached_property
+    def _shares(self) -> dict[str, dict[str, float]]:
+        grouped = self.links.group_by("place").agg("part", "share").iter_rows()
+        return {place: dict(zip(*lists, strict=True)) for place, *lists in grouped}

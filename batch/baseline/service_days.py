@@ -1,0 +1,54 @@
+"""When each place was in use: not before it opened, nor through a closure or between seasons."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tapshift.arrays import TINY, Indices, Mask, Singles
+
+# A place is out of use while it takes under this part of its busy days' share of the network...
+_IDLE_SHARE = 0.05
+_IDLE_DAYS = 5  # ...for longer than any long weekend,
+_MISSED_DAYS = 2  # so many of which are weekdays that it runs on,
+_IDLE_RIDERS = 8  # and has too many riders on other days for that to be chance.
+_WEEK = 7
+
+
+def days_in_use(riders: Singles, seen: Mask, weekdays: Indices) -> Mask:
+    """By day and place, from arrays by day, slot and place."""
+    totals = riders.sum(axis=1)
+    shares = totals / (totals.sum(axis=1, keepdims=True) + TINY)
+    busy = np.maximum(np.sort(shares, axis=0)[-1 - len(shares) // 10], shares[-2:].min(axis=0))
+    busy = np.where(busy > 0, busy, shares.max(axis=0))  # For a place that has hardly run yet.
+    idle = (shares <= _IDLE_SHARE * busy) & seen.any(axis=1)
+    usual = np.where(idle, 0, totals).sum(axis=0) / ((~idle).sum(axis=0) + 1)
+    unopened = np.logical_and.accumulate(idle | ~seen.any(axis=1), axis=0)
+    missed = idle & ~_days_off(idle, weekdays)
+    closed = idle & (run_totals(idle, idle) >= _IDLE_DAYS)
+    closed &= run_totals(missed, idle) >= _MISSED_DAYS
+    in_use: Mask = ~(unopened | closed) | (usual < _IDLE_RIDERS)
+    return in_use
+
+
+def run_totals(weights: Indices | Mask, inside: Mask) -> Indices:
+    """For each day of a run of days that are `inside`, the sum of the run's weights.
+
+    >>> run_totals(np.array([1, 2, 4, 8]), np.array([True, True, False, True])).tolist()
+    [3, 3, 0, 8]
+    """
+
+    def so_far(order: slice) -> Indices:
+        totals = np.cumsum(weights[order], axis=0)
+        before = np.maximum.accumulate(totals * ~inside[order], axis=0)
+        return (totals - before).astype(np.intp)[order]
+
+    return np.where(inside, so_far(slice(None)) + so_far(slice(None, None, -1)) - weights, 0)
+
+
+def _days_off(idle: Mask, weekdays: Indices) -> Mask:
+    """The weekdays on which a place mostly stands idle, in the weeks that it runs at all."""
+    running = np.pad(~idle, ((_WEEK - 1, _WEEK - 1), (0, 0)))
+    runs = np.asarray(sliding_window_view(running, _WEEK - 1, axis=0).any(axis=-1))
+    in_season = runs[: len(idle)] & runs[_WEEK:]
+    of_weekday = (weekdays == np.arange(_WEEK)[:, None]).astype(np.float32)
+    off: Mask = 2 * of_weekday @ (idle & in_season) > of_weekday @ in_season
+    return off[weekdays]

@@ -1,0 +1,139 @@
+"""History folded into days by clock hours by stops, the shape that a profile is learned in."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles
+from tapshift.batch.baseline.service_days import days_in_use
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.errors import NotEnoughDataError
+from tapshift.grid import Grid
+
+_SPIKE_ALLOWANCE = 10  # Riders, so that a group at a quiet stop is no spike.
+_WILD_RATIO = 100  # A stop that has just opened may be the busiest of all, but not by this much.
+_LEAST_SHARE = 0.02  # Of the network's riders, for some stops to stand for all.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Where intervals fall: interval `i` is slot `slot[i]` of `days[day[i]]`.
+
+    Slots follow the local clock, so the two hours that share a name when summer time ends share
+    a slot, and one slot is empty when it begins.
+    """
+
+    days: Ordinals
+    day: Indices
+    slot: Indices
+
+    @classmethod
+    def of(cls, intervals: pl.DataFrame, minutes: int, calendar: Calendar) -> Self:
+        ordinals = intervals["day"].to_physical().to_numpy() + date(1970, 1, 1).toordinal()
+        days, day = np.unique(ordinals.astype(np.int64), return_inverse=True)
+        minute = intervals["minute"].to_numpy() - calendar.day_starts_at * HOUR_MINUTES
+        return cls(days, day, (minute % DAY_MINUTES // minutes).astype(np.intp))
+
+    def keys(self) -> Ordinals:
+        """A number for each interval that names its day and slot."""
+        return self.days[self.day] * DAY_MINUTES + self.slot
+
+
+@dataclass(frozen=True)
+class DayTable:
+    """The days with data, oldest first. Arrays run over days, then slots, then stops."""
+
+    calendar: Calendar
+    days: Ordinals
+    riders: Singles  # Zero where not `seen`.
+    seen: Mask
+    in_use: Mask  # Days by stops: False before a stop opens, and through a long closure.
+    network: Singles  # Days by slots: the riders of all stops as if all were seen, or NaN.
+
+    @classmethod
+    def fold(cls, history: Grid, exclude: Mask | None, most_days: int) -> Self:
+        """The last `most_days` days up to the newest data, less the counts to `exclude`."""
+        seen = np.isfinite(history.values)
+        if not seen.any():
+            raise NotEnoughDataError("there are no counts before that time")
+        day = history.intervals["day"].to_physical().to_numpy()
+        seen[day <= day[seen.any(axis=1)][-1] - most_days] = False
+        if exclude is not None:
+            kept = seen & ~exclude[: len(seen)]
+            # Odd counts are better than none, and a place's first riders are all that it has.
+            seen = np.where((kept & (history.values > 0)).any(axis=0), kept, seen)
+        rows = np.flatnonzero(seen.any(axis=1))
+        cells = Cells.of(history.intervals[rows], history.minutes, history.calendar)
+        shape = (len(cells.days), DAY_MINUTES // history.minutes, len(history.stops))
+        riders, known = np.zeros(shape, np.float32), np.zeros(shape, np.bool_)
+        known[cells.day, cells.slot] = seen[rows]
+        riders[cells.day, cells.slot] = history.values[rows]
+        riders[~known] = 0
+        known &= riders <= spike_limits(riders)
+        riders[~known] = 0
+        in_use = days_in_use(riders, known, weekdays_of(cells.days))
+        network = _network_riders(riders, known & in_use[:, None])
+        return cls(history.calendar, cells.days, riders, known, in_use, network)
+
+    def before(self, day: int, slot: int) -> Self:
+        """The table as it stood when that slot of that day began."""
+        size = np.searchsorted(self.days, day, "right" if slot else "left")
+        past = (self.days[:size, None] < day) | (np.arange(self.network.shape[1]) < slot)
+        return replace(
+            self,
+            days=self.days[:size],
+            riders=self.riders[:size] * past[..., None],
+            seen=self.seen[:size] & past[..., None],
+            in_use=self.in_use[:size],
+            network=np.where(past, self.network[:size], np.nan),
+        )
+
+    def at(self, stops: Indices | slice) -> Self:
+        """Some stops, still within the whole network."""
+        riders = np.ascontiguousarray(self.riders[..., stops])
+        seen = np.ascontiguousarray(self.seen[..., stops])
+        return replace(self, riders=riders, seen=seen, in_use=self.in_use[:, stops])
+
+    def constants(self) -> tuple[Mask, Singles]:
+        """The stops whose count has never varied in two days or more, and their counts."""
+        highest = self.riders.max(axis=(0, 1))
+        lowest = self.riders.min(axis=(0, 1), where=self.seen, initial=np.inf)
+        constant = (lowest == highest) & (self.seen.sum(axis=(0, 1)) >= 2 * self.seen.shape[1])
+        return constant, highest[constant]
+
+    def riders_in(self, cells: Cells) -> Singles:
+        """Riders by interval and stop, NaN where unseen or out of use."""
+        wanted = cells.days[cells.day]
+        row = np.searchsorted(self.days, wanted).clip(max=len(self.days) - 1)
+        known = self.seen[row, cells.slot] & self.in_use[row] & (self.days[row] == wanted)[:, None]
+        return np.where(known, self.riders[row, cells.slot], np.nan)
+
+
+def spike_limits(riders: Singles) -> Singles:
+    """The most that each stop can be believed to have carried in one slot, from riders by day,
+    slot and stop: twice its second highest daily peak, unless it has only just opened."""
+    peaks = riders.max(axis=1)
+    slots_used = (riders[-2:] > 0).sum(axis=(0, 1))
+    was_idle = (peaks[:-2] <= _SPIKE_ALLOWANCE).all(axis=0)
+    just_opened = was_idle & (slots_used >= min(3, riders.shape[1]))
+    own = np.sort(peaks, axis=0)[-min(2, len(peaks))]
+    anywhere = np.sort(peaks, axis=None)[-min(2, peaks.size)]
+    limits: Singles = np.where(just_opened, _WILD_RATIO * anywhere, 2 * own) + _SPIKE_ALLOWANCE
+    return limits
+
+
+def _network_riders(riders: Singles, usable: Mask) -> Singles:
+    """Sum the stops, scaling up for those that are not usable."""
+    usual = riders.sum(axis=0, where=usable) / (usable.sum(axis=0, dtype=np.float32) + TINY) + TINY
+    share = np.einsum("dhs,hs->dh", usable, usual) / usual.sum(axis=1)
+    share = np.where(share > _LEAST_SHARE, share, np.nan)
+    network: Singles = riders.sum(axis=2, where=usable) / share
+    return network
+
+
+def weekdays_of(days: Ordinals) -> Indices:
+    """Monday is 0."""
+    return (days - 1) % 7

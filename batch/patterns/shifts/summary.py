@@ -1,0 +1,57 @@
+"""A shift, told as an incident."""
+
+from datetime import date
+from math import exp, expm1
+
+from tapshift.batch.patterns.shifts.moves import Shift
+from tapshift.batch.patterns.shifts.watched import Watched
+from tapshift.incidents import TRAITS, AffectedStop, Incident
+from tapshift.places import Place
+from tapshift.wording import counted, listed, riders_changed
+
+_NAMED = 3
+
+
+def as_incident(shift: Shift, watched: Watched, day: date) -> Incident:
+    """A place is expected to have changed as the typical one has."""
+    stops = tuple(
+        AffectedStop(
+            stop=str(Place(watched.watch.by, move.place)),
+            name=move.name,
+            direction=move.direction,
+            detected_at=move.detected_at,
+            observed=move.now,
+            expected=round(move.before * exp(shift.typical_growth), 1),
+        )
+        for move in shift.moves
+    )
+    affected = round(sum(abs(stop.observed - stop.expected) for stop in stops), 1)
+    return Incident(
+        id=shift.id,
+        kind="shift",
+        severity=TRAITS["shift"].severity(affected, watched.usual_entries(day)),
+        since=shift.since,
+        opened_at=shift.opened_at,
+        updated_at=watched.judged_at(day),
+        summary=_summary(shift, watched),
+        observed=sum(stop.observed for stop in stops),
+        expected=round(sum(stop.expected for stop in stops), 1),
+        riders_affected=affected,
+        stops=stops,
+        watch=watched.name,
+    )
+
+
+def _summary(shift: Shift, watched: Watched) -> str:
+    lead, by = shift.moves[0], watched.watch.by
+    scope = "" if watched.watch.what() == "entries" else f" in {watched.watch.what()}"
+    summary = (
+        f"{lead.name} went {riders_changed(lead.before, lead.now)}, "
+        f"against {expm1(shift.typical_growth):+z.0%} at the typical {by}."
+    )
+    if len(shift.moves) == 1:
+        return f"Lasting change{scope}: {summary}"
+    for direction, verb in (("down", "Lost"), ("up", "Gained")):
+        if names := [move.name for move in shift.moves if move.direction == direction]:
+            summary += f" {verb} ground: {listed(names, _NAMED)}."
+    return f"Lasting change{scope} at {counted(len(shift.moves), by)}: {summary}"

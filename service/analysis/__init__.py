@@ -1,1 +1,0 @@
-"""Reading the store for comparisons, watches and clusters, on behalf of jobs and commands."""

@@ -1,0 +1,155 @@
+"""What the cluster job and the commands of the Salamanca method read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+
+import polars as pl
+from pydantic import Field
+
+from tapshift.batch.baseline.expected import history_days
+from tapshift.batch.salamanca.accuracy import NetworkErrors
+from tapshift.batch.salamanca.fitted import Fit
+from tapshift.batch.salamanca.panel import spans_for
+from tapshift.batch.salamanca.state import State
+from tapshift.batch.salamanca.survey import Survey, survey
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
+from tapshift.errors import InputError, NotEnoughDataError
+from tapshift.grid import Grid
+from tapshift.periods import Period
+from tapshift.places import Place
+from tapshift.service.workspace import Workspace
+from tapshift.settings.clusters import ClusterSettings, GroupingSettings
+from tapshift.stops import Stops
+from tapshift.store.clusters import read_result
+from tapshift.stream.expectations import Basis, coarse_minutes
+
+
+class SurveyOptions(GroupingSettings):
+    last: date | None = Field(None, alias="to")
+    """The last service day to use. By default, the newest whole one."""
+
+    stored: bool = False
+    """Answer at once with what the service last worked out."""
+
+
+class StoredBacktest(State):
+    search: int  # The `Fit.search_id` that it followed.
+    network: NetworkErrors
+
+
+def usable_days(workspace: Workspace, last: date | None = None) -> pl.DataFrame:
+    days = workspace.whole_days().frame
+    return days.filter(pl.col("day") <= last) if last else days
+
+
+def read_history(workspace: Workspace, days: pl.DataFrame, at_least: int = 0) -> Grid:
+    """The counts that lead up to the last of `days`: hourly, unless that day was counted whole."""
+    if days.is_empty():
+        raise NotEnoughDataError("there is no whole day of counts to use: load some, or check --to")
+    calendar, minutes = workspace.history.calendar(), coarse_minutes(days["minutes"][-1])
+    last, length = days["day"][-1], timedelta(days=max(spans_for(minutes).history, at_least))
+    first = days["day"].filter(days["day"] > last - length)[0]
+    grid = workspace.history.grid(
+        ["stop"], minutes, calendar.start_of(first), calendar.end_of(last)
+    )
+    if not grid.stops:
+        raise NotEnoughDataError(
+            "no entries on those days have a stop: to group routes, load them as stops with "
+            "`--column stop=NAME`"
+        )
+    return replace(grid, stops=tuple(Place.parse(stop).id for stop in grid.stops))
+
+
+def backtest_history(workspace: Workspace, last: date | None, test_days: int) -> Grid:
+    """Enough for every method to have its usual history on the first day tested."""
+    days = usable_days(workspace, last)
+    longest = 0 if days.is_empty() else history_days(days["minutes"][-1])
+    return read_history(workspace, days, longest + test_days)
+
+
+def stored_backtest(workspace: Workspace) -> StoredBacktest | None:
+    with workspace.database.read() as reader:
+        document = read_result(reader, "backtest")
+    return None if document is None else StoredBacktest.model_validate_json(document)
+
+
+def stored_fit(workspace: Workspace) -> Fit | None:
+    """The state that the cluster job keeps fresh, if it has run."""
+    with workspace.database.read() as reader:
+        document = read_result(reader, "fit")
+    return None if document is None else Fit.model_validate_json(document)
+
+
+def fresh_fit(workspace: Workspace, basis: Basis) -> Fit | None:
+    """That state, if it is of the last whole day that a forecast learns from."""
+    fit, whole = stored_fit(workspace), basis.days.whole()
+    fresh = fit and whole and (fit.survey.minutes, fit.last_day) == (basis.minutes, whole.last)
+    return fit if fresh else None
+
+
+def required_fit(workspace: Workspace, options: SurveyOptions) -> Fit:
+    if options.last:
+        raise InputError("--stored gives the newest result, so it cannot be used with --to")
+    if fit := stored_fit(workspace):
+        return fit
+    raise NotEnoughDataError(
+        "no clusters are stored yet: `tapshift serve` makes them once it has four whole days "
+        "of counts (22 if daily); or leave out --stored"
+    )
+
+
+def survey_for(workspace: Workspace, options: SurveyOptions) -> Survey:
+    if options.stored:
+        return required_fit(workspace, options).survey
+    history = read_history(workspace, usable_days(workspace, options.last))
+    grouping = options.model_dump(include=set(GroupingSettings.model_fields))
+    return workspace.compute(survey, history, ClusterSettings(**grouping))
+
+
+def service_times(workspace: Workspace, surveyed: Survey, days: Sequence[date]) -> pl.DataFrame:
+    """The intervals of those days that lie in the hours of service: `time`, `day` and `hour`."""
+    calendar = workspace.history.calendar()
+    start, end = calendar.start_of(min(days)), calendar.end_of(max(days))
+    intervals = calendar.intervals(start, end, surveyed.minutes)
+    return intervals.select("time", "day", hour=pl.col("minute") // HOUR_MINUTES).filter(
+        pl.col("day").is_in(list(days)), pl.col("hour").is_in(surveyed.clustering.hours)
+    )
+
+
+def riders_at(
+    workspace: Workspace, surveyed: Survey, stop: str, days: Sequence[date]
+) -> pl.DataFrame:
+    """Rows of `time` and `riders`, in the hours of service of those days."""
+    period = Period(min(days), max(days))
+    counts = workspace.history.counts("stop", surveyed.minutes, period, only=(stop,))
+    return (
+        service_times(workspace, surveyed, days)
+        .join(counts, "time", "left", maintain_order="left")
+        .select("time", riders=pl.col("entries").fill_null(0))
+    )
+
+
+def named(stops: Stops, column: str = "stop") -> pl.Expr:
+    return pl.col(column).replace(stops.names)
+
+
+def scope_of(surveyed: Survey) -> dict[str, object]:
+    """The fields that open each JSON document."""
+    return {
+        "from": min(surveyed.days),
+        "to": surveyed.last_day,
+        "clustered_on": surveyed.clustering.day,
+        "minutes": surveyed.minutes,
+        "hours": None if surveyed.minutes == DAY_MINUTES else surveyed.clustering.hours,
+    }
+
+
+def scope_in_words(surveyed: Survey) -> str:
+    hours = surveyed.clustering.hours
+    detail = (
+        "daily counts"
+        if surveyed.minutes == DAY_MINUTES
+        else f"{len(hours)} hours of service from {hours[0]:02}:00"
+    )
+    return f"{min(surveyed.days)}..{surveyed.last_day} ({len(surveyed.days)} days, {detail})"

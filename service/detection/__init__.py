@@ -1,1 +1,0 @@
-"""What the live detector needs from the store and the forecast, and the words for what it finds."""

@@ -1,1 +1,0 @@
-"""Forecasts between the store and the methods: what they learn from, and how they are kept."""

@@ -1,0 +1,102 @@
+"""The one way that an incident of any kind is opened, changed, accepted or resolved."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from tapshift.errors import InputError
+from tapshift.incidents import Change, Incident
+from tapshift.service.incidents.announcing import announce
+from tapshift.service.workspace import Workspace
+from tapshift.store.database import Transaction
+from tapshift.store.incidents import find_incident, read_incident, write_event, write_incident
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    """What the jobs that raise incidents go through. They supply only evidence and words."""
+
+    workspace: Workspace
+
+    def record(self, incidents: Sequence[Incident], state: Callable[[Transaction], None]) -> None:
+        """Store the incidents and the state behind them, together."""
+        with self.workspace.database.write() as transaction:
+            for incident in incidents:
+                record(self.workspace, transaction, incident)
+            state(transaction)
+
+    def accepted(self, ids: Collection[str], moment: datetime) -> set[str]:
+        """Those that are the new normal by then: by a user's word, or by having lasted."""
+        days = self.workspace.settings.accept_after_days
+        with self.workspace.database.read() as reader:
+            incidents = [one for each in ids if (one := find_incident(reader, each))]
+        lasting = [
+            one.ended(moment, f"Accepted as the new normal after {days:g} days.", accepted=True)
+            for one in incidents
+            if not one.resolved_at and one.has_outlasted(timedelta(days=days), moment)
+        ]
+        if lasting:
+            self.record(lasting, lambda _: None)
+        return {one.id for one in [*incidents, *lasting] if one.accepted}
+
+
+def record(workspace: Workspace, transaction: Transaction, incident: Incident) -> None:
+    """Store an incident's newest state, and queue its messages in the same transaction.
+
+    `updated_at` is the time of its newest evidence. A resolved incident stays as it was resolved.
+    """
+    before = find_incident(transaction, incident.id)
+    if before and before.resolved_at:
+        return
+    if before and before.acknowledged_at:
+        incident = incident.model_copy(update={"acknowledged_at": before.acknowledged_at})
+    write_incident(transaction, incident)
+    change = _news(before, incident)
+    if change:
+        write_event(transaction, incident, change)
+    announce(workspace, transaction, incident, change)
+
+
+def acknowledge(workspace: Workspace, incident_id: str) -> Incident:
+    """Note that somebody is looking into an open incident. Doing so again changes nothing."""
+    with workspace.database.write() as transaction:
+        incident = read_incident(transaction, incident_id)
+        if incident.acknowledged_at is None:
+            _require_open(incident)
+            incident = incident.model_copy(update={"acknowledged_at": workspace.clock.now()})
+            record(workspace, transaction, incident)
+    return incident
+
+
+def accept(workspace: Workspace, incident_id: str) -> Incident:
+    """Resolve an incident as the new normal. The job that raised it learns the new level."""
+    with workspace.database.write() as transaction:
+        incident = read_incident(transaction, incident_id)
+        if not incident.accepted:
+            _require_open(incident)
+            now = workspace.clock.now()
+            incident = incident.ended(now, "Accepted as the new normal.", accepted=True)
+            record(workspace, transaction, incident)
+    return incident
+
+
+def _require_open(incident: Incident) -> None:
+    if incident.resolved_at:
+        raise InputError(f"the incident {incident.id} has already ended")
+
+
+def _news(before: Incident | None, after: Incident) -> Change | None:
+    """What is worth telling. Figures that merely grow are not."""
+    if after.resolved_at:
+        return "resolved"
+    if before is None:
+        return "opened"
+    if after.acknowledged_at != before.acknowledged_at:
+        return "acknowledged"
+    if after.severity != before.severity or _places(after) != _places(before):
+        return "updated"
+    return None
+
+
+def _places(incident: Incident) -> set[tuple[str, str]]:
+    return {(stop.stop, stop.direction) for stop in incident.stops}

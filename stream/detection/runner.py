@@ -1,0 +1,115 @@
+"""One run of the detector: judge what has come due, and hand on the incidents that follow."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Protocol
+
+from tapshift.calendar import DAY_MINUTES
+from tapshift.incidents import Incident
+from tapshift.periods import Period
+from tapshift.store.database import Transaction
+from tapshift.store.days import Days
+from tapshift.store.detection import write_detector
+from tapshift.store.plans import read_plans
+from tapshift.stream.detection.baseline import DayBaseline
+from tapshift.stream.detection.baselines import Baselines
+from tapshift.stream.detection.cusum import keenness
+from tapshift.stream.detection.detector import Detector
+from tapshift.stream.detection.episodes import Episode
+from tapshift.stream.detection.faults import check_late_taps, check_records
+from tapshift.stream.detection.feed import Feed, look_back
+from tapshift.stream.detection.schedule import due_steps
+from tapshift.stream.detection.summary import Narrator
+
+
+class Recorder(Protocol):
+    """The life cycle that incidents of every kind share."""
+
+    def record(self, incidents: Sequence[Incident], state: Callable[[Transaction], None]) -> None:
+        """Store the incidents and the state behind them, together."""
+
+    def accepted(self, ids: Collection[str], moment: datetime) -> set[str]:
+        """Those that are the new normal by then: by a user's word, or by having lasted."""
+
+
+@dataclass
+class Runner:
+    detector: Detector
+    baselines: Baselines
+    recorder: Recorder
+    feed: Feed
+    days: Days
+    sensitivity: float
+    changed: bool = field(default=False, init=False)
+
+    def run(self, *, recount: bool) -> bool:
+        """Return whether anything changed. To `recount` is to look for taps that came late."""
+        detector, feed, history = self.detector, self.feed, self.baselines.history
+        self._save(detector.rewind(feed.now))
+        if not self.days:
+            self._check_records()
+            return self.changed
+        calendar = history.calendar()
+        self._accept(calendar.start_of(self._first_day()))
+        self._check_records()
+        if feed.has_faults and recount and detector.episodes:
+            self._save(check_late_taps(self.baselines, self._first_day(), detector, feed.now))
+        minutes = self.days.minutes()
+        detector.pass_over(feed.earliest(minutes))
+        first, last = self._first_day(), calendar.day_of(feed.watermark)
+        for day in Period(first, last).days() if first <= last else ():
+            self._accept(calendar.start_of(day))  # So that the day's baseline takes it in.
+            if baseline := self.baselines.of(day):
+                self._judge(baseline)
+            history_ends = min(calendar.end_of(day), feed.now - look_back(minutes))
+            detector.pass_over(history_ends, but=baseline.groups if baseline else ())
+        return self.changed
+
+    def _check_records(self) -> None:
+        if self.feed.has_faults:
+            with self.baselines.history.database.read() as reader:
+                changed = check_records(reader, self.detector, self.feed.now)
+            self._save(changed)
+
+    def _accept(self, moment: datetime) -> None:
+        """A change has lasted only as far as the counts go, whatever the clock says."""
+        if ids := [episode.id for episode in self.detector.episodes]:
+            accepted = self.recorder.accepted(ids, min(moment, self.days.end + look_back(0)))
+            if self.detector.accept(accepted):
+                self._commit([])
+
+    def _judge(self, baseline: DayBaseline) -> None:
+        detector, history = self.detector, self.baselines.history
+        steps = due_steps(history, self.feed, detector, baseline)
+        if not steps:
+            return
+        with history.database.read() as reader:
+            plans = [plan for plan in read_plans(reader) if plan.end > baseline.edges[0]]
+        narrator = self._narrator(baseline.day)
+        sensitivity = self.sensitivity * keenness(baseline.minutes)
+        detector.begin(baseline)
+        news = []
+        for step in steps:
+            changed = detector.step(step.interval, step.due, plans, sensitivity, fed=step.fed)
+            news += [narrator.incident(episode) for episode in changed]
+        current = (narrator.incident(episode) for episode in detector.episodes)
+        self._commit(news + [incident for incident in current if incident not in news])
+
+    def _save(self, episodes: list[Episode]) -> None:
+        if episodes:
+            narrator = self._narrator(self.days.coverage.calendar.day_of(self.feed.now))
+            self._commit([narrator.incident(episode) for episode in episodes])
+
+    def _commit(self, incidents: list[Incident]) -> None:
+        document = self.detector.to_json()
+        self.recorder.record(incidents, lambda transaction: write_detector(transaction, document))
+        self.changed = True
+
+    def _first_day(self) -> date:
+        return self.days.coverage.calendar.day_of(self.detector.judged_until)
+
+    def _narrator(self, day: date) -> Narrator:
+        days, stops = self.days, self.baselines.history.stops()
+        daily = days.minutes(day) == DAY_MINUTES
+        return Narrator(stops, days.coverage.calendar, days.usual_entries(day), daily)

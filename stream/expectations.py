@@ -1,0 +1,153 @@
+"""Reading what the baseline learns from. Alerts and forecasts both begin here."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+from tapshift.batch.baseline.exclusions import Exclusions
+from tapshift.batch.baseline.expected import history_days
+from tapshift.batch.baseline.hierarchy import Hierarchy
+from tapshift.batch.baseline.past import Expectation, Past
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.errors import NotEnoughDataError
+from tapshift.grid import Grid
+from tapshift.incidents import Incident
+from tapshift.periods import Period
+from tapshift.places import PARTS, Measure, SeriesKind, riders_of
+from tapshift.plans import Plan
+from tapshift.store.database import Database
+from tapshift.store.days import Days
+from tapshift.store.history import History
+from tapshift.store.incidents import read_incidents
+from tapshift.store.plans import read_plans
+from tapshift.store.recent import RecentCounts
+
+Kinds = tuple[SeriesKind, ...]
+
+# Past so many counts a large network learns from fewer days, to bound memory, but never from
+# fewer than these.
+_MOST_COUNTS, _LEAST_DAYS = 12_000_000, 28
+_KEPT = timedelta(days=63)  # The detector looks back over eight weeks of expectations.
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What is known at `start`. Nothing that was counted from then on has any say."""
+
+    history: History
+    start: datetime
+    minutes: int  # An hour or a day.
+    measure: Measure
+    days: Days  # Those that are fine enough.
+    length: int  # How many days to learn from.
+    hierarchy: Hierarchy
+    incidents: Sequence[Incident]
+    plans: Sequence[Plan]
+
+    @classmethod
+    def read(
+        cls,
+        history: History,
+        results: Database,
+        start: datetime,
+        minutes: int,
+        measure: Measure = "entries",
+    ) -> Self:
+        """`results` holds the incidents, which a replay keeps apart from the counts."""
+        days = history.days(start, measure).where(pl.col("minutes") <= minutes)
+        if not days:
+            raise NotEnoughDataError(
+                f"there are no {measure} before that time: give a later start, or load some"
+            )
+        affordable = max(_MOST_COUNTS // (history.places() * DAY_MINUTES // minutes), _LEAST_DAYS)
+        length = min(history_days(minutes), affordable)
+        first = history.calendar().start_of(days.last - timedelta(days=length - 1))
+        service = history.service(first, start).with_columns(riders=riders_of(measure))
+        with results.read() as reader:
+            incidents = read_incidents(reader, active_after=first - _KEPT)
+        with history.database.read() as reader:
+            plans = read_plans(reader)
+        hierarchy = Hierarchy.of(service, history.stops())
+        return cls(history, start, minutes, measure, days, length, hierarchy, incidents, plans)
+
+    @property
+    def calendar(self) -> Calendar:
+        return self.days.coverage.calendar
+
+    def on(self, day: date) -> Self:
+        """As things stood when an earlier day began."""
+        return replace(self, start=self.calendar.start_of(day))
+
+    @cached_property
+    def marks(self) -> list[tuple[date, int, float]]:
+        """The `Days.marks` of the days to learn from."""
+        last = self.calendar.day_of(self.start - timedelta.resolution)
+        marks = self.days.marks[: bisect_left(self.days.marks, (last + timedelta(days=1),))]
+        return marks[bisect_left(marks, (marks[-1][0] - timedelta(days=self.length - 1),)) :]
+
+    @property
+    def period(self) -> Period:
+        return Period(self.marks[0][0], self.marks[-1][0])
+
+    @cached_property
+    def exclusions(self) -> Exclusions:
+        day_ends = self.calendar.end_of(self.calendar.day_of(self.start))
+        return Exclusions.known_at(self.start, day_ends, self.incidents, self.plans, self.hierarchy)
+
+    @cached_property
+    def fingerprint(self) -> object:
+        return self.marks, self.calendar, self.exclusions.fingerprint, self.hierarchy.splits_stops
+
+    def past(self, heard: Callable[[Kinds], Grid] | None = None) -> Past:
+        """`heard` gives counts that have been read already."""
+        first = self.calendar.start_of(self.period.first)
+        end = min(self.calendar.end_of(self.period.last), self.start)
+        days = self.history.days(self.start, self.measure)
+
+        def grid(kinds: Kinds) -> Grid:
+            if heard:
+                return days.masked(heard(kinds).between(first, end))
+            return days.masked(self.history.heard(kinds, self.minutes, first, end, self.measure))
+
+        routes = grid(("route",)) if self.hierarchy.splits_stops else None
+        return Past(grid(PARTS), routes, self.exclusions)
+
+
+@dataclass
+class Expectations:
+    """The entries expected on each day, as of its start. Each is kept until its basis changes."""
+
+    _made: dict[tuple[date, int], tuple[object, Expectation]] = field(default_factory=dict)
+    _counts: RecentCounts = field(default_factory=RecentCounts)
+
+    def of(self, basis: Basis, wanted: Sequence[date]) -> dict[date, Expectation]:
+        """For the wanted days, up to that of the basis, that have any counts before them."""
+        first = basis.days.first
+        bases = {(day, basis.minutes): basis.on(day) for day in wanted if day > first}
+        stale = {
+            key: one
+            for key, one in bases.items()
+            if key not in self._made or self._made[key][0] != one.fingerprint
+        }
+        periods = [one.period for one in stale.values()]
+
+        def heard(kinds: Kinds) -> Grid:
+            period = Period(periods[0].first, periods[-1].last)
+            return self._counts.heard(basis.history, kinds, basis.minutes, period)
+
+        for key, one in stale.items():
+            expectation = one.past(heard).expect(one.start, basis.calendar.end_of(key[0]))
+            self._made[key] = one.fingerprint, expectation
+        found = {day: self._made[day, minutes][1] for day, minutes in bases}
+        self._made = {key: made for key, made in self._made.items() if key[0] > wanted[-1] - _KEPT}
+        return found
+
+
+def coarse_minutes(minutes: int) -> int:
+    """The interval at which counts of some interval are forecast."""
+    return max(minutes, HOUR_MINUTES)
