@@ -56,6 +56,26 @@ def write_csv(path, total, shuffled):
             rows.write_csv(file, include_header=first == 0)
 
 
+def write_counts(path, total, shuffled):
+    """Quarter hours at every stop: in order of time, or else a stop at a time. Returns the sum."""
+    riders, intervals = 0, -(-total // STOPS)
+    with path.open("wb") as file:
+        for first in range(0, total, ROWS_AT_ONCE):
+            numbers = np.arange(first, min(first + ROWS_AT_ONCE, total))
+            slot, stop = (
+                np.divmod(numbers, intervals)[::-1] if shuffled else np.divmod(numbers, STOPS)
+            )
+            seconds = pl.Series(int(START.timestamp()) - (intervals - slot) * 900)
+            rows = pl.select(
+                time=pl.from_epoch(seconds).dt.strftime("%FT%TZ"),
+                stop=pl.format("S{}", pl.Series(stop)),
+                count=np.random.default_rng(first).poisson(20, len(numbers)),
+            )
+            rows.write_csv(file, include_header=first == 0)
+            riders += rows["count"].sum()
+    return riders
+
+
 def measure(*arguments):
     """Wall seconds, CPU seconds and peak megabytes of a Python process."""
     started = time.perf_counter()
@@ -79,14 +99,26 @@ def compare_loads(folder, total, shuffled):
     print(f"{'ratio':16}{ours[0] / bare[0]:8.1f}{ours[1] / bare[1]:8.1f}")
 
 
+def load_counts(folder, total, shuffled):
+    file, database = folder / "counts.csv", folder / "load.duckdb"
+    riders = write_counts(file, total, shuffled)
+    load = ("load", file, "--db", database, "--timezone", "Europe/Lisbon")
+    wall, cpu, peak = measure("-m", "tapshift.service", *load)
+    with open_database(database) as stored, stored.read() as reader:
+        assert reader.value("SELECT sum(entries) FROM hourly_counts") == riders
+    print(f"{total:,} counts: {wall:.1f} s, {cpu:.1f} CPU s, {peak:.0f} MB at the peak")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--taps", type=int, nargs="+", default=[10_000_000, 50_000_000])
+    parser.add_argument("--taps", type=int, nargs="*", default=[10_000_000, 50_000_000])
+    parser.add_argument("--counts", type=int, nargs="*", default=[50_000_000])
     parser.add_argument("--shuffled", action="store_true", help="rows in no order of time")
     options = parser.parse_args()
-    for total in options.taps:
-        with TemporaryDirectory() as folder:
-            compare_loads(Path(folder), total, options.shuffled)
+    for run, totals in ((compare_loads, options.taps), (load_counts, options.counts)):
+        for total in totals:
+            with TemporaryDirectory() as folder:
+                run(Path(folder), total, options.shuffled)
 
 
 if __name__ == "__main__":
