@@ -81,16 +81,35 @@ def _spooled(
     return spans[0] if spans else pl.DataFrame()
 
 
+def _in_turns(intervals: pl.DataFrame, whole: str) -> list[pl.DataFrame]:
+    """In order, with as many records at a time as are held, and no `whole` value cut in two."""
+    sums = intervals.group_by(whole).agg(pl.sum("rows")).sort(whole)
+    turns = sums.select(whole, turn=pl.col("rows").cum_sum() // spooling.ROWS_HELD)
+    return intervals.join(turns, on=whole).sort(whole, "time").partition_by("turn")
+
+
+def _records_of(spool: Spool, intervals: pl.DataFrame) -> pl.DataFrame:
+    return spool.between(*intervals.select(pl.min("time"), last=pl.max("time")).row(0))
+
+
 def _some_days(spool: Spool, intervals: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The records in order of time, each with the `day`, `start` and `minutes` of its interval."""
-    days = intervals.group_by("day").agg(pl.sum("rows")).sort("day")
-    days = days.select("day", turn=pl.col("rows").cum_sum() // spooling.ROWS_HELD)
     on = ["time", "end"] if intervals["end"].count() else ["time"]
-    for _, own in intervals.join(days, on="day").sort("day").group_by("turn", maintain_order=True):
-        records = spool.between(*own.select(pl.min("time"), last=pl.max("time")).row(0))
-        own = own.select(*on, "day", "start", "minutes").unique(on)
-        records = records.join(own, on=on, nulls_equal=True, maintain_order="left")
-        yield records if records["time"].is_sorted() else records.sort("time")
+    for own in _in_turns(intervals, "day"):
+        records = _records_of(spool, own)
+        records = records if records["time"].is_sorted() else records.sort("time")
+        found = (
+            records[on]
+            .join(
+                own.select(*on, "day", "start", "minutes").unique(on),
+                on=on,
+                how="left",
+                nulls_equal=True,
+                maintain_order="left",
+            )
+            .drop(on)
+        )
+        yield records.hstack(found).drop_nulls("day")
 
 
 def _copies(
@@ -99,7 +118,7 @@ def _copies(
     """The `row` of each record to leave out."""
     if not (intervals["most"] > 1).any():
         return None  # Counts of one at most are taps in all but name.
-    given = (records.filter(_IS_GIVEN) for records in _some_days(spool, intervals))
+    given = (_records_of(spool, own).filter(_IS_GIVEN) for own in _in_turns(intervals, "time"))
     if (copies := exact_copies(result.file, given, fold.calendar)) is None:
         return None
     unlocated = copies["stop"].null_count()
