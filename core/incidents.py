@@ -73,9 +73,11 @@ class Incident(BaseModel):
     updated_at: AwareDatetime
     resolved_at: AwareDatetime | None = None
     acknowledged_at: AwareDatetime | None = None
+    acknowledged_by: str | None = None
     summary: str
     resolution: str | None = None  # Why it ended, in a sentence.
     accepted: bool = False  # Whether it ended by becoming the new normal.
+    accepted_by: str | None = None  # None if it did so by lasting.
     observed: float
     expected: float
     riders_affected: float
@@ -94,6 +96,12 @@ class Incident(BaseModel):
             return []
         direction = self.traits.direction or self.stops[0].direction
         return [stop for stop in self.stops if stop.direction == direction]
+
+    @property
+    def signatures(self) -> list[str]:
+        """Who has acted on it, in sentences."""
+        names = {"Acknowledged": self.acknowledged_by, "Accepted": self.accepted_by}
+        return [f"{act} by {name}." for act, name in names.items() if name]
 
     def has_outlasted(self, patience: timedelta, moment: datetime) -> bool:
         """Whether it is time to take it for the new normal. A lasting change is found late, and

@@ -1,7 +1,10 @@
 """An operation as a command: run here, or through the service if that holds the database."""
 
+import getpass
+import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -49,7 +52,7 @@ def command(name: str) -> click.Command:
 def _run(operation: Operation, /, form: Format, config: Path | None, **flags: Any) -> None:
     configured, typed = given_settings(config), given(flags)
     settings = validated(Settings, configured | _among(Settings.model_fields, typed))
-    values = _among(public_fields(options_of(operation)), configured | typed)
+    values = _among(public_fields(options_of(operation)), _login() | configured | typed)
     validated(options_of(operation), values)  # A mistyped option must not create a database.
     with showing_progress() as progress:
         answer = patiently(lambda: _answer(operation, settings, values, form, progress))
@@ -70,7 +73,10 @@ def _answer(
     if not operation.creates_database:
         require_database(path)
     try:
-        database = open_database(path, read_only=operation.access == "read")
+        is_rehearsal = values.get("dry_run") and not path.exists()  # It must leave no file.
+        database = open_database(
+            None if is_rehearsal else path, read_only=operation.access == "read"
+        )
     except StoreBusyError:
         if address := find_address(path):
             return forward(address, operation.name, values, form, progress)
@@ -79,6 +85,13 @@ def _answer(
         history = History(database)
         workspace = Workspace(database, history, settings, executor=executor, progress=progress)
         return perform(workspace, operation, values, form)
+
+
+def _login() -> dict[str, str]:
+    """Who is typing, for the operations that record it. Under sudo, that is who called sudo."""
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return {"user": os.environ.get("SUDO_USER") or getpass.getuser()}
+    return {}
 
 
 def _among(names: Mapping[str, object], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -83,6 +83,8 @@ def _annotations(message: Message) -> dict[str, str]:
         "expected": f"{incident.expected:.0f}",
         "riders_affected": f"{incident.riders_affected:.0f}",
         "acknowledged": "true" if incident.acknowledged_at else "false",
+        "acknowledged_by": incident.acknowledged_by,
+        "accepted_by": incident.accepted_by,
         "resolution": incident.resolution,
     }
     return {name: text for name, text in notes.items() if text}

@@ -90,7 +90,8 @@ def _title(message: Message) -> str:
 def _body(message: Message) -> str:
     incident = message.incident
     stops = f"Stops: {message.stop_names()}." if len(incident.stops) > 1 else None
-    lines = [inert(line) for line in (incident.resolution, incident.summary, stops) if line]
+    told = (*incident.signatures, incident.resolution, incident.summary, stops)
+    lines = [inert(line) for line in told if line]
     return "\n".join(filter(None, [*lines, message.link]))
 
 

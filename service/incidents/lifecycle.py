@@ -49,7 +49,11 @@ def record(workspace: Workspace, transaction: Transaction, incident: Incident) -
     if before and before.resolved_at:
         return
     if before and before.acknowledged_at:
-        incident = incident.model_copy(update={"acknowledged_at": before.acknowledged_at})
+        kept = {
+            "acknowledged_at": before.acknowledged_at,
+            "acknowledged_by": before.acknowledged_by,
+        }
+        incident = incident.model_copy(update=kept)
     write_incident(transaction, incident)
     change = _news(before, incident)
     if change:
@@ -57,18 +61,19 @@ def record(workspace: Workspace, transaction: Transaction, incident: Incident) -
     announce(workspace, transaction, incident, change)
 
 
-def acknowledge(workspace: Workspace, incident_id: str) -> Incident:
+def acknowledge(workspace: Workspace, incident_id: str, user: str | None = None) -> Incident:
     """Note that somebody is looking into an open incident. Doing so again changes nothing."""
     with workspace.database.write() as transaction:
         incident = read_incident(transaction, incident_id)
         if incident.acknowledged_at is None:
             _require_open(incident)
-            incident = incident.model_copy(update={"acknowledged_at": workspace.clock.now()})
+            signed = {"acknowledged_at": workspace.clock.now(), "acknowledged_by": user}
+            incident = incident.model_copy(update=signed)
             record(workspace, transaction, incident)
     return incident
 
 
-def accept(workspace: Workspace, incident_id: str) -> Incident:
+def accept(workspace: Workspace, incident_id: str, user: str | None = None) -> Incident:
     """Resolve an incident as the new normal. The job that raised it learns the new level."""
     with workspace.database.write() as transaction:
         incident = read_incident(transaction, incident_id)
@@ -76,6 +81,7 @@ def accept(workspace: Workspace, incident_id: str) -> Incident:
             _require_open(incident)
             now = workspace.clock.now()
             incident = incident.ended(now, "Accepted as the new normal.", accepted=True)
+            incident = incident.model_copy(update={"accepted_by": user})
             record(workspace, transaction, incident)
     return incident
 

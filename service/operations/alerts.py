@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Any
+from typing import Annotated, Any
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from tapshift.calendar import INSTANT
 from tapshift.incidents import Incident, IncidentKind
@@ -18,6 +18,7 @@ from tapshift.store.incidents import read_events, read_incident, read_incidents
 from tapshift.store.outbox import read_deliveries
 from tapshift.wording import counted
 
+_NAME = r"^[^\p{Cc}]{1,80}$"
 _INCIDENT_COLUMNS: dict[str, Any] = {
     "id": pl.String,
     "kind": pl.String,
@@ -32,6 +33,8 @@ _INCIDENT_COLUMNS: dict[str, Any] = {
     "stops": pl.String,
     "summary": pl.String,
     "resolution": pl.String,
+    "acknowledged_by": pl.String,
+    "accepted_by": pl.String,
 }
 _STOP_COLUMNS: dict[str, Any] = {
     "stop": pl.String,
@@ -65,6 +68,11 @@ class IncidentOptions(Section):
     """The incident's id, as `tapshift alerts` lists it."""
 
 
+class ActionOptions(IncidentOptions):
+    user: Annotated[str, StringConstraints(strip_whitespace=True, pattern=_NAME)] = "API"
+    """The name to record. On the command line, your login name is the default."""
+
+
 def alerts(workspace: Workspace, options: AlertsOptions) -> Report:
     period, calendar = Period(options.first, options.last), workspace.history.calendar()
     after = calendar.start_of(period.first) if period.first.year > date.min.year else None
@@ -95,7 +103,9 @@ def report_incidents(incidents: Sequence[Incident]) -> Report:
 def show(workspace: Workspace, options: IncidentOptions) -> Report:
     with workspace.database.read() as reader:
         incident = read_incident(reader, options.id)
-        history = read_events(reader, incident.id)
+        names = {"acknowledged": incident.acknowledged_by, "resolved": incident.accepted_by}
+        by = pl.col("change").replace_strict(names, default=None, return_dtype=pl.String)
+        history = read_events(reader, incident.id).with_columns(by=by)
         deliveries = read_deliveries(reader, incident.id)
     stops = pl.DataFrame([stop.model_dump() for stop in incident.stops], _STOP_COLUMNS)
     tables = {
@@ -113,12 +123,12 @@ def show(workspace: Workspace, options: IncidentOptions) -> Report:
     )
 
 
-def acknowledge(workspace: Workspace, options: IncidentOptions) -> Report:
-    return _report_one(lifecycle.acknowledge(workspace, options.id))
+def acknowledge(workspace: Workspace, options: ActionOptions) -> Report:
+    return _report_one(lifecycle.acknowledge(workspace, options.id, options.user))
 
 
-def accept(workspace: Workspace, options: IncidentOptions) -> Report:
-    return _report_one(lifecycle.accept(workspace, options.id))
+def accept(workspace: Workspace, options: ActionOptions) -> Report:
+    return _report_one(lifecycle.accept(workspace, options.id, options.user))
 
 
 def _report_one(incident: Incident) -> Report:
@@ -126,7 +136,7 @@ def _report_one(incident: Incident) -> Report:
 
 
 def _headline(incident: Incident) -> Block:
-    sentences = [incident.summary, *filter(None, [incident.resolution])]
+    sentences = [incident.summary, *filter(None, [incident.resolution]), *incident.signatures]
     return Block(f"{incident.id}: {incident.severity}, {_state(incident)}", sentences)
 
 

@@ -86,3 +86,9 @@ def test_the_list_of_commands_imports_nothing_heavy():
     script = "import sys, tapshift.service.cli as cli; cli.main(['--help']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"polars", "duckdb", "numpy", "pydantic"} & set(modules)
+
+
+def test_a_dry_run_makes_no_database(tapshift, db, tmp_path):
+    (tmp_path / "taps.csv").write_text("time,stop\n2025-06-06 09:00,B\n")
+    dry = tapshift("load", tmp_path / "taps.csv", "--db", db, "--timezone", "UTC", "--dry-run")
+    assert (dry.status, db.exists()) == (0, False)

@@ -70,6 +70,17 @@ def test_acknowledging_and_accepting_show_in_the_history_once(alerts):
     assert "Accepted as the new normal." in alerts("show", "shift-1").out
 
 
+def test_each_records_a_name_which_later_figures_leave_alone(alerts, db, monkeypatch):
+    monkeypatch.setenv("SUDO_USER", "ana")
+    assert "user: " in alerts("ack", "shift-1", "--user", "a\nb").error
+    assert "Acknowledged by ana." in alerts("ack", "shift-1").out
+    fill(db, incident(JUNE + timedelta(days=8), HOSTILE_NAMES, id="shift-1", kind="shift"))
+    alerts("accept", "shift-1", "--user", "Rui Sá")
+    shown = alerts("show", "shift-1", "--format", "json").json()
+    assert (shown["acknowledged_by"], shown["accepted_by"]) == ("ana", "Rui Sá")
+    assert [event["by"] for event in shown["history"]] == [None, "ana", "Rui Sá"]
+
+
 @pytest.mark.parametrize("action", ["ack", "accept"])
 def test_only_an_open_incident_can_be_acted_on(alerts, action):
     assert "has already ended" in alerts(action, "drop-1").error

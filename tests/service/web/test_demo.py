@@ -103,8 +103,13 @@ def test_a_notification_link_shows_the_evidence_and_the_delivery(tab, service):
     expect(tab.card("History")).to_contain_text("Opened")
     assert closure["stops"][0]["name"] in tab.download("Affected stops")
 
+    view.get_by_label("Your name").press_sequentially("Ana <b>")
+    tab.refresh()
+    tab.settled()
+    tab.page.keyboard.type("Sá")
     view.get_by_role("button", name="Acknowledge").press("Enter")
     expect(tab.card("History")).to_contain_text("Acknowledged")
+    expect(tab.card("History")).to_contain_text("Ana <b>Sá")
     assert incident_of(service, "drop")["acknowledged_at"]
 
 

@@ -6,11 +6,27 @@ import { sentence } from "../../lib/words.js";
 import { icon } from "../../parts/icons.js";
 import { toast } from "../../parts/states.js";
 
+const NAME_KEY = "tapshift-name";
+
+/** Each refresh draws it anew, so what is typed is kept at once and the caret returns to the end. */
+const nameField = () =>
+  element("input", {
+    name: "user",
+    value: localStorage.getItem(NAME_KEY),
+    maxlength: 80,
+    placeholder: "Your name",
+    "aria-label": "Your name",
+    autocomplete: "name",
+    oninput: ({ target }) => localStorage.setItem(NAME_KEY, target.value),
+    onfocus: ({ target }) => target.setSelectionRange(target.value.length, target.value.length),
+  });
+
 export function incidentActions(incident, onChange) {
   if (incident.resolved_at || !mayChange()) return null;
+  const name = nameField();
 
   async function perform(operation, confirmation) {
-    await post(operation, { id: incident.id }).then(
+    await post(operation, { id: incident.id, user: name.value.trim() || "the web page" }).then(
       () => toast(confirmation),
       (error) => toast(sentence(error.message)),
     );
@@ -23,6 +39,7 @@ export function incidentActions(incident, onChange) {
     confirmAcceptance(() => perform("alerts/accept", "Accepted as the new normal."));
   return element(
     ".row",
+    name,
     !incident.acknowledged_at &&
       element("button.button.primary", { onclick: acknowledge }, icon("check"), "Acknowledge"),
     element("button.button", { onclick: accept }, "Accept as the new normal"),

@@ -45,11 +45,11 @@ export function recordCards() {
   };
 }
 
-function event({ time, change, summary }) {
+function event({ time, change, summary, by }) {
   const title = element(
     "p",
     element("strong", capitalised(change)),
-    element("span.soft", ` · ${moment(time)}`),
+    element("span.soft", ` · ${moment(time)}${by ? ` · ${by}` : ""}`),
   );
   return element("li", title, change !== "acknowledged" && element("p.soft.small", summary));
 }
