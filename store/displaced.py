@@ -10,7 +10,7 @@ from tapshift.store.counts import MEASURES, ON_DAYS, PLACES, on_days
 from tapshift.store.database import Reader, Transaction
 from tapshift.store.loads import Origin
 from tapshift.store.pending import PENDING
-from tapshift.store.taps import HOUR_SECONDS, timed
+from tapshift.store.taps import HOUR_SECONDS, counted_taps, drop_taps, timed, write_spares
 
 _PICKED = "rowid IN (SELECT row FROM picked)"
 
@@ -53,46 +53,45 @@ def read_claims(reader: Reader, days: Sequence[date], after: int) -> pl.DataFram
     )
 
 
-def read_tap_rows(reader: Reader, table: str, start: datetime, end: datetime) -> pl.DataFrame:
-    """The taps of a span, each with the `row` by which it can be picked."""
+def read_spares(reader: Reader, table: str, start: datetime, end: datetime) -> pl.DataFrame:
+    """The spare or the pending taps of a span, each with the `row` by which it can be picked."""
     span = [int(start.timestamp()), int(end.timestamp())]
     return timed(
         reader.frame(f"SELECT *, rowid AS row FROM {table} WHERE second >= ? AND second < ?", span)
     )
 
 
-def displace_taps(
+def displace_spares(
     transaction: Transaction, table: str, picked: pl.DataFrame, by: int, today: date
 ) -> None:
-    """Turn rows of `taps` or `spare_taps` into spares that wait for a load to go."""
-    if picked.is_empty():
-        return
-    columns = ", ".join(("second", *PLACES, *MEASURES, "id", "anonymous", "load", "file"))
-    transaction.run(
-        f"""
-        INSERT INTO spare_taps BY NAME
-        SELECT {columns}, ? AS arrived, ? AS displaced_by FROM {table} WHERE {_PICKED}
-        """,
-        [today, by],
-        picked=picked.select("row"),
-    )
-    drop_tap_rows(transaction, table, picked)
+    """Make rows of `read_spares` wait for a load to go."""
+    if picked.height:
+        write_displaced_taps(transaction, picked, by, today)
+        transaction.run(f"DELETE FROM {table} WHERE {_PICKED}", picked=picked.select("row"))
 
 
-def drop_tap_rows(transaction: Transaction, table: str, picked: pl.DataFrame) -> None:
-    transaction.run(f"DELETE FROM {table} WHERE {_PICKED}", picked=picked.select("row"))
+def write_displaced_taps(
+    transaction: Transaction, taps: pl.DataFrame, by: int, today: date
+) -> None:
+    for origin, rows in taps.group_by("load", "file"):
+        write_spares(transaction, rows, Origin(*origin), today, displaced_by=by)
 
 
 def remove_taps(transaction: Transaction, load: int, start: datetime, end: datetime) -> None:
     """Delete a load's taps in [start, end), and make the spares that repeated them pending."""
     span = {"load": load, "start": int(start.timestamp()), "end": int(end.timestamp())}
     within = "second >= $start AND second < $end"
-    own = f"FROM taps WHERE load = $load AND {within}"
     transaction.run(f"DELETE FROM spare_taps WHERE load = $load AND {within}", span)
+    hours = f"SELECT DISTINCT floor(second / {HOUR_SECONDS}) FROM spare_taps"
+    own = f"FROM {counted_taps(f'load = $load AND hour IN ({hours})')}"
     place = "second, coalesce(stop, '')"
     twins = f"id IN (SELECT id {own}) OR ({place}) IN (SELECT {place} {own})"
     _make_pending(transaction, f"displaced_by IS NULL AND {within} AND ({twins})", span)
-    transaction.run(f"DELETE {own}", span)
+    hour = f"hour::BIGINT * {HOUR_SECONDS}"
+    whole = f"{hour} >= $start AND {hour} + {HOUR_SECONDS} <= $end"
+    transaction.run(f"DELETE FROM tap_runs WHERE load = $load AND {whole}", span)
+    cut = counted_taps(f"load = $load AND {hour} + {HOUR_SECONDS} > $start AND {hour} < $end")
+    drop_taps(transaction, timed(transaction.frame(f"FROM {cut} WHERE {within}", span)))
 
 
 def release_taps(transaction: Transaction, by: int, origin: Origin | None = None) -> None:
@@ -105,11 +104,12 @@ def release_taps(transaction: Transaction, by: int, origin: Origin | None = None
 def neighbours(reader: Reader, first: int, last: int) -> list[Origin]:
     """The origins whose taps end as the span of these seconds begins, or begin as it ends, within
     the hour. They share a cut with it, and none of their taps is in it."""
+    near = f"hour BETWEEN $1 // {HOUR_SECONDS} - 2 AND $2 // {HOUR_SECONDS} + 2"
     rows = reader.rows(
         f"""
         SELECT load, file FROM (
             SELECT load, file, min(second) AS start, max(second) AS finish
-            FROM (FROM taps UNION ALL BY NAME FROM spare_taps) GROUP BY load, file
+            FROM ({counted_taps(near)} UNION ALL BY NAME FROM spare_taps) GROUP BY load, file
         )
         WHERE finish BETWEEN $1 - {HOUR_SECONDS} AND $1 AND start < $1 AND finish < $2
            OR start BETWEEN $2 AND $2 + {HOUR_SECONDS} AND finish > $2 AND start > $1

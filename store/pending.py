@@ -7,9 +7,10 @@ from datetime import date
 
 import polars as pl
 
+from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
 from tapshift.store.loads import Origin
-from tapshift.store.taps import HOUR_SECONDS, write_taps
+from tapshift.store.taps import HOUR_SECONDS, one_to_a_row
 
 PENDING = "pending_taps"
 
@@ -18,7 +19,7 @@ def open_pending(transaction: Transaction) -> None:
     transaction.run(
         f"""
         CREATE TEMP TABLE IF NOT EXISTS {PENDING} AS
-        SELECT *, NULL::BIGINT AS "offset" FROM taps LIMIT 0
+        SELECT * EXCLUDE (displaced_by), NULL::BIGINT AS "offset" FROM spare_taps LIMIT 0
         """
     )
 
@@ -26,7 +27,8 @@ def open_pending(transaction: Transaction) -> None:
 def write_pending(
     transaction: Transaction, taps: pl.DataFrame, origin: Origin, today: date
 ) -> None:
-    write_taps(transaction, PENDING, taps, origin, today, "offset")
+    rows = one_to_a_row(taps).with_columns(taps["offset"])
+    append(transaction, PENDING, rows, **origin._asdict(), arrived=today)
 
 
 def pending_origins(reader: Reader) -> list[Origin]:

@@ -1,7 +1,7 @@
 """The taps that came lately, one by one: those that count, and the spare ones."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
@@ -19,54 +19,80 @@ HOUR_SECONDS = 3600
 SECOND = pl.col("time").dt.epoch("us") // 10**6
 HOUR = SECOND // HOUR_SECONDS  # Hours of UTC since 1970, in which taps are looked up.
 
-_ROWS_AT_ONCE = 2**22
-_IN_HOURS = f"""
-    second >= $first * {HOUR_SECONDS} AND second < ($last + 1) * {HOUR_SECONDS}
-    AND floor(second / {HOUR_SECONDS})::BIGINT IN (SELECT unnest($hours))
-"""
-_ELSEWHERE = "NOT (load = $load AND file = $file) AND (file > 0 OR $file > 0)"
+_RUNS_AT_ONCE = 2**17
+_FEW_TAPS = 500  # So few seldom share a run.
+_IN_HOURS = "{0} BETWEEN $first AND $last AND {0} IN (SELECT unnest($hours))"
+_ELSEWHERE = (
+    _IN_HOURS.format("hour")
+    + " AND NOT (load = $load AND file = $file) AND (file > 0 OR $file > 0)"
+)
 
 
-def write_taps(
-    transaction: Transaction,
-    table: str,
-    taps: pl.DataFrame,
-    origin: Origin,
-    arrived: date,
-    *more: str,
+def counted_taps(runs: str) -> str:
+    """SQL for the taps of the runs that meet a condition, one to a row, with their run's `row`."""
+    return f"""(
+        SELECT * EXCLUDE (hour, seconds, ids), rowid AS row, unnest(ids) AS id,
+               hour::BIGINT * {HOUR_SECONDS} + unnest(seconds) AS second
+        FROM tap_runs WHERE {runs}
+    )"""
+
+
+def write_taps(transaction: Transaction, taps: pl.DataFrame, origin: Origin, arrived: date) -> None:
+    append(transaction, "tap_runs", _as_runs(taps), **origin._asdict(), arrived=arrived)
+
+
+def write_spares(
+    transaction: Transaction, taps: pl.DataFrame, origin: Origin, arrived: date, **more: object
 ) -> None:
-    """`more` are the further columns that the table has."""
-    given = [name for name in (*PLACES, "id") if taps[name].count()]
-    rows = taps.select(*given, *more, "anonymous", pl.col(MEASURES).cast(pl.Int16), second=SECOND)
-    append(transaction, table, rows, **origin._asdict(), arrived=arrived)
+    rows = one_to_a_row(taps)
+    append(transaction, "spare_taps", rows, **origin._asdict(), arrived=arrived, **more)
+
+
+def drop_taps(transaction: Transaction, taps: pl.DataFrame) -> None:
+    """Take some of the rows of `counted_taps` out of their runs."""
+    if taps.is_empty():
+        return
+    runs, picked = "rowid IN (SELECT row FROM picked)", taps.select("row").unique()
+    every = timed(transaction.frame(f"FROM {counted_taps(runs)}", picked=picked))
+    transaction.run(f"DELETE FROM tap_runs WHERE {runs}", picked=picked)
+    left = every.join(taps, on=["row", "time"], how="anti")
+    for (load, file, arrived), rows in left.group_by("load", "file", "arrived"):
+        write_taps(transaction, rows, Origin(load, file), arrived)
 
 
 def find_ids(reader: Reader, hashes: Hashes) -> Hashes:
     """Those of the hashes that are counted, by one pass over the table."""
-    wanted = pl.DataFrame({"id": hashes})
-    found = reader.frame("SELECT id FROM taps SEMI JOIN wanted USING (id)", wanted=wanted)
+    found = reader.frame(
+        "SELECT id FROM (SELECT unnest(ids) AS id FROM tap_runs) SEMI JOIN wanted USING (id)",
+        wanted=pl.DataFrame({"id": hashes}),
+    )
     return found["id"].to_numpy()
 
 
 def read_ids(reader: Reader) -> Hashes:
     """All of them, read in slices so that they are never in memory twice."""
-    hashes, filled = np.empty(reader.value("SELECT count(id) FROM taps"), np.uint64), 0
     # Rows that are not committed yet are numbered far above the others.
     slices = reader.rows(
-        f"SELECT min(rowid), max(rowid) FROM taps GROUP BY rowid // {_ROWS_AT_ONCE}"
+        f"""
+        SELECT min(rowid), max(rowid), sum(len(ids)) FROM tap_runs WHERE ids IS NOT NULL
+        GROUP BY rowid // {_RUNS_AT_ONCE}
+        """
     )
-    for bounds in slices:
+    hashes, filled = np.empty(sum(size for *_, size in slices), np.uint64), 0
+    for *bounds, _ in slices:
         part = reader.frame(
-            "SELECT id FROM taps WHERE rowid BETWEEN ? AND ? AND id IS NOT NULL", bounds
-        )
-        hashes[filled : filled + part.height] = part["id"].to_numpy()
-        filled += part.height
+            "SELECT unnest(ids) AS id FROM tap_runs WHERE rowid BETWEEN ? AND ?", bounds
+        )["id"].drop_nulls()
+        hashes[filled : filled + len(part)] = part.to_numpy()
+        filled += len(part)
+    hashes.resize(filled, refcheck=False)
     return hashes
 
 
 def newest_filed_second(reader: Reader) -> int | None:
     """The time of the latest tap that came in a file."""
-    second: int | None = reader.value("SELECT max(second) FROM taps WHERE file > 0")
+    last = "file > 0 AND hour = (SELECT max(hour) FROM tap_runs WHERE file > 0)"
+    second: int | None = reader.value(f"SELECT max(second) FROM {counted_taps(last)}")
     return second
 
 
@@ -75,9 +101,9 @@ def hours_held_elsewhere(reader: Reader, origin: Origin, hours: Sequence[int]) -
     `anonymous`. Two live sources are not each other's concern."""
     return reader.frame(
         f"""
-        SELECT floor(second / {HOUR_SECONDS})::BIGINT AS hour, count(*) AS taps,
+        SELECT hour::BIGINT AS hour, sum(len(seconds))::BIGINT AS taps,
                bool_or(anonymous) AS anonymous
-        FROM taps WHERE {_IN_HOURS} AND {_ELSEWHERE} GROUP BY 1
+        FROM tap_runs WHERE {_ELSEWHERE} GROUP BY 1
         """,
         _in_hours(hours) | origin._asdict(),
     )
@@ -86,11 +112,23 @@ def hours_held_elsewhere(reader: Reader, origin: Origin, hours: Sequence[int]) -
 def read_taps_elsewhere(reader: Reader, origin: Origin, hours: Sequence[int]) -> pl.DataFrame:
     """The taps that `hours_held_elsewhere` counts."""
     parameters = _in_hours(hours) | origin._asdict()
-    return timed(reader.frame(f"FROM taps WHERE {_IN_HOURS} AND {_ELSEWHERE}", parameters))
+    return timed(reader.frame(f"FROM {counted_taps(_ELSEWHERE)}", parameters))
+
+
+def read_taps(reader: Reader, start: datetime, end: datetime) -> pl.DataFrame:
+    """The counted taps of [start, end)."""
+    hours = [int(edge.timestamp()) // HOUR_SECONDS for edge in (start, end)]
+    taps = timed(reader.frame(f"FROM {counted_taps('hour BETWEEN ? AND ?')}", hours))
+    return taps.filter(pl.col("time").is_between(start, end, "left"))
 
 
 def read_own_taps(reader: Reader, table: str, origin: Origin, hours: Sequence[int]) -> pl.DataFrame:
-    own = f"FROM {table} WHERE {_IN_HOURS} AND load = $load AND file = $file ORDER BY rowid"
+    """From the spare taps, or the pending ones."""
+    hour = f"floor(second / {HOUR_SECONDS})::BIGINT"
+    own = f"""
+        FROM {table} WHERE second >= $first::BIGINT * {HOUR_SECONDS} AND {_IN_HOURS.format(hour)}
+        AND load = $load AND file = $file ORDER BY rowid
+    """
     return timed(reader.frame(own, _in_hours(hours) | origin._asdict()))
 
 
@@ -105,6 +143,24 @@ def timed(taps: pl.DataFrame) -> pl.DataFrame:
         time=(pl.col("second") * 10**6).cast(INSTANT),
         outcome=pl.lit(None, pl.String),
     ).drop("second")
+
+
+def one_to_a_row(taps: pl.DataFrame) -> pl.DataFrame:
+    """The reverse of `timed`, without the columns that are empty."""
+    given = [name for name in (*PLACES, "id") if taps[name].count()]
+    return taps.select(*given, "anonymous", pl.col(MEASURES).cast(pl.Int16), second=SECOND)
+
+
+def _as_runs(taps: pl.DataFrame) -> pl.DataFrame:
+    rows, second = one_to_a_row(taps), pl.col("second")
+    rows = rows.with_columns(
+        (second % HOUR_SECONDS).cast(pl.Int16), hour=(second // HOUR_SECONDS).cast(pl.Int32)
+    )
+    lists = {f"{name}s": name for name in ("second", "id") if name in rows}
+    key = [name for name in rows.columns if name not in lists.values()]
+    if rows.height <= _FEW_TAPS:
+        return rows.select(*key, **{to: pl.concat_list(name) for to, name in lists.items()})
+    return rows.group_by(key).agg(**lists).sort("hour")
 
 
 def _in_hours(hours: Sequence[int]) -> dict[str, object]:

@@ -7,10 +7,10 @@ import polars as pl
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.store.counts import EVERY_COUNT, FINE_MINUTES
 from tapshift.store.database import Reader, Transaction
-from tapshift.store.taps import Hashes
+from tapshift.store.taps import Hashes, counted_taps
 
 _SLOT_SECONDS = FINE_MINUTES * 60
-_AGED = ("taps", "spare_taps", "bare_ids", "displaced_counts", "claims")
+_AGED = ("tap_runs", "spare_taps", "bare_ids", "displaced_counts", "claims")
 
 
 def guarded_days(reader: Reader, since: datetime) -> pl.DataFrame:
@@ -52,7 +52,7 @@ def forget_taps(transaction: Transaction, before: date, calendar: Calendar) -> N
     slots = transaction.frame(
         f"""
         SELECT DISTINCT load, floor(second / {_SLOT_SECONDS})::BIGINT * {_SLOT_SECONDS} AS second
-        FROM taps WHERE arrived < ?
+        FROM {counted_taps("arrived < ?")}
         """,
         [before],
     ).with_columns(time=(pl.col("second") * 10**6).cast(INSTANT))

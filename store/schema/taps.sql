@@ -1,14 +1,16 @@
--- The taps counted lately, by which a second copy is known. There is no index: ids are searched
--- in memory, and all else by time, in which the rows mostly come.
-CREATE TABLE taps (
-    second BIGINT NOT NULL,      -- Since 1970.
+-- The taps counted lately, by which a second copy is known. A row is a run of taps that are alike
+-- but for their seconds and ids, which is far cheaper to write than a row for each. There is no
+-- index: ids are searched in memory, and all else by hour, in which order the rows mostly come.
+CREATE TABLE tap_runs (
+    hour INTEGER NOT NULL,       -- Of UTC, since 1970.
+    seconds SMALLINT[] NOT NULL, -- Within the hour.
+    ids UBIGINT[],               -- Hashes of each tap's id, second and action.
     stop VARCHAR,
     route VARCHAR,
     mode VARCHAR,
-    entries SMALLINT NOT NULL,
+    entries SMALLINT NOT NULL,   -- Of each tap.
     exits SMALLINT NOT NULL,
-    id UBIGINT,                  -- A hash of its id, its second and its action.
-    anonymous BOOLEAN NOT NULL,  -- Whether it came without an id.
+    anonymous BOOLEAN NOT NULL,  -- Whether they came without an id.
     load INTEGER NOT NULL,
     file INTEGER NOT NULL,       -- 0 for a live source.
     arrived DATE NOT NULL,
@@ -17,7 +19,7 @@ CREATE TABLE taps (
 
 -- Taps that do not count now, but would if some load were removed: repeats, and the displaced.
 CREATE TABLE spare_taps (
-    second BIGINT NOT NULL,
+    second BIGINT NOT NULL,  -- Since 1970.
     stop VARCHAR,
     route VARCHAR,
     mode VARCHAR,

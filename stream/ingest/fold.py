@@ -14,7 +14,7 @@ from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
 from tapshift.store.database import Database, Transaction
 from tapshift.store.loads import Origin, live_load
 from tapshift.store.network import read_calendar
-from tapshift.store.taps import SECOND, Hashes, write_taps
+from tapshift.store.taps import SECOND, Hashes, write_spares, write_taps
 from tapshift.stream.ingest.guards import guard
 from tapshift.stream.ingest.ids import HashSet, identities
 from tapshift.stream.ingest.matching import mark_live_copies
@@ -76,6 +76,7 @@ class Fold:
         self._memory = memory
         self._view: View = database.read
         self._new_ids = HashSet()
+        self._newest: int | None = None  # The second of the latest tap among those ids.
         self._places = dict(memory.places)
         self._live_loads = dict(memory.live_loads)
         self._has_files = False
@@ -121,11 +122,14 @@ class Fold:
             marked, fresh = self._mark_repeats(_reject_places(taps, excess))
             sums = _folded(marked)
         today = self.now.date()
-        write_taps(self.transaction, "taps", counted_among(marked), origin, today)
+        write_taps(self.transaction, counted_among(marked), origin, today)
         if marked["outcome"].count():
             spares = marked.filter(open_rows, outcome=REPEATED)
-            write_taps(self.transaction, "spare_taps", spares, origin, today)
-        self._new_ids.add(fresh.copy())
+            write_spares(self.transaction, spares, origin, today)
+        if len(fresh):
+            self._new_ids.add(fresh.copy())
+            newest = marked.select(SECOND.filter(IS_COUNTED).max()).item()
+            self._newest = newest if self._newest is None else max(newest, self._newest)
         self._has_files |= origin.file > 0
         self._hold(sums, origin.load)
         return marked
@@ -200,7 +204,12 @@ class Fold:
         hashes = np.sort(ids.drop_nulls().to_numpy())
         if not len(hashes):
             return taps, hashes
-        seen = self._new_ids.holds(hashes) | self._memory.has_seen(self._view, hashes)
+        seen = self._memory.has_seen(self._view, hashes)
+        if self._newest is not None:
+            # An id holds its tap's time, so taps that come in order are hardly ever looked up.
+            earlier = ids.filter(taps.select(self._newest >= SECOND).to_series()).drop_nulls()
+            doubted = np.sort(earlier.to_numpy()) if len(earlier) < len(hashes) else hashes
+            seen[hashes.searchsorted(doubted[self._new_ids.holds(doubted)])] = True
         again = np.append(False, hashes[1:] == hashes[:-1])
         if not (seen | again).any():
             return taps, hashes

@@ -10,14 +10,15 @@ from tapshift.calendar import DAY_MINUTES, Calendar
 from tapshift.store.counts import MEASURES, PLACES, read_counts, read_days, rewrite_counts
 from tapshift.store.displaced import (
     claimed_days,
-    displace_taps,
-    drop_tap_rows,
-    read_tap_rows,
+    displace_spares,
+    read_spares,
     write_claims,
     write_displaced,
+    write_displaced_taps,
 )
 from tapshift.store.loads import mark_displaced
 from tapshift.store.stops import read_stations
+from tapshift.store.taps import drop_taps, read_taps
 from tapshift.store.untraced import read_untraced
 from tapshift.stream.ingest.fold import Fold
 from tapshift.stream.ingest.overlap import (
@@ -103,25 +104,23 @@ class Replacer:
             self.fold.now.date(),
         )
         span = calendar.start_of(day), calendar.end_of(day)
-        spares = read_tap_rows(transaction, "spare_taps", *span).filter(
+        spares = read_spares(transaction, "spare_taps", *span).filter(
             pl.col("displaced_by").is_null()
         )
         spares = claimed_taps(spares, claims.filter(day=day), calendar, stations)
-        displace_taps(transaction, "spare_taps", spares, self.load, today)
+        displace_spares(transaction, "spare_taps", spares, self.load, today)
         if sums.height:
-            taps = as_claims(read_tap_rows(transaction, "taps", *span), calendar)
+            taps = read_taps(transaction, *span)
+            own = as_claims(taps, calendar)
             # A tap for no riders adds to neither measure, and goes with its stop's entries.
-            taps = taps.with_columns(entries=pl.when(pl.col("exits").is_null()).then(1))
-            behind = pl.repeat(False, taps.height, eager=True)
+            own = own.with_columns(entries=pl.when(pl.col("exits").is_null()).then(1))
+            behind, key = pl.repeat(False, own.height, eager=True), ("load", *PLACES)
             for name in MEASURES:
                 theirs = sums.filter(pl.col(name) > 0)
-                behind |= taps[name].is_not_null() & overlaps(
-                    taps, theirs, calendar, ("load", *PLACES)
-                )
-            taps = taps.filter(behind)
-            untraced = self._untraced(taps)
-            drop_tap_rows(transaction, "taps", taps.filter(untraced))
-            displace_taps(transaction, "taps", taps.filter(~untraced), self.load, today)
+                behind |= own[name].is_not_null() & overlaps(own, theirs, calendar, key)
+            drop_taps(transaction, taps.filter(behind))
+            traced = taps.filter(behind & ~self._untraced(own))
+            write_displaced_taps(transaction, traced, self.load, today)
             self.fold.forget()
         return bool(spares.height or sums.height)
 

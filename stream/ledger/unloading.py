@@ -67,9 +67,9 @@ def _displace_again(fold: Fold, load: int, days: list[date]) -> None:
     for (heir,), own in later.group_by("load", maintain_order=True):
         for (day,), claims in own.group_by("day"):
             span = calendar.start_of(day), calendar.end_of(day)
-            taps = displaced.read_tap_rows(transaction, PENDING, *span)
+            taps = displaced.read_spares(transaction, PENDING, *span)
             taps = claimed_taps(taps, claims, calendar, stations)
-            displaced.displace_taps(transaction, PENDING, taps, heir, fold.now.date())
+            displaced.displace_spares(transaction, PENDING, taps, heir, fold.now.date())
 
 
 def _restore_counts(fold: Fold, load: int, days: list[date]) -> None:

@@ -4,7 +4,7 @@ from tapshift.store.database import Transaction
 
 _TABLES = (
     *("fine_counts", "hourly_counts", "daily_counts", "unknown_counts", "displaced_counts"),
-    *("claims", "taps", "spare_taps"),
+    *("claims", "tap_runs", "spare_taps"),
 )
 
 

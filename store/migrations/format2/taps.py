@@ -3,9 +3,10 @@
 from tapshift.store.database import Transaction
 
 _TABLES = """
-CREATE TABLE taps (
-    second BIGINT NOT NULL, stop VARCHAR, route VARCHAR, mode VARCHAR,
-    entries SMALLINT NOT NULL, exits SMALLINT NOT NULL, id UBIGINT, anonymous BOOLEAN NOT NULL,
+CREATE TABLE tap_runs (
+    hour INTEGER NOT NULL, seconds SMALLINT[] NOT NULL, ids UBIGINT[],
+    stop VARCHAR, route VARCHAR, mode VARCHAR,
+    entries SMALLINT NOT NULL, exits SMALLINT NOT NULL, anonymous BOOLEAN NOT NULL,
     load INTEGER NOT NULL, file INTEGER NOT NULL, arrived DATE NOT NULL
 );
 CREATE TABLE spare_taps (

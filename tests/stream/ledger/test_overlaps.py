@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from tapshift.errors import InputError
+from tapshift.store.taps import read_ids
 from tapshift.stream.ingest.posts import Posts
 from tests.stream.ledger.days import between, csv, numbered, riders
 from tests.support.taps import total
@@ -37,7 +38,7 @@ def test_one_id_on_an_entry_and_its_exit_is_two_taps(workspace, load):
 def test_a_cards_taps_share_no_hash(workspace, load):
     load(csv(riders(50).unique("time").with_columns(id=pl.lit("4929123456781234"))))
     with workspace.database.read() as reader:
-        assert reader.value("SELECT count(DISTINCT id) FROM taps") == total(workspace) > 40
+        assert len(set(read_ids(reader))) == total(workspace) > 40
 
 
 @PRECISIONS
