@@ -26,12 +26,15 @@ class City:
 
     def load_arguments(self) -> list[str]:
         """What follows `tapshift load`, apart from `--db`."""
-        folder = DATA / self.name
-        files = [str(folder / "counts.parquet"), "--stops", str(folder / "stops.csv")]
+        stops = DATA / self.name / "stops.csv"
+        files = [str(stops.with_name("counts.parquet")), *["--stops", str(stops)] * stops.exists()]
         return [*files, "--timezone", self.timezone, "--country", self.country]
 
 
 BENGALURU = City("bengaluru", "Asia/Kolkata", "IN")
 BOGOTA = City("bogota", "America/Bogota", "CO")
 CHICAGO = City("chicago", "America/Chicago", "US")
+MADRID = City("madrid", "Europe/Madrid", "ES-MD")
+NEW_YORK = City("newyork", "America/New_York", "US")
 MONTEVIDEO = City("montevideo", "America/Montevideo", "UY")
+CITIES = (BENGALURU, BOGOTA, CHICAGO, MADRID, MONTEVIDEO, NEW_YORK)

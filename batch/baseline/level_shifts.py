@@ -10,6 +10,7 @@ then applied to a busy day.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -49,18 +50,18 @@ class LevelShifts:
         usual = share * exposed
         telling = comparable & earnest & (np.maximum(seen, usual) >= _TELLING_RIDERS)
 
-        chance = 3 * np.sqrt(seen) + _TELLING_RIDERS
         evidence = np.where(group == WORKING, 2, 1)[:, None] * telling
-        sides = (
-            (seen + chance < _FAR * usual, seen < _NEAR * usual),
-            (_FAR * (seen - chance) > usual + 1, _NEAR * seen > usual),
-        )
-        inside = telling & np.any(
-            [run_totals(evidence * far, off | ~telling) >= _EVIDENCE for far, off in sides], axis=0
-        )
+        inside = np.zeros_like(telling)
+        for is_far, off in (_is_low, seen < _NEAR * usual), (_is_high, _NEAR * seen > usual):
+            # A run is far if enough of its days are, or if they are when taken together.
+            total = partial(run_totals, inside=off | ~telling)
+            pooled = is_far(
+                *(total((riders * telling).astype(np.intp)) for riders in (seen, usual))
+            )
+            inside |= telling & (total(evidence * (pooled | is_far(seen, usual))) >= _EVIDENCE)
         usual_riders = np.maximum(usual, _TELLING_RIDERS)
         ongoing = np.logical_and.accumulate((inside | ~telling)[::-1])[::-1] & telling
-        ongoing &= ~_is_passing(sides[1][0] & telling, ongoing)
+        ongoing &= ~_is_passing(_is_high(seen, usual) & telling, ongoing)
         ongoing &= _from_the_end(telling) <= _LATEST_DAYS
         present = seen.sum(axis=0, where=ongoing) / (usual_riders.sum(axis=0, where=ongoing) + TINY)
 
@@ -70,6 +71,18 @@ class LevelShifts:
         shown = (seen + _TELLING_RIDERS * level) / (usual + _TELLING_RIDERS)
         levels = np.where(within, np.where(telling, level, shown), 1).astype(np.float32)
         return cls(levels, np.where(ongoing.any(axis=0), present, 1).astype(np.float32))
+
+
+def _is_low(seen: Values | Indices, usual: Values | Indices) -> Mask:
+    return seen + _chance(seen) < _FAR * usual
+
+
+def _is_high(seen: Values | Indices, usual: Values | Indices) -> Mask:
+    return _FAR * (seen - _chance(seen)) > usual + 1
+
+
+def _chance(seen: Values | Indices) -> Values:
+    return np.asarray(3 * np.sqrt(seen) + _TELLING_RIDERS)
 
 
 def _is_passing(high: Mask, ongoing: Mask) -> Mask:

@@ -22,13 +22,14 @@ class DayError(State):
 
     @classmethod
     def of(cls, day: date, method: str, forecast: Singles, actual: Singles) -> Self:
-        missed = forecast.astype(np.float64) - actual
+        known = np.isfinite(actual)
+        missed = (forecast.astype(np.float64) - actual)[known]
         return cls(
             day=day,
             method=method,
             absolute=np.abs(missed).sum(),
             squared=np.square(missed).sum(),
-            riders=actual.sum(dtype=np.float64),
+            riders=actual[known].sum(dtype=np.float64),
             cells=missed.size,
         )
 

@@ -9,6 +9,7 @@ import polars as pl
 from tapshift.calendar import DAY_MINUTES, Calendar
 from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.operations.load import LoadOptions, load
+from tapshift.service.operations.replay import ReplayOptions, replay
 from tapshift.service.simulator.demand import Disruption
 from tapshift.store.incidents import read_incidents
 from tapshift.stream.detection.snapshot import snapshot
@@ -95,6 +96,9 @@ class Town:
         self.workspace.clock.time = now
         self.job.run()
         return self.incidents()
+
+    def replay(self, first, last):
+        return replay(self.workspace, ReplayOptions(first=first.date(), last=last.date())).document
 
     def snapshot(self):
         workspace = self.workspace

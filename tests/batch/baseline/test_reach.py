@@ -1,0 +1,85 @@
+"""Towns in which places open, close and run for a season, and the data starts at any hour."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from tapshift.batch.baseline.expected import expected_riders
+from tapshift.grid import Grid
+from tests.support.ridership import LISBON, as_rows, at, error, sampled, scaled, true_means
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+STEADY, ERRATIC = 10, 14
+
+
+def timetables(random, days):
+    """Factors by day and erratic place."""
+    weekday, day = np.array([one.weekday() for one in days]), np.arange(len(days))
+
+    def one():
+        first, last = np.sort(random.integers(0, len(days) + 5, 2))
+        within = (first <= day) & (day < last)
+        spans = [
+            day >= first,
+            day < last,
+            within,
+            ~within,
+            (first <= day) & (day < first + random.integers(1, 5)),
+            random.random(len(days)) < 0.1,
+            np.where(within, random.choice([0.3, 3, 15]), 1),
+            np.where(within, weekday < 5, weekday >= 5),
+        ]
+        weeks = [True, True, weekday < 5, weekday >= 5, weekday == random.integers(7)]
+        runs = spans[random.integers(len(spans))] * weeks[random.integers(len(weeks))]
+        return np.maximum(runs, random.choice([0, 0, 0.002]))
+
+    return np.column_stack([one() for _ in range(ERRATIC)])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_expectations_stay_within_reach_and_steady_places_are_undisturbed(seed):
+    random, minutes = np.random.default_rng(seed), 1440 if seed % 2 else 60
+    length = int(random.integers(16, 130 if minutes == 1440 else 50))
+    first = date(2025, 1, 6) + timedelta(days=int(random.integers(7)))
+    means = true_means(length + 7, STEADY + ERRATIC, first=first)
+    days = means.intervals["day"]
+    factors = timetables(random, days.unique().sort())[days.rle_id().to_numpy()]
+    means.values[:, :ERRATIC] *= 0.3 * factors.astype(np.float32)
+    start = LISBON.start_of(first + timedelta(days=length))
+    begins, ends = (timedelta(hours=int(hours)) for hours in random.integers(0, 24, 2))
+    counts = sampled(means, seed).between(LISBON.start_of(first) + begins, start - ends)
+    history = Grid.from_frame(as_rows(counts), LISBON, minutes, end=start)
+
+    expected = expected_riders(history, start, LISBON.start_of(days[-1] + timedelta(days=1)))
+    carried = counts.narrowed(history.stops).by_day().max(axis=0)
+    # A place first seen on a Sunday keeps its share of the network on Monday.
+    assert (expected.by_day().max(axis=0) <= 4 * carried + 10).all()
+    steady, ordinary = (
+        means.stops[ERRATIC:],
+        [not LISBON.holiday(day) for day in days.unique()[-7:]],
+    )
+    truth = means.between(start, None).narrowed(steady).by_day()
+    assert error(expected.narrowed(steady).by_day()[ordinary], truth[ordinary]) < 0.1
+
+
+@pytest.mark.parametrize("factor", [0.45, 2])
+@pytest.mark.parametrize("weekday", [0, 3])
+def test_a_new_level_holds_on_every_day_however_long_ago_it_began(factor, weekday):
+    means = scaled(true_means(77), factor, at(35 + weekday, 3), stops=slice(2))
+    counts = sampled(means)
+    for day in range(42, 70, 2):
+        start, end = at(day, 3), at(day + 7, 3)
+        ratios = expected_riders(counts, start, end).by_day() / means.between(start, end).by_day()
+        assert abs(ratios[:, :2] - 1).max() < 0.13, day
+
+
+def test_a_weekend_route_is_expected_at_weekends_alone():
+    means = true_means(42)
+    weekend = (means.intervals["day"].dt.weekday() > 5).to_numpy()
+    means = replace(means, values=means.values.copy())
+    means.values[~weekend, 0] = 0
+    week = expected_riders(sampled(means), at(33, 3), at(40, 3)).by_day()[:, 0]
+    assert week[:2] == pytest.approx(means.between(at(33, 3), at(35, 3)).by_day()[:, 0], rel=0.15)
+    assert week[2:].max() < 0.05 * week[0]
