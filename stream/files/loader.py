@@ -38,6 +38,7 @@ from tapshift.stream.files.tables import naming
 from tapshift.stream.files.taps import TapLoader
 from tapshift.stream.ingest.normaliser import Normaliser
 from tapshift.stream.ingest.overlap import as_claims
+from tapshift.stream.ledger.moves import refuse_moves
 from tapshift.stream.ledger.replacing import Replacer
 from tapshift.stream.ledger.unloading import count_pending
 from tapshift.tally import Tally, counted_among
@@ -82,6 +83,8 @@ class Loader:
                     self._load_taps(result, parts)
             add_tally(fold.transaction, SOURCE, result.tally, fold.now)
         fold.flush()
+        if self.replacer.partly and taps and self.matching != "add":
+            refuse_moves(fold, load)
         if any(file.load == load for file in read_files(fold.transaction)):
             write_load(
                 fold.transaction, Load(load, FILES, fold.now, self.replacer.forced, self.matching)

@@ -59,7 +59,9 @@ class TapLoader:
                 continue
             # A file that grows leaves loads too small to be judged on their own.
             swallowed = is_copy and comparison.all_matched("other")
-            if swallowed or self.matching == "merge" or comparison.likeness is Likeness.COPY:
+            by_chance = comparison.likeness is Likeness.DISTINCT and comparison.total("chance")
+            merged = self.matching == "merge" and not by_chance
+            if swallowed or merged or comparison.likeness is Likeness.COPY:
                 copied.append(other)
                 result.notes.append(
                     f"{comparison.total('matched'):,} of its taps are also in {self._name(other)}, "
@@ -78,7 +80,8 @@ class TapLoader:
         return OverlapError(
             f"it overlaps {self._name(other)}, {self._span(comparison)}, with no ids to go by: "
             f"{comparison.total('matched'):,} of its {comparison.total('own'):,} taps there have "
-            "the stop and time of a stored one",
+            f"the stop and time of a stored one, and about {comparison.total('chance'):,} would "
+            "by chance",
             remedy,
         )
 

@@ -54,6 +54,15 @@ class Comparison:
         return 0 < self.total("matched") == self.total(side)
 
     @property
+    def beyond_chance(self) -> bool:
+        """Whether more match than chance explains, in all or in any one hour."""
+        hourly = (row for hours in self._hours for row in hours.select("matched", "chance").rows())
+        return any(
+            matched - chance >= _MATCHES_BEYOND_CHANCE + _DEVIATIONS * sqrt(2 * chance)
+            for matched, chance in [(self.total("matched"), self.total("chance")), *hourly]
+        )
+
+    @property
     def likeness(self) -> Likeness:
         own, other, matched, chance = map(self.total, ("own", "other", "matched", "chance"))
         fewer = min(own, other)
@@ -64,10 +73,7 @@ class Comparison:
             return Likeness.COPY if same else Likeness.DISTINCT
         if matched == fewer and (own == other or matched - chance >= _MATCHES_BEYOND_CHANCE):
             return Likeness.COPY
-        hourly = self.hours.select("matched", "chance").iter_rows()
-        if matched > max(fewer / 2, 1) or any(
-            _beyond_chance(*pair) for pair in [(matched, chance), *hourly]
-        ):
+        if matched > max(fewer / 2, 1) or self.beyond_chance:
             return Likeness.UNCLEAR
         return Likeness.DISTINCT
 
@@ -84,10 +90,6 @@ def twins(taps: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
     )
     found = pl.repeat(False, taps.height, eager=True)
     return found.scatter(ranked.filter(pl.col("rank") < pl.col("taps"))["row"], True)
-
-
-def _beyond_chance(matched: int, chance: int) -> bool:
-    return matched - chance >= _MATCHES_BEYOND_CHANCE + _DEVIATIONS * sqrt(2 * chance)
 
 
 def _keyed(taps: pl.DataFrame, **more: pl.Expr) -> pl.DataFrame:

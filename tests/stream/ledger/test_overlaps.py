@@ -190,3 +190,14 @@ def test_replacing_one_side_of_a_cut_leaves_the_other_alone(workspace, load, sha
     for side in sides * 2:
         report = load(side, replace=True)
         assert (total(workspace), report.notes) == (600, [])
+
+
+@pytest.mark.parametrize("shape", [numbered, lambda taps: taps])
+def test_replacing_is_refused_where_it_would_leave_moved_taps_behind(workspace, load, shape):
+    old = pl.concat([riders(100, 2, stops=1), riders(70, 2, stops=1, seed=2, prefix="old")])
+    load(csv(shape(old)))
+    new = csv(shape(old[:150].with_columns(pl.col("stop").replace("old0", "new"))))
+    with pytest.raises(InputError, match=r"moved from stops of load 1.*--instead-of 1"):
+        load(new, replace=True)
+    load(new, instead_of="1")
+    assert total(workspace) == 150
