@@ -7,6 +7,7 @@ p-values, since it holds however the places depend on each other.
 """
 
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -41,7 +42,6 @@ def compare_periods(table: DemandTable) -> pl.DataFrame:
 
     `difference` is in riders a day, and `change` a share of the baseline. Intervals are at 95%.
 
-    >>> from datetime import date
     >>> days = tuple(date(2025, 6, day) for day in range(1, 7))
     >>> riders = np.array([[98.0], [100], [102], [49], [50], [51]])
     >>> compared = compare_periods(DemandTable(("A",), days[:3], days[3:], riders))
@@ -97,9 +97,14 @@ def hourly_profiles(hourly: pl.DataFrame, table: DemandTable, calendar: Calendar
     """
     periods = {"baseline": table.baseline_days, "current": table.current_days}
     hour = calendar.wall_time(pl.col("time")).dt.hour().alias("hour")
+
+    def mean(days: tuple[date, ...]) -> pl.Expr:
+        own = pl.col("day").is_in(days)
+        unknown = pl.col("day").filter(own & pl.col("riders").is_null()).n_unique()
+        return pl.col("riders").filter(own).sum() / (len(days) - unknown).clip(1)
+
     means = hourly.group_by("place", hour).agg(
-        (pl.col("riders").filter(pl.col("day").is_in(days)).sum() / len(days)).alias(name)
-        for name, days in periods.items()
+        mean(days).alias(name) for name, days in periods.items()
     )
     hours = pl.select(hour=pl.int_range(24, dtype=pl.Int8))
     return (

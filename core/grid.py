@@ -20,8 +20,8 @@ class Grid:
     """Riders in consecutive intervals at each stop, or at places of any kind.
 
     `values[i, j]` belongs to row `i` of `intervals` (see `Calendar.intervals`) and to
-    `stops[j]`. It is NaN where the data does not cover the interval, and zero where it does and
-    the stop had no row.
+    `stops[j]`. It is NaN where the data does not cover the interval or the count is unknown, and
+    otherwise zero where the stop had no row.
     """
 
     intervals: pl.DataFrame
@@ -97,7 +97,8 @@ class Grid:
         """The values of these stops. One that the grid lacks had no riders."""
         if stops == self.stops:
             return self.values
-        nobody = self.values[:, :1] * 0 if self.stops else np.zeros((len(self.values), 1), "f")
+        uncovered = np.isnan(self.values).all(axis=1, keepdims=True) & bool(self.stops)
+        nobody = np.where(uncovered, np.float32("nan"), np.float32(0))
         padded: Singles = np.hstack([self.values, nobody])
         return np.take(padded, [self.columns.get(stop, -1) for stop in stops], axis=1)
 

@@ -8,7 +8,8 @@ import polars as pl
 
 PlaceKind = Literal["stop", "route", "line", "zone", "mode"]
 # Riders without a stop are `unlocated` on their route, whose id is empty if they have none.
-SeriesKind = Literal[PlaceKind, "unlocated", "network"]
+# A column of the stops file is a kind too, marked by an @: see `kind_of`.
+SeriesKind = Literal[PlaceKind, "category", "unlocated", "network"]
 Measure = Literal["entries", "exits", "both"]
 Direction = Literal["up", "down"]
 
@@ -19,7 +20,9 @@ UNASSIGNED = "unassigned"
 # Every rider is in exactly one place of these kinds. All other places are sums of them.
 PARTS: tuple[SeriesKind, ...] = ("stop", "unlocated")
 
-_OTHER_KINDS = "|".join(kind for kind in get_args(SeriesKind) if kind != "stop")
+BUILT_IN_KINDS = (*get_args(PlaceKind), "category")
+
+_OTHER_KINDS = "|".join(("@[^:]+", *(kind for kind in get_args(SeriesKind) if kind != "stop")))
 _LOOKS_PREFIXED = f"^(stop:)*({_OTHER_KINDS}):"
 
 
@@ -49,7 +52,7 @@ class Place(NamedTuple):
         """
         if self.kind == "stop":
             return stop_names.get(self.id, self.id)
-        return f"{self.kind.capitalize()} {self.id}"
+        return f"{self.kind.lstrip('@').replace('_', ' ').capitalize()} {self.id}"
 
     def __str__(self) -> str:
         bare = self.kind == "stop" and not re.match(_LOOKS_PREFIXED, self.id)
@@ -57,6 +60,23 @@ class Place(NamedTuple):
 
 
 NETWORK = str(Place("network", ""))
+
+
+def attribute_name(heading: str) -> str:
+    """
+    >>> attribute_name(" Income band (2021)")
+    'income_band_2021'
+    """
+    return re.sub(r"[\s!-/:-@\[-`{-~]+", "_", heading.casefold()).strip("_")
+
+
+def kind_of(by: str) -> SeriesKind:
+    """The kind of place that a user means by a word.
+
+    >>> kind_of("line"), Place.parse(str(Place(kind_of("district"), "Sé")))
+    ('line', Place(kind='@district', id='Sé'))
+    """
+    return cast(SeriesKind, by if by in (*BUILT_IN_KINDS, "network") else f"@{by}")
 
 
 def place_texts(kind: SeriesKind, ids: pl.Expr) -> pl.Expr:

@@ -34,6 +34,7 @@ OPERATIONS = (
     Operation("stops", "stops:stops", "List the stops, with their names, places and lines."),
     Operation("stops merge", "stops:merge", "Join a renumbered or respelt stop to its history.", "write", ("old", "new")),
     Operation("stops unmerge", "stops:unmerge", "Undo the merging of a stop.", "write", ("old",)),
+    Operation("kinds", "kinds:kinds", "List the kinds of place that riders can be split by."),
     Operation("counts", "counts:counts", "Print entries and exits by place and hour or day."),
     Operation("export", "export:export", "Write counts as CSV, Parquet or TIDES.", "local", ("file",)),
     Operation("compare", "compare:compare", "Describe how demand differs between two periods."),

@@ -34,7 +34,8 @@ def options_of(operation: Operation) -> type[Section]:
 def perform(
     workspace: Workspace, operation: Operation, values: Mapping[str, Any], form: Format
 ) -> Answer:
-    report = function_of(operation)(workspace, validated(options_of(operation), values))
+    options = validated(options_of(operation), values, workspace.history.ids_with_commas)
+    report = function_of(operation)(workspace, options)
     return Answer(render(report, form, workspace.history.calendar().timezone), report.notes)
 
 

@@ -14,7 +14,7 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.coverage import days_with_data
 from tapshift.errors import NotEnoughDataError, NotFoundError
 from tapshift.periods import Period, PeriodText
-from tapshift.places import SeriesKind, riders_of
+from tapshift.places import kind_of, riders_of
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
 from tapshift.settings.watches import PatternRules, Selection
@@ -49,21 +49,24 @@ class Demand:
 
     def riders(
         self,
-        by: SeriesKind,
+        by: str,
         *spans: Sequence[date],
         hourly: bool = False,
         only: tuple[str, ...] = (),
+        masked: bool = True,
     ) -> pl.DataFrame:
-        """Rows of `day`, `time`, `place` and `riders` on the days of each span."""
+        """Rows of `day`, `time`, `place` and `riders` on the days of each span. Null is unknown."""
         selection, minutes = self.selection, HOUR_MINUTES if hourly else DAY_MINUTES
         sums = [
             self.workspace.history.counts(
-                by,
+                kind_of(by),
                 minutes,
                 Period(days[0], days[-1]),
                 hours=selection.hours,
                 mode=selection.mode,
                 only=only,
+                category=selection.category,
+                masked=masked,
             )
             .filter(pl.col("day").is_in(list(days)))
             .select("day", "time", "place", riders=riders_of(selection.measure))
@@ -73,7 +76,7 @@ class Demand:
 
     def days_with_riders(self, days: Sequence[date]) -> list[date]:
         """Those on which the selected mode, hours and measure had data somewhere."""
-        return days_with_data(self.riders("network", days)) if days else []
+        return days_with_data(self.riders("network", days, masked=False)) if days else []
 
     def choose_days(self, periods: TwoPeriods) -> tuple[list[date], list[date], list[str]]:
         """Each period's days to use, and a note on any that had to be left out."""
@@ -104,14 +107,15 @@ class Demand:
     def whole_table(self, baseline: Sequence[date], current: Sequence[date]) -> DemandTable:
         """Every place that had riders, and any named in `only` that had none."""
         by, only = self.selection.by, self.selection.only
-        rows = self.riders(by, baseline, current).drop("time").filter(pl.col("riders") > 0)
+        rows = (
+            self.riders(by, baseline, current).drop("time").filter(pl.col("riders").ne_missing(0))
+        )
         idle = self._known(sorted(set(only) - set(rows["place"]))) if only else []
         nobody = [(baseline[0], place, 0) for place in idle]
         rows = pl.concat([rows, pl.DataFrame(nobody, rows.schema, orient="row")])
         if rows["place"].is_null().all():
-            remedy = (
-                "map a `route` column" if by == "route" else "describe the stops with `--stops`"
-            )
+            sent = by in ("route", "category")
+            remedy = f"map a `{by}` column" if sent else "describe the stops with `--stops`"
             raise NotEnoughDataError(
                 f"no {self.selection.what()} on those days have a {by}: {remedy}"
             )
@@ -128,7 +132,7 @@ class Demand:
         by = self.selection.by
         unknown = set(places) - set(self.stops.frame["stop"] if by == "stop" else ())
         if unknown:
-            ever = self.workspace.history.counts(by, DAY_MINUTES, only=tuple(unknown))
+            ever = self.workspace.history.counts(kind_of(by), DAY_MINUTES, only=tuple(unknown))
             unknown -= set(ever["place"])
         if unknown:
             raise NotFoundError(

@@ -14,10 +14,13 @@ from tapshift.grid import Grid
 from tapshift.periods import HourBand, Period
 from tapshift.places import PARTS, UNASSIGNED, Measure, SeriesKind, place_texts, riders_of
 from tapshift.stops import Stops
+from tapshift.store.counts import MEASURES
 from tapshift.store.database import Database
 from tapshift.store.days import DayIndex, Days
+from tapshift.store.groupings import ids_with_commas, require_attribute, require_categories
 from tapshift.store.network import read_calendar, read_stops
 from tapshift.store.resolving import WHOLE_DAYS, resolved
+from tapshift.store.unknown import read_unknown
 
 _ALL_TIME = Period(date(1970, 1, 1), date(2999, 12, 31))
 _CELLS_A_READ = 1_500_000  # Rows take far more memory than a grid does, but each read costs time.
@@ -28,9 +31,14 @@ _PLACE: dict[SeriesKind, str] = {
     "line": "line",
     "zone": "c.zone",
     "mode": "c.mode",
+    "category": "c.category",
     "network": "''",
 }
 _LINES = "LEFT JOIN (SELECT stop, unnest(lines) AS line FROM stops) AS served USING (stop)"
+_ATTRIBUTE = "LEFT JOIN (FROM stop_attributes WHERE attribute = ?) AS a USING (stop)"
+# A sum is missing if its unknown parts usually make up more than this. Less would blank whole days
+# for a night's suppressed handful; more would let a gap pass for a fall.
+_UNKNOWN_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -76,13 +84,17 @@ class History:
         measure: Measure = "entries",
         only: tuple[str, ...] = (),
     ) -> Grid:
-        """As `grid`, but an interval without data is zero: to the detector, silence is evidence."""
+        """As `grid`, but an interval without data is zero: to the detector, silence is evidence.
+
+        What a file marked as unknown is NaN in both.
+        """
         calendar = self.calendar()
 
         def sums(kind: SeriesKind, start: datetime, end: datetime) -> pl.DataFrame:
-            rows = self.counts(kind, minutes, start=start, end=end, only=only)
+            rows = self.counts(kind, minutes, start=start, end=end, only=only, masked=True)
             place = pl.col("place") if kind in PARTS else pl.col("place").fill_null(UNASSIGNED)
-            return rows.select("time", stop=place_texts(kind, place), count=riders_of(measure))
+            riders = riders_of(measure).cast(pl.Float64).fill_null(float("nan"))
+            return rows.select("time", stop=place_texts(kind, place), count=riders)
 
         parts = [
             Grid.summed(pl.concat(sums(kind, *span) for kind in kinds), calendar, minutes, *span)
@@ -101,43 +113,64 @@ class History:
         hours: HourBand | None = None,
         mode: str | None = None,
         only: tuple[str, ...] = (),
+        category: tuple[str, ...] = (),
+        masked: bool = False,
     ) -> pl.DataFrame:
         """Unordered sums with columns `day`, `time`, `place`, `entries` and `exits`.
 
         `place` is an id, or null for taps that have no such place, and a stop on two lines counts
         for both. Under an hour, rows come at the interval they were stored.
+        If `masked`, a sum is null where unknown counts would have made a difference to it.
         """
         calendar, period, end = self.calendar(), period or _ALL_TIME, self._visible(end)
         first = max(period.first, calendar.day_of(start)) if start else period.first
         last = min(period.last, calendar.day_of(end)) if end else period.last
+        place, join, attribute = _place_of(by)
         filters: dict[str, Any] = {
             "c.day >= ?": first,
             "c.day <= ?": last,
             "c.time >= ?": start,
             "c.time < ?": end,
             "c.mode = ?": mode,
-            f"{_PLACE[by]} IN (SELECT unnest(?))": list(only) or None,
+            "c.category IN (SELECT unnest(?))": list(category) or None,
+            f"{place} IN (SELECT unnest(?))": list(only) or None,
         }
         with self.database.read() as reader:
+            if attribute:
+                require_attribute(reader, *attribute)
+            if category:
+                require_categories(reader, category)
+            unknown = read_unknown(reader, first, last) if masked else None
+            if unknown is not None and minutes >= HOUR_MINUTES:
+                unknown = unknown.with_columns(time=calendar.floor(pl.col("time"), HOUR_MINUTES))
             if hours:
                 hourly = reader.frame(
                     "SELECT DISTINCT time FROM hourly_counts WHERE day BETWEEN ? AND ?",
                     [first, last],
                 )
+                if unknown is not None:
+                    hourly = pl.concat([hourly, unknown.select("time")])
                 in_band = calendar.wall_time(pl.col("time")).dt.hour().is_in(hours.hours())
                 band = hourly.filter(in_band)["time"].dt.epoch("us").to_list()
                 filters["epoch_us(c.time) IN (SELECT unnest(?::BIGINT[]))"] = band
             given = {clause: value for clause, value in filters.items() if value is not None}
-            sums = reader.frame(
-                f"""
-                SELECT c.day, {"" if minutes == DAY_MINUTES else "c.time,"} {_PLACE[by]} AS place,
-                       sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
-                FROM {resolved(_table_for(minutes, hours))} AS c {_LINES if by == "line" else ""}
-                WHERE {" AND ".join(given)}
-                GROUP BY ALL
-                """,
-                list(given.values()),
-            )
+
+            def summed(rows: str, kind: str, **frames: pl.DataFrame) -> pl.DataFrame:
+                return reader.frame(
+                    f"""
+                    SELECT c.day, {"" if minutes == DAY_MINUTES else "c.time,"} {place} AS place,
+                           sum(entries)::{kind} AS entries, sum(exits)::{kind} AS exits
+                    FROM {resolved(rows)} AS c {join}
+                    WHERE {" AND ".join(given)}
+                    GROUP BY ALL
+                    """,
+                    [*attribute, *given.values()],
+                    **frames,
+                )
+
+            sums = summed(_table_for(minutes, hours), "BIGINT")
+            if unknown is not None:
+                sums = _masked(sums, summed("gaps", "DOUBLE", gaps=unknown))
         if minutes == DAY_MINUTES:
             sums = sums.with_columns(time=calendar.day_starts(pl.col("day")))
         return sums.select("day", "time", "place", "entries", "exits")
@@ -158,6 +191,21 @@ class History:
                     FROM {resolved(sums)} GROUP BY ALL ORDER BY ALL""",
                 [start, self._visible(end)],
             )
+
+    def members(self, kind: SeriesKind, period: Period) -> pl.DataFrame:
+        """Entries as `riders`, by `stop`, `route` and the `place` of a kind that they were in."""
+        place, join, given = _place_of(kind)
+        with self.database.read() as reader:
+            return reader.frame(
+                f"""SELECT c.stop, c.route, {place} AS place, sum(entries)::BIGINT AS riders
+                    FROM {resolved(WHOLE_DAYS)} AS c {join}
+                    WHERE day BETWEEN ? AND ? GROUP BY ALL""",
+                [*given, period.first, period.last],
+            )
+
+    def ids_with_commas(self) -> set[str]:
+        with self.database.read() as reader:
+            return ids_with_commas(reader)
 
     def places(self) -> int:
         """About how many columns a grid has."""
@@ -191,6 +239,25 @@ class History:
         at_once = max(_CELLS_A_READ // (self.places() * DAY_MINUTES // minutes), 1)
         cuts = [calendar.start_of(day) for day in days[at_once::at_once]]
         return list(zip([start, *cuts], [*cuts, end], strict=True))
+
+
+def _place_of(kind: SeriesKind) -> tuple[str, str, list[str]]:
+    """SQL for the place of a row `c`, the join that this needs, and the attribute to join."""
+    if kind.startswith("@"):
+        return "a.value", _ATTRIBUTE, [kind[1:]]
+    return _PLACE[kind], _LINES if kind == "line" else "", []
+
+
+def _masked(sums: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
+    """`gaps` have the riders that are usual in each sum's unknown parts."""
+    key = [name for name in sums.columns if name not in MEASURES]
+    both = sums.join(gaps, key, "full", nulls_equal=True, coalesce=True, suffix="_gap")
+
+    def known(name: str) -> pl.Expr:
+        riders, gap = pl.col(name).fill_null(0), pl.col(f"{name}_gap")
+        return pl.when(gap.is_null() | (gap < _UNKNOWN_SHARE * (riders + gap))).then(riders)
+
+    return both.select(*key, *map(known, MEASURES))
 
 
 def _table_for(minutes: int, hours: HourBand | None) -> str:

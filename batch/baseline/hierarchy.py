@@ -74,6 +74,13 @@ class Hierarchy:
 
         return cls(pl.concat(links(*member) for member in members.items()).sort("place", "part"))
 
+    def with_kind(self, kind: SeriesKind, members: pl.DataFrame) -> Self:
+        """With the places of one more kind, from `riders` by `stop`, `route` and `place`."""
+        riders, place = pl.col("riders"), place_texts(kind, pl.col("place").fill_null(UNASSIGNED))
+        sums = members.group_by(part=_PART, place=place).agg(riders.sum() + TINY)
+        links = sums.with_columns(share=riders / riders.sum().over("part"), kind=pl.lit(kind))
+        return type(self)(pl.concat([self.links, links.sort("place", "part")]))
+
     def places(self, kind: SeriesKind) -> tuple[str, ...]:
         return tuple(self.links.filter(kind=kind)["place"].unique(maintain_order=True))
 

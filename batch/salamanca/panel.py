@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.arrays import Floats, Indices, Singles
+from tapshift.arrays import Floats, Indices, Singles, column_medians
 from tapshift.batch.baseline.table import spike_limits
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import InputError, NotEnoughDataError
@@ -82,6 +82,7 @@ class Panel:
         values = history.values[known["row"].to_numpy()[nearest]]
         values[(wanted < cells[0]) | (wanted > cells[-1])] = np.nan
         shaped = values.reshape(len(days), width, -1)
+        _fill_unknown(shaped, days.dt.weekday().to_numpy())
         np.minimum(shaped, spike_limits(np.nan_to_num(shaped)), out=shaped)
         return cls(tuple(days), hours, history.stops, shaped, history.minutes, history.calendar)
 
@@ -133,6 +134,19 @@ class Panel:
             day: zlib.crc32((counts.view(np.uint32) * keys).sum(axis=1).tobytes())
             for day, counts in zip(self.days, self.values, strict=True)
         }
+
+
+def _fill_unknown(values: Singles, weekdays: Indices) -> None:
+    """The models take no gaps, so one stop's unknown count becomes its usual one for that hour."""
+    gaps = np.isnan(values)
+    gaps &= ~gaps.all(axis=2, keepdims=True)
+    for stop in np.flatnonzero(gaps.any(axis=(0, 1))):
+        own = values[:, :, stop].astype(np.float64)
+        any_day = np.nan_to_num(column_medians(own))
+        for day in np.flatnonzero(gaps[:, :, stop].any(axis=1)):
+            alike = column_medians(own[weekdays == weekdays[day]])
+            usual = np.where(np.isnan(alike), any_day, alike)
+            np.copyto(values[day, :, stop], usual, where=gaps[day, :, stop])
 
 
 def cells_of(

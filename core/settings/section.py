@@ -1,9 +1,9 @@
 """What every group of settings, and every command's options, has in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 from pydantic_settings import NoDecode
 
@@ -24,11 +24,29 @@ class Section(BaseModel):
     )
 
 
-def _split_commas(value: object) -> object:
+def _split_commas(value: object, info: ValidationInfo) -> object:
     items = [value] if isinstance(value, str) else value
     if not isinstance(items, list | tuple):
         return value
-    return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
+    texts = list(map(str, items))
+    whole = info.context() if info.context and any("," in text for text in texts) else ()
+    return [part for text in texts for part in split_list(text, whole) if part]
+
+
+def split_list(text: str, whole: Collection[str]) -> list[str]:
+    """Split at each comma that is not inside one of the ids to be kept `whole`.
+
+    >>> split_list("A, Rossio, Norte,B", {"Rossio, Norte"})
+    ['A', 'Rossio, Norte', 'B']
+    """
+    pieces, most = text.split(","), max((one.count(",") for one in whole), default=0) + 1
+    parts, at = [], 0
+    while at < len(pieces):
+        sizes = range(most, 1, -1)
+        size = next((n for n in sizes if ",".join(pieces[at : at + n]).strip() in whole), 1)
+        parts.append(",".join(pieces[at : at + size]).strip())
+        at += size
+    return parts
 
 
 # A list that may also be written `a,b,c`.
@@ -38,10 +56,17 @@ CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 SectionT = TypeVar("SectionT", bound=Section)
 
 
-def validated(section: type[SectionT], values: Mapping[str, Any]) -> SectionT:
-    """Check what a user gave. The complaint repeats no value, since some are secrets."""
+def validated(
+    section: type[SectionT],
+    values: Mapping[str, Any],
+    ids: Callable[[], Collection[str]] | None = None,
+) -> SectionT:
+    """Check what a user gave. The complaint repeats no value, since some are secrets.
+
+    `ids` gives those that hold commas, which a list should not split.
+    """
     try:
-        return section.model_validate(values)
+        return section.model_validate(values, context=ids)
     except ValidationError as error:
         raise InputError("; ".join(map(_cause, error.errors()))) from None
 

@@ -2,21 +2,33 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from tapshift.daytypes import DayType, DayTypeText
 from tapshift.periods import HourBandText, PeriodText
-from tapshift.places import Measure, PlaceKind
-from tapshift.settings.section import CommaList, Section
+from tapshift.places import Measure, attribute_name
+from tapshift.settings.section import CommaList, Section, split_list
+from tapshift.wording import listed
 
 LONGEST_PERIOD_DAYS = 366
+
+Grouping = Annotated[str, AfterValidator(attribute_name)]
+# In a file of settings each item of a list is one id, commas and all.
+_Ids = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda ids: split_list(ids, ()) if isinstance(ids, str) else ids),
+    BeforeValidator(lambda ids: list(map(str, ids)) if isinstance(ids, list) else ids or ()),
+]
 
 
 class Selection(Section):
     """Which riders make up a place's demand on a day."""
 
-    by: PlaceKind = "stop"
-    """The kind of place to compare."""
+    by: Grouping = "stop"
+    """What to compare: stop, route, line, zone, mode, category, or a column of the stops file."""
+
+    category: CommaList = ()
+    """Only riders of these categories, such as fare types."""
 
     mode: str | None = None
     """Only riders of this mode."""
@@ -36,9 +48,15 @@ class Selection(Section):
     def what(self) -> str:
         """Such as "bus entries at 07-10"."""
         measure = "entries and exits" if self.measure == "both" else self.measure
-        return " ".join(
-            filter(None, (self.mode, measure, f"at {self.hours}" if self.hours else ""))
-        )
+        whose = listed(self.category) if self.category else None
+        band = f"at {self.hours}" if self.hours else None
+        return " ".join(filter(None, (whose, self.mode, measure, band)))
+
+    @model_validator(mode="after")
+    def _has_places(self) -> Self:
+        if self.by == "network":
+            raise ValueError("by: the network is one place, so it has none to compare")
+        return self
 
 
 class PatternRules(Section):
@@ -59,6 +77,12 @@ class PatternRules(Section):
 
 class Watch(PatternRules, Selection):
     """The newest comparable days, compared again and again with a baseline."""
+
+    category: _Ids = ()
+    """Only riders of these categories, such as fare types."""
+
+    only: _Ids = ()
+    """Only these places, such as the stops of a corridor."""
 
     window: int = Field(4, ge=1, le=LONGEST_PERIOD_DAYS)
     """How many of the newest comparable days are judged."""

@@ -15,6 +15,7 @@ from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns.shifts.watched import Window
 from tapshift.calendar import Calendar
 from tapshift.coverage import days_with_data
+from tapshift.errors import NotFoundError
 from tapshift.incidents import Incident
 from tapshift.plans import Plan
 from tapshift.service.selection import Demand
@@ -24,6 +25,7 @@ from tapshift.store.days import DAY_GRACE
 from tapshift.store.incidents import read_incidents
 from tapshift.store.offsets import caught_up_at
 from tapshift.store.plans import read_plans
+from tapshift.store.stops import read_attributes
 from tapshift.store.watches import read_feed_outages
 
 # A plan excuses a line, zone or mode if it takes in this share of the stops there.
@@ -47,6 +49,7 @@ def read_inputs(workspace: Workspace) -> Inputs:
     calendar = workspace.history.calendar()
     days = workspace.whole_days().frame
     with workspace.history.database.read() as reader:
+        attributes = read_attributes(reader)
         plans = [plan for plan in read_plans(reader) if plan.kind != "holiday"]
         if workspace.serving and workspace.settings.topic:
             # In a backlog, the newest day is still arriving however long ago it ended.
@@ -60,7 +63,10 @@ def read_inputs(workspace: Workspace) -> Inputs:
     revisions = dict(days.select("day", "revision").iter_rows())
     return Inputs(
         calendar,
-        _digest(workspace.history.stops().frame.write_json()),
+        _digest(
+            workspace.history.stops().frame.write_json()
+            + attributes.write_csv(include_header=False)
+        ),
         revisions,
         [plan for plan in plans if plan.stops],
         frozenset(day for span in spans for day in _days_within(*span, list(revisions), calendar)),
@@ -95,7 +101,11 @@ class StoredWatch:
             if day not in inputs.spoiled and self.watch.day_type.includes(day, inputs.calendar)
         }
         if unread := [day for day, key in keys.items() if key not in self.totals]:
-            riders = dict(self.demand.riders("network", unread).select("day", "riders").iter_rows())
+            try:
+                sums = self.demand.riders("network", unread, masked=False)
+            except NotFoundError:  # No rider has had its category yet.
+                return []
+            riders = dict(sums.select("day", "riders").iter_rows())
             self.totals.update({keys[day]: riders.get(day, 0) for day in unread})
         totals = [(day, self.totals[key]) for day, key in keys.items()]
         return days_with_data(
@@ -154,9 +164,16 @@ class StoredWatch:
 
     def _planned_places(self, plan: Plan) -> set[str]:
         by, stops = self.watch.by, self.demand.stops.frame
-        if by in ("stop", "route"):  # Which routes call at a stop is not known.
+        if by in ("stop", "route", "category"):  # Which of these a stop has is not known.
             return set(plan.stops if by == "stop" else ())
-        served = stops.explode("lines").rename({"lines": "line"}) if by == "line" else stops
+        served = stops.explode("lines").rename({"lines": "line"})
+        if by not in served:
+            with self.workspace.history.database.read() as reader:
+                served = (
+                    read_attributes(reader)
+                    .filter(attribute=by)
+                    .select("stop", pl.col("value").alias(by))
+                )
         shares = served.group_by(by).agg(pl.col("stop").is_in(plan.stops).mean())
         return set(shares.filter(pl.col("stop") >= _PLANNED_SHARE)[by])
 

@@ -10,7 +10,8 @@ from tapshift.batch.comparison import compare_periods, compare_shares, hourly_pr
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns.sentences import days_compared
 from tapshift.calendar import DAY_MINUTES
-from tapshift.places import UNASSIGNED, SeriesKind
+from tapshift.errors import NotEnoughDataError
+from tapshift.places import UNASSIGNED
 from tapshift.service.report import Block, Report
 from tapshift.service.selection import Demand, TwoPeriods
 from tapshift.service.workspace import Workspace
@@ -36,6 +37,8 @@ def compare(workspace: Workspace, options: CompareOptions) -> Report:
     most, least = _extremes(places, options.top)
     totals = _totals(table, demand)
     total = compare_periods(totals).join(totals.daily(), "place").drop("place").row(0, named=True)
+    if total["baseline_mean"] is None or total["current_mean"] is None:
+        raise NotEnoughDataError("too many of the counts in one of the periods are unknown")
     modes = _mode_shares(table, demand)
     summary = _summary(total, places, table, demand)
     document = {
@@ -86,12 +89,12 @@ def _totals(table: DemandTable, demand: Demand) -> DemandTable:
 
 
 def _by(
-    kind: SeriesKind, table: DemandTable, demand: Demand, rest: str | None = None
+    kind: str, table: DemandTable, demand: Demand, rest: str | None = None, *, masked: bool = True
 ) -> DemandTable:
     """The same days by another kind of place. `rest` names the riders that have none."""
     days = table.baseline_days, table.current_days
     place = pl.col("place").replace("", None).fill_null(pl.lit(rest, pl.String))
-    return DemandTable.on_days(demand.riders(kind, *days).with_columns(place), *days)
+    return DemandTable.on_days(demand.riders(kind, *days, masked=masked).with_columns(place), *days)
 
 
 def _lines(table: DemandTable, demand: Demand) -> pl.DataFrame:
@@ -106,7 +109,7 @@ def _lines(table: DemandTable, demand: Demand) -> pl.DataFrame:
 def _mode_shares(table: DemandTable, demand: Demand) -> pl.DataFrame:
     """Of the whole network in the chosen hours, or nothing if no rider's mode is known."""
     every_mode = replace(demand, selection=demand.selection.model_copy(update={"mode": None}))
-    modes = _by("mode", table, every_mode, UNASSIGNED)
+    modes = _by("mode", table, every_mode, UNASSIGNED, masked=False)
     shares = compare_shares(modes).rename({"place": "mode"}).sort(-pl.col("baseline_share"), "mode")
     return shares.clear() if modes.places == (UNASSIGNED,) else shares
 
@@ -118,7 +121,7 @@ def _profiles(places: DemandTable, totals: DemandTable, demand: Demand) -> dict[
     if daily.is_in([*days[0], *days[1]]).any():
         return {"profiles": None, "total_profile": None}
     each = demand.riders(selection.by, *days, hourly=True, only=places.places)
-    by: SeriesKind = selection.by if selection.only else "network"
+    by = selection.by if selection.only else "network"
     everyone = demand.riders(by, *days, hourly=True, only=selection.only)
     profiles = hourly_profiles(each, places, demand.calendar).rename({"place": "stop"})
     total = hourly_profiles(everyone.with_columns(place=pl.lit(_TOTAL)), totals, demand.calendar)
@@ -169,7 +172,9 @@ def _short_shares(modes: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(rows, names, orient="row")
 
 
-def _mean_and_spread(mean: float, spread: float | None) -> str:
+def _mean_and_spread(mean: float | None, spread: float | None) -> str:
+    if mean is None:
+        return "unknown"
     decimals = 1 if mean < 10 else 0
     return f"{mean:,.{decimals}f}" + ("" if spread is None else f" ± {spread:,.{decimals}f}")
 

@@ -124,8 +124,12 @@ def _by_day(baselines: Baselines, incident: Incident, places: list[str]) -> Iter
     if incident.traits.lasting:
         then = basis.on(began)
         expectations.append(then.past().expect(then.start, calendar.end_of(period.last)))
-    expected = np.vstack([one.at(places, basis.hierarchy).by_day() for one in expectations])
-    kinds = sorted({Place.parse(place).kind for place in places})
+    kinds, hierarchy = sorted({Place.parse(place).kind for place in places}), basis.hierarchy
+    for kind in kinds:
+        if kind == "category" or kind.startswith("@"):  # Only watches follow these.
+            before = Period(began - _MARGIN_DAYS, began - timedelta(days=1))
+            hierarchy = hierarchy.with_kind(kind, history.members(kind, before))
+    expected = np.vstack([one.at(places, hierarchy).by_day() for one in expectations])
     grid = history.grid(kinds, DAY_MINUTES, calendar.start_of(first), calendar.end_of(period.last))
     yield _rows(grid.intervals["time"], places, grid.at(places), expected)
 

@@ -1,6 +1,5 @@
 """Writing counts to a file for other tools."""
 
-from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -10,7 +9,7 @@ import polars as pl
 from tapshift.calendar import Calendar
 from tapshift.errors import InputError
 from tapshift.places import UNLOCATED
-from tapshift.service.operations.counts import CountsOptions, counts
+from tapshift.service.operations.counts import DURATIONS, CountsOptions, counts
 from tapshift.service.rendering import for_spreadsheets
 from tapshift.service.report import Report
 from tapshift.service.workspace import Workspace
@@ -63,12 +62,18 @@ def _only_given(rows: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
 def _station_activities(rows: pl.DataFrame, calendar: Calendar, every: str) -> pl.DataFrame:
     start = pl.col("time")
     day = calendar.service_days(start)
-    next_day = calendar.day_starts(day + timedelta(days=1))
+    length = DURATIONS[every]
+    within_a_day = every in ("15min", "hour")
+    end = (
+        start.dt.offset_by(length)
+        if within_a_day
+        else calendar.day_starts(day.dt.offset_by(length))
+    )
     return rows.select(
         service_date=day,
         stop_id="stop",
         time_period_start=start,
-        time_period_end=start + timedelta(hours=1) if every == "hour" else next_day,
+        time_period_end=end,
         total_entries="entries",
         total_exits="exits",
     )

@@ -8,6 +8,7 @@ import polars as pl
 
 from tapshift.directory import ATTRIBUTES, DESCRIBED_SCHEMA
 from tapshift.errors import InputError
+from tapshift.places import BUILT_IN_KINDS, attribute_name
 from tapshift.settings.reading import ReadingSettings
 from tapshift.stream.files import gtfs
 from tapshift.stream.files.parts import Table
@@ -34,6 +35,11 @@ _NAMES = {
     "code": ("stop_code",),
     "kind": ("location_type",),
 }
+# Other kinds of place, and the columns beside which results print a kind's name.
+_TAKEN_NAMES = {
+    *BUILT_IN_KINDS, *DESCRIBED_SCHEMA, "network", "time", "entries", "exits", "last_day", "change",
+    "difference", "significant", "direction", "swaps", "appeared", "faded", "windows",
+}  # fmt: skip
 _IS_ORPHAN = ~pl.col("station").is_in(pl.col("stop").implode())
 _ENTRANCES_AND_NODES = ["2", "3"]
 
@@ -82,7 +88,7 @@ def _read_table(content: Content, settings: ReadingSettings) -> tuple[pl.DataFra
     table = open_table(content, known | set(map(plain_name, settings.stop_columns.values())))
     columns = _columns(table, settings)
     further = {
-        plain_name(name): name
+        _attribute(name): name
         for name in table.sample().columns
         if name not in columns.values() and not name.startswith("column ")
     }
@@ -110,6 +116,11 @@ def _read_table(content: Content, settings: ReadingSettings) -> tuple[pl.DataFra
     ]
     attributes = pl.concat_list(pairs) if pairs else pl.lit(None, ATTRIBUTES)
     return stops.with_columns(attributes=attributes), {name for name in columns if columns[name]}
+
+
+def _attribute(heading: str) -> str:
+    name = attribute_name(heading)
+    return f"stop_{name}" if name in _TAKEN_NAMES or not name else name
 
 
 def _columns(table: Table, settings: ReadingSettings) -> dict[str, str | None]:

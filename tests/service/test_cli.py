@@ -50,7 +50,7 @@ def test_counts_sum_by_each_kind_of_place(tapshift, loaded, by, rows):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["counts", "--by", "colour"], "by: Input should be"),
+        (["counts", "--by", "colour"], "no kind of place 'colour'"),
         (["counts", "--from", "yesterday"], "from: "),
         (["counts", "--from", "2025-02-02", "--to", "2025-02-01"], "ends before it starts"),
         (["counts", "--nonsense"], "No such option"),

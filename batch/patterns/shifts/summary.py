@@ -6,7 +6,7 @@ from math import exp, expm1
 from tapshift.batch.patterns.shifts.moves import Shift
 from tapshift.batch.patterns.shifts.watched import Watched
 from tapshift.incidents import TRAITS, AffectedStop, Incident
-from tapshift.places import Place
+from tapshift.places import Place, kind_of
 from tapshift.wording import counted, listed, riders_changed
 
 _NAMED = 3
@@ -16,7 +16,7 @@ def as_incident(shift: Shift, watched: Watched, day: date) -> Incident:
     """A place is expected to have changed as the typical one has."""
     stops = tuple(
         AffectedStop(
-            stop=str(Place(watched.watch.by, move.place)),
+            stop=str(Place(kind_of(watched.watch.by), move.place)),
             name=move.name,
             direction=move.direction,
             detected_at=move.detected_at,

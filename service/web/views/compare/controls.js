@@ -4,7 +4,7 @@ import { choose } from "../../lib/address.js";
 import { element, fill } from "../../lib/dom.js";
 import { distinct, pluck } from "../../lib/lists.js";
 import { twoDigits } from "../../lib/times.js";
-import { capitalised } from "../../lib/words.js";
+import { capitalised, kindName } from "../../lib/words.js";
 import { dropDown, select } from "../../parts/fields.js";
 import { ends } from "./periods.js";
 
@@ -20,7 +20,7 @@ const DAY_TYPES = [
   ["holiday", "Public holidays"],
   ["all", "Every day"],
 ];
-const PLACES = ["stop", "route", "line", "zone", "mode"].map((kind) => [kind, capitalised(kind)]);
+const USUAL_KINDS = ["stop", "route", "line", "zone", "mode"];
 const MEASURES = [
   ["entries", "Entries"],
   ["exits", "Exits"],
@@ -35,7 +35,12 @@ export function controls() {
   const [periodRow, filterRow] = [element(".fields"), element(".fields")];
   const node = element("section.card", { "aria-label": "What to compare" }, periodRow, filterRow);
 
-  function show(options, { offered, stops, isDaily, hasExits }) {
+  function show(options, { offered, stops, kinds, categories, isDaily, hasExits }) {
+    const places = distinct([...USUAL_KINDS, ...pluck(kinds, "kind")]).map((kind) => [
+      kind,
+      capitalised(kindName(kind)),
+    ]);
+    const fares = [["", "All categories"], ...categories.map((name) => [name, name])];
     const modes = distinct(pluck(stops, "mode").filter(Boolean)).map((mode) => [
       mode,
       capitalised(mode),
@@ -51,13 +56,15 @@ export function controls() {
       filterRow,
       dropDown("Days", "day_type", DAY_TYPES, options.day_type, choose),
       (!isDaily || options.hours !== "") && hoursField(options.hours),
-      dropDown("Compare each", "by", PLACES, options.by, (chosen) =>
+      dropDown("Compare each", "by", places, options.by, (chosen) =>
         choose({ ...chosen, only: "" }),
       ),
       (lines.length > 1 || options.only !== "") &&
         dropDown("Line", "only", [["", "All lines"], ...lines], options.only, choose),
       (modes.length > 1 || options.mode !== "") &&
         dropDown("Mode", "mode", [["", "All modes"], ...modes], options.mode, choose),
+      (categories.length > 1 || options.category !== "") &&
+        dropDown("Category", "category", fares, options.category, choose),
       (hasExits || options.measure !== "entries") &&
         dropDown("Count", "measure", MEASURES, options.measure, choose),
     );

@@ -5,7 +5,7 @@ import { element, fill } from "../../lib/dom.js";
 import { indexBy, largest, sum } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
 import { twoDigits } from "../../lib/times.js";
-import { count, counted, shortened } from "../../lib/words.js";
+import { count, counted, kindName, shortened } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
 import { state } from "../../parts/states.js";
 import { ends } from "./periods.js";
@@ -41,13 +41,19 @@ export function hoursPart() {
       if (!ids.length) return null;
       const profiles = ids.map((stop) => byId.get(stop));
       const days = [...ends(options.baseline), ...ends(options.current)].sort();
-      const hourly = { by: compared.by, only: ids.join(","), from: days[0], to: days.at(-1) };
+      const hourly = {
+        by: compared.by,
+        only: ids.join(","),
+        category: options.category,
+        from: days[0],
+        to: days.at(-1),
+      };
       fill(
         pair,
         PERIODS.map((period, index) => charts[index].show(figure(profiles, period, scale))),
       );
       const heading = {
-        title: `The ${counted(ids.length, `${extreme} changed ${compared.by}`)}, hour by hour`,
+        title: `The ${counted(ids.length, `${extreme} changed ${kindName(compared.by)}`)}, hour by hour`,
         about:
           "Mean riders in each hour. Each step of the colour scale is ten times the one before.",
         actions: csvButton("counts", hourly, `the hourly counts of the ${extreme} changed`),

@@ -30,6 +30,7 @@ const DEFAULTS = {
   by: "stop",
   only: "",
   mode: "",
+  category: "",
   measure: "entries",
 };
 
@@ -66,11 +67,12 @@ export function compareView() {
 }
 
 async function readStored() {
-  const [everyDay, status, stops, watches] = await Promise.all([
+  const [everyDay, status, stops, watches, { kinds, categories }] = await Promise.all([
     getShared("counts", { by: "network", every: "day" }),
     getShared("status"),
     getStops(),
     getShared("watches", { limit: 1 }),
+    getShared("kinds"),
   ]);
   const totals = everyDay.filter((row) => isOver(row.time));
   const days = totals.map((row) => row.time.slice(0, 10));
@@ -83,6 +85,8 @@ async function readStored() {
     days,
     totals,
     stops,
+    kinds,
+    categories,
     watches,
     offered,
     isDaily,

@@ -11,7 +11,9 @@ import {
   capitalised,
   count,
   counted,
+  kindName,
   percent,
+  plural,
   pValue,
   shortened,
   signedPercent,
@@ -74,7 +76,7 @@ export function overviewPart() {
       ),
       placesCard.show(
         {
-          title: `Every ${compared.by}`,
+          title: `Every ${kindName(compared.by)}`,
           about: "Mean riders a day, most changed first. Grey changes could be chance.",
           actions: csvButton("compare", options, "the comparison"),
         },
@@ -103,7 +105,7 @@ function headline({ total, places, by, baseline_days, current_days }) {
     ["Current riders a day", count(total.current_mean), over(current_days)],
     ["Change", changeOf(total), interval(total) && `likely ${interval(total)}`],
     [
-      `${capitalised(by)}s that clearly changed`,
+      `${capitalised(plural(kindName(by)))} that clearly changed`,
       `${moved(-1)} fell, ${moved(1)} rose`,
       `of ${count(places.length)}`,
     ],

@@ -11,6 +11,8 @@ import {
   count,
   counted,
   decimal,
+  kindName,
+  plural,
   pValue,
   shortened,
   wrapped,
@@ -48,7 +50,7 @@ export function patternsPart() {
     const heading = {
       title: counted(found.patterns.length, "pattern"),
       about:
-        `A pattern is an order of ${found.by}s, from quietest to busiest, that held in one period and not in the other. ` +
+        `A pattern is an order of ${plural(kindName(found.by))}, from quietest to busiest, that held in one period and not in the other. ` +
         "Each line is one day. The lines of the pattern's own period are strong and climb; the others are pale.",
       actions: csvButton("patterns", options, "the patterns"),
     };
@@ -62,7 +64,7 @@ export function patternsPart() {
 
   function show(found, options, { watches }) {
     if (found !== shown) [limit, shown] = [PAGE, found];
-    const about = `${found.summary} “Against the rest” is the change beyond a typical ${found.by}'s.`;
+    const about = `${found.summary} “Against the rest” is the change beyond a typical ${kindName(found.by)}'s.`;
     return [
       found.movers.length
         ? moversCard.show(
@@ -88,7 +90,12 @@ export function patternsPart() {
 
 const nothingFound = ({ conclusive, summary, by }) =>
   conclusive
-    ? state({ title: `The order of the ${by}s held`, text: summary, symbol: "check", tone: "good" })
+    ? state({
+        title: `The order of the ${plural(kindName(by))} held`,
+        text: summary,
+        symbol: "check",
+        tone: "good",
+      })
     : state({
         title: "Too little data to tell",
         text: `${summary} Try longer periods.`,
@@ -100,7 +107,7 @@ const moverColumns = (by) => [
   numbers("Baseline", "baseline_riders"),
   numbers("Current", "current_riders"),
   numbers("Against the rest", "relative_change", (share) => change(share)),
-  numbers("Swapped with", "swaps", (swaps) => counted(swaps, by), { detail: true }),
+  numbers("Swapped with", "swaps", (swaps) => counted(swaps, kindName(by)), { detail: true }),
   numbers("Adjusted p", "p_value", pValue, { detail: true }),
 ];
 

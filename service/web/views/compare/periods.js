@@ -15,9 +15,10 @@ export const spelled = (days) =>
 
 /** A watch's newest comparison, as this view's choices. */
 export function choicesOfWatch({ watch, baseline_days, current_days }) {
-  const { by, mode, day_type, hours, measure, only } = watch;
+  const { by, mode, day_type, hours, measure, only, category } = watch;
   const periods = { baseline: spanOf(baseline_days), current: spanOf(current_days) };
-  return { ...periods, by, mode, day_type, hours, measure, only: only.join(",") };
+  const lists = { only: only.join(","), category: category.join(",") };
+  return { ...periods, ...lists, by, mode, day_type, hours, measure };
 }
 
 /** Rows of `label` and `choices`, the most useful first. There are none under two stored days. */

@@ -3,7 +3,7 @@
 import { chart, namedRows, plain } from "../../charts/chart.js";
 import { indexBy, pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
-import { counted, shortened, signedPercent } from "../../lib/words.js";
+import { counted, kindName, shortened, signedPercent } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { beforeAndAfter } from "./shared.js";
 
@@ -18,7 +18,7 @@ export function placesPart() {
     const cards = sides.map(({ extreme, panel, drawn }) => {
       const places = compared[`${extreme}_changed`].map((stop) => byId.get(stop));
       const heading = {
-        title: `The ${counted(places.length, `${extreme} changed ${compared.by}`)}`,
+        title: `The ${counted(places.length, `${extreme} changed ${kindName(compared.by)}`)}`,
         about: "Mean riders a day. Thin bars show one standard deviation between days.",
         actions: extreme === "most" && csvButton("compare", options, "the comparison"),
       };

@@ -1,6 +1,6 @@
 // What the parts of a comparison have in common.
 
-import { capitalised, count, signedPercent } from "../../lib/words.js";
+import { capitalised, count, kindName, signedPercent } from "../../lib/words.js";
 import { change, stopLink } from "../../parts/marks.js";
 
 export const BASELINE = { period: "baseline", label: "Baseline", tone: "faint" };
@@ -8,7 +8,7 @@ export const CURRENT = { period: "current", label: "Current", tone: "accent" };
 export const PERIODS = [BASELINE, CURRENT];
 
 export const placeColumn = (by) => ({
-  title: capitalised(by),
+  title: capitalised(kindName(by)),
   field: "name",
   cell: by === "stop" ? stopLink : undefined,
 });
