@@ -16,7 +16,7 @@ from tests.support.needs import eventually
 from tests.support.topics import producer, send
 
 PATH = "/v1/validations"
-LOADS = ((10_000, 2, 100), (100, 16, 1000), (1, 64, 3000), (1, 1, 100))  # Size, clients, posts.
+LOADS = ((10_000, 2, 100), (100, 16, 1000), (1, 64, 10_000), (1, 1, 1000))  # Size, clients, posts.
 LONE_TAPS = 20
 
 
@@ -37,7 +37,7 @@ async def post_all(url, bodies, clients):
 
 
 def throughput(service, size, clients, posts):
-    parts = messages(size * posts, seed=size * clients).iter_slices(size)
+    parts = messages(size * posts, seed=size * clients * posts).iter_slices(size)
     bodies = [part["json"].str.join("\n").item().encode() for part in parts][::-1]
     process = psutil.Process(service.process.pid)
     used, started = sum(process.cpu_times()[:2]), time.perf_counter()

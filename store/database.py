@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import duckdb
+import orjson
 import polars as pl
 
 from tapshift.errors import StoreBusyError, StoreError
@@ -62,11 +63,38 @@ class Reader:
 class Transaction(Reader):
     """Statements that take effect together or not at all."""
 
+    def __init__(
+        self, cursor: duckdb.DuckDBPyConnection, number: int = 0, prepared: set[str] | None = None
+    ) -> None:
+        super().__init__(cursor)
+        self.number = number  # One more than that of the write before it.
+        self._prepared = set() if prepared is None else prepared
+
     def run(self, sql: str, parameters: Parameters = (), /, **tables: Any) -> None:
         self.rows(sql, parameters, **tables)
 
     def insert(self, table: str, rows: pl.DataFrame) -> None:
         self.run(f"INSERT INTO {table} BY NAME FROM new_rows", new_rows=rows)
+
+    def insert_few(
+        self, types: Mapping[str, Mapping[str, str]], rows: Mapping[str, Sequence[object]]
+    ) -> None:
+        """Add to several tables at once, given each one's column types and rows as dicts.
+
+        With `write(often=True)` this is planned only once, unlike any other insert.
+        """
+        name = "_".join(["into", *types])
+        if name not in self._prepared:
+            inserts = (
+                f"""new_{table} AS (INSERT INTO {table} BY NAME SELECT unnest(found) FROM (
+                    SELECT unnest(from_json_strict(${number}::VARCHAR, {_literal([columns])})) found
+                ))"""
+                for number, (table, columns) in enumerate(types.items(), 1)
+            )
+            self.run(f"PREPARE {name} AS WITH {', '.join(inserts)} SELECT 1")
+            self._prepared.add(name)
+        # EXECUTE takes no parameters.
+        self.run(f"EXECUTE {name}({', '.join(_literal(rows[table]) for table in types)})")
 
 
 class Database:
@@ -78,6 +106,9 @@ class Database:
         self.broken = False  # After some failures, DuckDB serves nothing until it is opened again.
         self._writer = threading.Lock()
         self._has_written = False
+        self._writes = 0
+        self._shared: duckdb.DuckDBPyConnection | None = None
+        self._prepared: set[str] = set()
         self._connection = _connect(path, read_only) if path else duckdb.connect(config=_CONFIG)
         self._connection.execute("SET GLOBAL TimeZone = 'UTC'")
 
@@ -89,14 +120,18 @@ class Database:
             yield Reader(cursor)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, *, often: bool = False) -> Iterator[Transaction]:
         """Commit on leaving. Let errors out of the block: DuckDB's commit after a failed
-        statement rolls back without a word."""
-        with self._writer, self._cursor(_WRITE) as cursor:
+        statement rolls back without a word.
+
+        Writes that come `often` share a cursor, and so its prepared statements.
+        """
+        with self._writer, self._cursor(_WRITE, shared=often) as cursor:
             self._prepare_disk()
+            self._writes += 1
             cursor.begin()
             try:
-                yield Transaction(cursor)
+                yield Transaction(cursor, self._writes, self._prepared if often else None)
                 cursor.commit()
             except BaseException:
                 with suppress(duckdb.Error):  # A failed commit has undone itself.
@@ -111,9 +146,20 @@ class Database:
             yield Transaction(cursor)
 
     @contextmanager
-    def _cursor(self, purpose: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    def _shared_cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        cursor, self._shared = self._shared or self._connection.cursor(), None
         try:
-            with self._connection.cursor() as cursor:
+            yield cursor
+        except BaseException:
+            self._prepared = set()
+            cursor.close()
+            raise
+        self._shared = cursor
+
+    @contextmanager
+    def _cursor(self, purpose: str, *, shared: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            with self._shared_cursor() if shared else self._connection.cursor() as cursor:
                 yield cursor
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             cause = f"cannot {purpose} the database: {_first_line(error)}"
@@ -165,6 +211,11 @@ def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     if is_new:
         disk.keep_private(path)
     return connection
+
+
+def _literal(value: object) -> str:
+    """As JSON in an SQL string."""
+    return "'" + orjson.dumps(value).decode().replace("'", "''") + "'"
 
 
 def _first_line(error: Exception) -> str:

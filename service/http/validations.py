@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Request
+import orjson
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
@@ -47,14 +48,14 @@ def router(intake: Intake) -> APIRouter:
         response_model=Receipt,
         openapi_extra=_OPENAPI,
     )
-    async def validations(request: Request) -> JSONResponse:
+    async def validations(request: Request) -> Response:
         async with uploads.body_of(request) as body:
             receipt = await asyncio.wrap_future(
                 posts.submit(body, request.headers.get("idempotency-key"))
             )
         if _is_unreadable(receipt):
             return JSONResponse({"error": _UNREADABLE, **asdict(receipt)}, 400)
-        return JSONResponse(asdict(receipt))
+        return Response(orjson.dumps(receipt), media_type="application/json")
 
     return routes
 

@@ -52,10 +52,14 @@ def identities(taps: pl.DataFrame) -> pl.Series:
     """
     ids = taps["id"]
     moments = taps.select((SECOND * 2 + (pl.col("exits") > 0)).fill_null(0)).to_series()
-    bare = ids.fill_null(0).to_numpy()
-    # Adding the id again keeps the stirring from being run backwards.
-    result = pl.Series(_stir(_stir(moments.to_numpy().astype(np.uint64)) ^ bare) + bare)
+    result = pl.Series(identities_of(ids.fill_null(0).to_numpy(), moments.to_numpy()))
     return result.set(ids.is_null(), None) if ids.has_nulls() else result
+
+
+def identities_of(bare: Hashes, moments: NDArray[np.int64]) -> Hashes:
+    """A moment is twice the second, plus one for an exit."""
+    # Adding the id again keeps the stirring from being run backwards.
+    return _stir(_stir(moments.astype(np.uint64)) ^ bare) + bare
 
 
 def _stir(bits: Hashes) -> Hashes:

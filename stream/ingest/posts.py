@@ -3,12 +3,14 @@
 import gzip
 import hashlib
 import io
+import time
 import zlib
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +20,8 @@ from tapshift.stream.ingest.decoding import decode
 from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.ingest.isolating import FAILURES
 from tapshift.stream.ingest.messages import split_body
+from tapshift.stream.ingest.plain import PlainReader, PlainTap
+from tapshift.stream.ingest.trickle import Trickle
 from tapshift.tally import IGNORED, IS_REJECTED, REPEATED
 
 SOURCE = "http"
@@ -30,6 +34,8 @@ TOO_LARGE = f"the body is over {MAX_BODY_BYTES // 2**20} MiB: send it in parts"
 _MAX_SEPARATORS = MAX_BODY_BYTES // 8
 _BATCH_RECORDS = 50_000
 _RECORDS_TO_KNOW_A_BODY = 3
+# A transaction costs as much as eighty plain taps, so these trade senders' time for our CPU.
+_LULL_A_SENDER_SECONDS, _LONGEST_LULL_SECONDS, _GATHER_SECONDS = 0.002, 0.015, 0.1
 _GZIP_MARK = b"\x1f\x8b"
 
 
@@ -54,10 +60,18 @@ class Receipt:
     """The first few."""
 
 
+class _Post(NamedTuple):
+    body: bytes
+    key: str | None
+    receipt: Future[Receipt]
+
+
 class Posts:
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
-        self._waiting: deque[tuple[bytes, str | None, Future[Receipt]]] = deque()
+        self._plain, self._trickle = PlainReader(intake.settings), Trickle(intake, SOURCE)
+        self._waiting: deque[_Post] = deque()
+        self._senders = 0  # Of plain taps, in the last batch.
         self._writer = ThreadPoolExecutor(1, "posts")
 
     def submit(self, body: bytes, key: str | None = None) -> Future[Receipt]:
@@ -66,17 +80,56 @@ class Posts:
         `key` is the sender's name for this post, which a second attempt at it shares.
         """
         receipt: Future[Receipt] = Future()
-        self._waiting.append((body, key, receipt))
+        self._waiting.append(_Post(body, key, receipt))
         self._writer.submit(self._take_waiting)
         return receipt
 
     def _take_waiting(self) -> None:
+        if not self._waiting:
+            return
+        self._gather()
+        bodies = (self._waiting.popleft() for _ in range(len(self._waiting)))
+        posts = [post for post in bodies if post.receipt.set_running_or_notify_cancel()]
+        others = deque(self._trickle_in(posts))
+        self._senders = len(posts) - len(others)
+        while others:
+            self._take_some(others)
+
+    def _gather(self) -> None:
+        """While many are sending, wait as long as their posts keep coming."""
+        lull = min((self._senders - 1) * _LULL_A_SENDER_SECONDS, _LONGEST_LULL_SECONDS)
+        deadline, known = time.monotonic() + _GATHER_SECONDS, 0
+        while lull > 0 and known < len(self._waiting) and time.monotonic() < deadline:
+            known = len(self._waiting)
+            time.sleep(lull)
+
+    def _trickle_in(self, posts: list[_Post]) -> list[_Post]:
+        """Answer the posts of a few plain taps, and return the others."""
+        try:
+            plain = {post: taps for post in posts if (taps := self._plain_taps(post))}
+            counted = self._trickle.take(list(chain(*plain.values()))) if plain else None
+        except FAILURES as error:
+            for post in posts:
+                post.receipt.set_exception(error)
+            return []
+        if counted is None:
+            return posts
+        outcomes = iter(counted)
+        for post, taps in plain.items():
+            new = sum(islice(outcomes, len(taps)))
+            post.receipt.set_result(Receipt(len(taps), new, len(taps) - new, 0, 0, []))
+        return [post for post in posts if post not in plain]
+
+    def _plain_taps(self, post: _Post) -> list[PlainTap] | None:
+        taps = self._plain.taps_in(post.body) or []
+        has_stand_ins = post.key is not None or len(taps) >= _RECORDS_TO_KNOW_A_BODY
+        return None if has_stand_ins and any(tap.id is None for tap in taps) else taps
+
+    def _take_some(self, waiting: deque[_Post]) -> None:
         posts: dict[Future[Receipt], pl.DataFrame] = {}
         records = size = 0
-        while self._waiting and records < _BATCH_RECORDS and size < MAX_BODY_BYTES:
-            body, key, receipt = self._waiting.popleft()
-            if not receipt.set_running_or_notify_cancel():
-                continue
+        while waiting and records < _BATCH_RECORDS and size < MAX_BODY_BYTES:
+            body, key, receipt = waiting.popleft()
             try:
                 posts[receipt] = messages = _with_stand_ins(_messages_in(body), key)
             except FAILURES as error:
