@@ -5,9 +5,11 @@ start-up out. The broker's time, and that of Tapshift's analytics workers, is no
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,8 +17,10 @@ from tempfile import TemporaryDirectory
 import psutil
 from confluent_kafka import ConsumerGroupTopicPartitions
 
+from benchmarks.formats import AVRO_SCHEMA, encoder
 from benchmarks.traffic import entries, messages, serving
 from tests.support.broker import CACHE, Broker
+from tests.support.registry import LocalRegistry
 from tests.support.topics import producer
 
 PARTITIONS = 4
@@ -29,19 +33,20 @@ PEER_PACKAGES = {
 }
 
 
-def fill(broker, count):
+def fill(broker, count, encode):
     topic = broker.create_topic(PARTITIONS)
     sender = producer(broker, **{"linger.ms": 100})
     for part in messages(count).iter_slices(50_000):
         for stop, payload in part.iter_rows():
-            sender.produce(topic, payload, stop)
+            sender.produce(topic, encode(payload), stop)
         sender.flush()
     return topic
 
 
-def run_tapshift(client, broker, topic, count):
+def run_tapshift(client, broker, topic, count, registry):
     group = f"{client}-{topic}"
     source = ["--kafka", broker.bootstrap, "--topic", topic]
+    source += ["--schema-registry", registry] if registry else []
     with serving(*source, "--kafka-client", client, "--kafka-group", group) as service:
         while committed(broker, group) < count:
             time.sleep(0.25)
@@ -55,12 +60,12 @@ def committed(broker, group):
     return 0 if answer.exception() else sum(p.offset for p in answer.result().topic_partitions)
 
 
-def run_peer(peer, job, broker, topic, count):
+def run_peer(peer, job, broker, topic, count, registry):
     environment = CACHE / "peers" / peer
     if not environment.exists():
         subprocess.run(["uv", "venv", "-q", "--python", sys.executable, environment], check=True)
     python = environment / "bin" / "python"
-    install = ["uv", "pip", "install", "-q", "--python", python, *PEER_PACKAGES[peer]]
+    install = ["uv", "pip", "install", "-q", "--python", python, "fastavro", *PEER_PACKAGES[peer]]
     subprocess.run(install, check=True)
     with TemporaryDirectory() as folder:
         command = [
@@ -73,6 +78,7 @@ def run_peer(peer, job, broker, topic, count):
             str(count),
             folder,
             job,
+            json.dumps(AVRO_SCHEMA if registry else None),
         ]
         done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     assert done.returncode == 0, done.stderr
@@ -94,14 +100,23 @@ CONTENDERS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a quarter of the messages")
-    divisor = 4 if parser.parse_args().quick else 1
-    with TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
-        topics = {SHORT: fill(broker, SHORT)}
+    parser.add_argument("--format", choices=["json", "avro", "protobuf"], default="json")
+    options = parser.parse_args()
+    with (
+        TemporaryDirectory() as folder,
+        Broker(Path(folder)) as broker,
+        closing(LocalRegistry()) as registry,
+    ):
+        encode = encoder(options.format, registry.url)
+        url = None if options.format == "json" else registry.url
+        topics = {SHORT: fill(broker, SHORT, encode)}
         print(f"{'':28}{'messages':>10}{'a CPU-second':>14}")
         for name, (run, full_count) in CONTENDERS.items():
-            count = full_count // divisor
-            topics[count] = topics.get(count) or fill(broker, count)
-            start_up, whole = (run(broker, topics[size], size) for size in (SHORT, count))
+            if options.format == "protobuf" and not name.startswith("Tapshift"):
+                continue
+            count = full_count // (4 if options.quick else 1)
+            topics[count] = topics.get(count) or fill(broker, count, encode)
+            start_up, whole = (run(broker, topics[size], size, url) for size in (SHORT, count))
             print(f"{name:28}{count:10,}{(count - SHORT) / (whole - start_up):14,.0f}", flush=True)
 
 

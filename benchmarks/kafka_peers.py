@@ -1,17 +1,31 @@
-"""`python kafka_peers.py PEER BROKER TOPIC COUNT FOLDER deduplicate|count`
+"""`python kafka_peers.py PEER BROKER TOPIC COUNT FOLDER deduplicate|count AVRO_SCHEMA|null`
 
 Runs in that peer's own environment. Each counts COUNT taps by stop and five minutes, keeps its
-state in FOLDER, and prints its CPU seconds. None checks records or stores rejects.
+state in FOLDER, and prints its CPU seconds. None checks records or stores rejects. Avro is read in
+the cheapest way that they allow: by fastavro, with the schema known beforehand.
 """
 
+import io
 import json
 import os
 import sys
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 WINDOW = timedelta(minutes=5)
+
+
+def avro_reader(schema):
+    import fastavro
+
+    parsed = fastavro.parse_schema(schema)
+    return lambda payload: fastavro.schemaless_reader(io.BytesIO(payload[5:]), parsed)
+
+
+def time_of(tap):
+    return datetime.fromisoformat(tap["time"]) if isinstance(tap["time"], str) else tap["time"]
 
 
 def finish():
@@ -25,7 +39,7 @@ def finish_after(count):
     return lambda *_: next(numbers) == count and finish()
 
 
-def pathway(broker, topic, count, folder, deduplicate):
+def pathway(broker, topic, count, folder, deduplicate, read_avro):
     import pathway as pw
 
     class Tap(pw.Schema):
@@ -36,18 +50,22 @@ def pathway(broker, topic, count, folder, deduplicate):
     pw.set_license_key(None)  # Without a key it sends no telemetry.
     pw.set_monitoring_config(server_endpoint=None)
     options = {"bootstrap.servers": broker, "group.id": folder, "auto.offset.reset": "earliest"}
-    taps = pw.io.kafka.read(
-        options,
-        topic=topic,
-        format="json",
-        schema=Tap,
-        json_field_paths={"tap": "/id"},
-        name="taps",
-    )
+
+    def fields_of(payload: bytes) -> tuple[str, int, str]:
+        tap = read_avro(payload)
+        return tap["id"], int(tap["time"].timestamp()), tap["stop"]
+
+    read = partial(pw.io.kafka.read, options, topic=topic, name="taps")
+    if read_avro:  # Its Kafka reader has no Avro of its own.
+        taps = read(format="raw").select(got=pw.udf(fields_of, deterministic=True)(pw.this.data))
+        taps = taps.select(tap=pw.this.got[0], time=pw.this.got[1], stop=pw.this.got[2])
+        slot = pw.this.time // WINDOW.seconds
+    else:
+        taps = read(format="json", schema=Tap, json_field_paths={"tap": "/id"})
+        slot = pw.this.time.dt.strptime("%Y-%m-%dT%H:%M:%SZ").dt.floor(WINDOW)
     if deduplicate:
         fields = (pw.this.tap, pw.this.time, pw.this.stop)
         taps = taps.groupby(*fields).reduce(pw.this.time, pw.this.stop)
-    slot = pw.this.time.dt.strptime("%Y-%m-%dT%H:%M:%SZ").dt.floor(WINDOW)
     counts = (
         taps.select(pw.this.stop, slot=slot)
         .groupby(pw.this.stop, pw.this.slot)
@@ -60,11 +78,12 @@ def pathway(broker, topic, count, folder, deduplicate):
     pw.run(monitoring_level=pw.MonitoringLevel.NONE, persistence_config=state)
 
 
-def quix(broker, topic, count, folder, deduplicate):
+def quix(broker, topic, count, folder, deduplicate, read_avro):
     from quixstreams import Application
+    from quixstreams.models import Deserializer
 
     def milliseconds(tap, *_):
-        return int(datetime.fromisoformat(tap["time"]).timestamp() * 1000)
+        return int(time_of(tap).timestamp() * 1000)
 
     def is_new(tap, state):
         if state.exists(tap["id"]):
@@ -80,7 +99,13 @@ def quix(broker, topic, count, folder, deduplicate):
         use_changelog_topics=False,
         loglevel="ERROR",
     )
-    taps = app.dataframe(app.topic(topic, timestamp_extractor=milliseconds))
+
+    class Avro(Deserializer):
+        def __call__(self, value, ctx):
+            return read_avro(value)
+
+    form = Avro() if read_avro else "json"
+    taps = app.dataframe(app.topic(topic, form, timestamp_extractor=milliseconds))
     taps = taps.update(finish_after(count))
     if deduplicate:
         taps = taps.filter(is_new, stateful=True)
@@ -88,7 +113,7 @@ def quix(broker, topic, count, folder, deduplicate):
     app.run()
 
 
-def bytewax(broker, topic, count, folder, deduplicate):
+def bytewax(broker, topic, count, folder, deduplicate, read_avro):
     import bytewax.operators as op
     from bytewax.connectors.kafka import KafkaSource
     from bytewax.dataflow import Dataflow
@@ -98,13 +123,13 @@ def bytewax(broker, topic, count, folder, deduplicate):
 
     flow = Dataflow("counts")
     records = op.input("read", flow, KafkaSource([broker], [topic]))
-    taps = op.map("parse", records, lambda record: json.loads(record.value))
+    taps = op.map("parse", records, lambda record: (read_avro or json.loads)(record.value))
     taps = op.inspect("progress", taps, finish_after(count))
     if deduplicate:
         by_id = op.key_on("id", taps, lambda tap: tap["id"])
         firsts = op.stateful_flat_map("new", by_id, lambda seen, tap: (True, [] if seen else [tap]))
         taps = op.key_rm("tap", firsts)
-    clock = EventClock(lambda tap: datetime.fromisoformat(tap["time"]), timedelta(minutes=1))
+    clock = EventClock(time_of, timedelta(minutes=1))
     windows = TumblingWindower(WINDOW, datetime(2000, 1, 1, tzinfo=UTC))
     counts = count_window("count", taps, clock, windows, lambda tap: tap["stop"])
     op.output("keep", counts.down, TestingSink([]))
@@ -113,6 +138,7 @@ def bytewax(broker, topic, count, folder, deduplicate):
 
 
 if __name__ == "__main__":
-    peer, broker, topic, count, folder, job = sys.argv[1:]
+    peer, broker, topic, count, folder, job, schema = sys.argv[1:]
     run = {"pathway": pathway, "quix": quix, "bytewax": bytewax}[peer]
-    run(broker, topic, int(count), folder, deduplicate=job == "deduplicate")
+    reader = json.loads(schema) and avro_reader(json.loads(schema))
+    run(broker, topic, int(count), folder, job == "deduplicate", reader)
