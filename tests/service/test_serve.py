@@ -83,7 +83,7 @@ def test_options_are_parameters(service):
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [
-        ("/v1/counts?by=colour", 400, "by: "),
+        ("/v1/counts?by=colour", 400, "no kind of place"),
         ("/v1/counts?colour=red", 400, "colour: no such name"),
         ("/v1/counts?format=xml", 400, "format: "),
         ("/v1/alerts/show?id=none", 404, "no incident"),
