@@ -17,3 +17,7 @@ def read_result(reader: Reader, name: ResultName) -> str | None:
 def write_result(transaction: Transaction, name: ResultName, document: str) -> None:
     transaction.run("DELETE FROM cluster_results WHERE name = ?", [name])
     transaction.run("INSERT INTO cluster_results VALUES (?, ?)", [name, document])
+
+
+def drop_results(transaction: Transaction) -> None:
+    transaction.run("DELETE FROM cluster_results")

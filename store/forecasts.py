@@ -1,6 +1,6 @@
 """Served forecasts and their scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 
@@ -60,6 +60,14 @@ def write_forecast(transaction: Transaction, issue: Issue, rows: pl.DataFrame, k
     transaction.run("DELETE FROM forecast_scores WHERE day < ?", [issue.origin - _SCORES_KEPT])
     transaction.insert("forecasts", rows.with_columns(origin=issue.origin))
     write_fact(transaction, "forecast_issue", issue.model_dump(mode="json"))
+
+
+def drop_forecasts(transaction: Transaction) -> None:
+    transaction.run("DELETE FROM forecasts; DELETE FROM facts WHERE name = 'forecast_issue'")
+
+
+def drop_scores(transaction: Transaction, days: Sequence[date]) -> None:
+    transaction.run("DELETE FROM forecast_scores WHERE day IN (SELECT unnest(?))", [list(days)])
 
 
 def read_newest(reader: Reader, stop: str | None, first: date) -> pl.DataFrame:

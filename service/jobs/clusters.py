@@ -17,7 +17,7 @@ from tapshift.service.clustering import (
     usable_days,
 )
 from tapshift.service.workspace import Workspace
-from tapshift.store.clusters import write_result
+from tapshift.store.clusters import drop_results, read_result, write_result
 
 log = logging.getLogger(__name__)
 
@@ -41,15 +41,27 @@ class ClusterJob:
         days = usable_days(self._workspace)
         inputs = days.height, days["revision"].max()
         step: Step = "backtest" if self._done.get("fit") == inputs else "fit"
-        if days.is_empty() or self._done.get(step) == inputs:
+        if days.is_empty():
+            self._done.clear()
+            return self._withdraw()
+        if self._done.get(step) == inputs:
             return False
         try:
             worked = self._refit(days) if step == "fit" else self._backtest()
         except NotEnoughDataError as error:
             log.info("the cluster %s must wait: %s", step, error)
-            worked = False
+            worked = step == "fit" and self._withdraw()
         self._done[step] = inputs
         return worked
+
+    def _withdraw(self) -> bool:
+        """Drop a fit whose counts have been unloaded. Return whether there was one."""
+        with self._workspace.database.read() as reader:
+            if read_result(reader, "fit") is None:
+                return False
+        with self._workspace.database.write() as transaction:
+            drop_results(transaction)
+        return True
 
     def _refit(self, days: pl.DataFrame) -> bool:
         workspace = self._workspace

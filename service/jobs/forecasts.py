@@ -35,8 +35,9 @@ class ForecastJob:
     def run(self) -> bool:
         calendar = self._workspace.history.calendar()
         days = self._workspace.whole_days().frame
+        self._forget_scores(days)
         if days.is_empty():
-            return False
+            return self._withdraw()
         with self._workspace.database.read() as reader:
             first_run = stored.read_issue(reader) is None
         if first_run and days.height > 1:  # Yesterday's forecast, so that there is a score at once.
@@ -44,6 +45,24 @@ class ForecastJob:
         # Scoring comes first, because a new forecast drops the oldest ones.
         scored = self._score(days, calendar)
         return self._issue(days, calendar) or scored
+
+    def _forget_scores(self, days: pl.DataFrame) -> None:
+        """Drop the scores of days that have been unloaded."""
+        with self._workspace.database.read() as reader:
+            gone = set(stored.read_scores(reader)["day"]) - set(days["day"])
+        if gone:
+            with self._workspace.database.write() as transaction:
+                stored.drop_scores(transaction, sorted(gone))
+                stored.write_accuracy(transaction, _accuracy(stored.read_scores(transaction)))
+
+    def _withdraw(self) -> bool:
+        """Drop a forecast whose counts have been unloaded. Return whether there was one."""
+        with self._workspace.database.read() as reader:
+            if stored.read_issue(reader) is None:
+                return False
+        with self._workspace.database.write() as transaction:
+            stored.drop_forecasts(transaction)
+        return True
 
     def _issue(self, days: pl.DataFrame, calendar: Calendar) -> bool:
         workspace, origin = self._workspace, days["day"][-1] + timedelta(days=1)
@@ -56,7 +75,7 @@ class ForecastJob:
         try:
             rows = self._forecast(origin, minutes, calendar)
         except NotEnoughDataError:  # Only exits so far.
-            return False
+            return self._withdraw()
         now = workspace.clock.now()
         issue = stored.Issue(origin=origin, minutes=minutes, made_at=now, inputs=inputs)
         with workspace.database.write() as transaction:
@@ -68,7 +87,7 @@ class ForecastJob:
         start = calendar.start_of(origin)
         with self._workspace.database.read() as reader:
             parts = [
-                (origin, days["revision"].max()),
+                (origin, days.height, days["revision"].max()),
                 (calendar.timezone, calendar.country, sorted(calendar.extra_holidays)),
                 (count_changes(reader, start), read_accepted_ids(reader)),
                 [plan.id for plan in read_plans(reader) if plan.start < start],
