@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    "load", "kafka", "posts", "patterns", "forecast", "clusters", "alerts", "sweep", "page",
+    "load", "kafka", "posts kills", "patterns", "forecast", "clusters", "alerts", "sweep", "page",
     "scale", "recovery", "soak", "stack",
 )  # fmt: skip
 

@@ -16,7 +16,9 @@ MEANS = true_means(36, stops=3)
 
 
 def test_forecasts_clusters_and_watches_follow(workspace, tmp_path):
-    workspace = replace(workspace, settings=Settings(cluster_count=1, training_days=7), serving=True)
+    workspace = replace(
+        workspace, settings=Settings(cluster_count=1, training_days=7), serving=True
+    )
     workspace.clock.time = at(36, 4)
     jobs = service_jobs(workspace)
 

@@ -1,14 +1,11 @@
 """SIGKILL at random moments while Kafka and HTTP both deliver. `CRASH_KILLS=50` runs longer."""
 
 import itertools
-import json
 import os
-import random
 import threading
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import httpx
 import psutil
@@ -16,37 +13,11 @@ import pytest
 
 from tests.support.needs import eventually
 from tests.support.topics import producer, send
+from tests.support.traffic import Traffic
 
 KILLS = int(os.environ.get("CRASH_KILLS", "4"))
-START = datetime(2025, 11, 10, tzinfo=UTC)
 
 pytestmark = [pytest.mark.xdist_group("kafka"), pytest.mark.timeout(200 + 40 * KILLS)]
-
-
-class Traffic:
-    """Taps in no order, some sent again and some damaged, with a count of its own."""
-
-    def __init__(self, seed):
-        self.chance = random.Random(seed)
-        self.expected = Counter()
-        self._repeatable = []
-
-    def messages(self, count, *, anonymous):
-        return [self._message(anonymous) for _ in range(count)]
-
-    def _message(self, anonymous):
-        kind = self.chance.random()
-        if kind < 0.2 and self._repeatable:
-            return self.chance.choice(self._repeatable)
-        time = START + timedelta(seconds=self.chance.randrange(2 * 86_400))
-        tap = {"time": time.isoformat(), "stop": f"S{self.chance.randrange(30)}"}
-        if kind > 0.99:
-            return json.dumps(tap).encode()[:-3]
-        self.expected[time.replace(minute=0, second=0), tap["stop"]] += 1
-        if anonymous and kind > 0.6:  # Only the offsets can keep these from counting twice.
-            return json.dumps(tap).encode()
-        self._repeatable.append(json.dumps(tap | {"id": len(self._repeatable)}).encode())
-        return self._repeatable[-1]
 
 
 def post_until_cut_off(service, bodies, answers):
@@ -103,10 +74,10 @@ def test_every_tap_is_counted_once_however_often_the_service_is_killed(broker, t
     flags = ["--timezone", "UTC", "--workers", 1, *source, "--kafka-client"]
     for _ in range(KILLS):
         while len(parts) < 100:
-            parts.append(traffic.messages(300, anonymous=True))
+            parts.append(traffic.messages(300))
             produced += 300
         while len(bodies) < 100:
-            bodies.append(b"\n".join(traffic.messages(100, anonymous=False)))
+            bodies.append(b"\n".join(traffic.messages(100)))
         service = serve(*flags, next(clients))
         kill_in_mid_flow(service, traffic.chance.uniform(0, 1.5), bodies, parts, broker, topic)
 
