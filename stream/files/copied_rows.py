@@ -54,6 +54,8 @@ def _row_hashes(file: DataFile, offsets: pl.Series) -> pl.DataFrame:
 
 
 def shared_rows(counts: pl.DataFrame) -> int:
+    if counts.is_empty():
+        return 0
     keys = counts.select(*_KEY)
     hashes = pl.concat(some.hash_rows() for some in keys.iter_slices(ROWS_AT_ONCE))
     return counts.height - hashes.sort().n_unique()

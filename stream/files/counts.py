@@ -57,7 +57,7 @@ def load_counts(
             _store(counts, replacer)
             unknown += _store_unknown(rows, replacer)
             shared += shared_rows(counts) if (result.minutes or 0) > FINE_MINUTES else 0
-    if shared:
+    if shared and not result.file.mapping.cumulative:
         result.notes.append(f"{shared:,} rows were added to another of the same stop and time.")
     if unknown:
         result.notes.append(f"{counted(unknown, 'unknown count')} will be missing, not zero.")

@@ -32,6 +32,7 @@ def refuse_doubtful(layout: Layout, file_name: str) -> None:
     elif layout.settings.cumulative is None:
         _refuse_readings_as_counts(layout)
     _refuse_exits_as_entries(layout, file_name)
+    _refuse_totals_among_rows(layout)
 
 
 def _refuse_counts_as_taps(layout: Layout) -> None:
@@ -155,4 +156,18 @@ def _refuse_exits_as_entries(layout: Layout, file_name: str) -> None:
                 "name it with `--column action=NAME`, or give `--column action=` to count all as "
                 "entries",
                 {**columns_as(action=name), "entry": entry, "exit": leave},
+            )
+
+
+def _refuse_totals_among_rows(layout: Layout) -> None:
+    """Once their column is read as the category, such rows are known to be sums and left out."""
+    if not layout.holds_counts or layout.has("category") or "category" in layout.settings.mapped:
+        return
+    for name in layout.unused:
+        words = layout.sample.rows[name].drop_nulls().unique()
+        if len(words) > 1 and any(map(is_total, words.filter(~words.str.contains(r"\d")))):
+            raise layout.unclear(
+                f"the column {shown(name)} marks some rows as totals, so riders could count twice",
+                "name it with `--column category=NAME`, or give `--column category=` to add up all",
+                columns_as(category=name),
             )

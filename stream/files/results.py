@@ -13,7 +13,7 @@ from tapshift.stream.files.reading import DataFile
 from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.ingest.fold import TOO_MANY, Fold
 from tapshift.stream.ingest.guards import OVERLAPS_COUNTS, OVERLAPS_NETWORK, OVERLAPS_OLD_TAPS
-from tapshift.stream.ingest.normaliser import NO_TIME_OF_DAY, UNKNOWN_ACTION
+from tapshift.stream.ingest.normaliser import NO_NUMBER, NO_TIME_OF_DAY, UNKNOWN_ACTION
 from tapshift.stream.ingest.times import UNREADABLE
 from tapshift.stream.ledger.refusals import ADD, NO_STOP, REPLACE, OverlapError, first_clash
 from tapshift.tally import IS_COUNTED, IS_REJECTED, Tally
@@ -22,6 +22,7 @@ _REMEDIES = {
     UNKNOWN_ACTION: "name the actions with `--entry` and `--exit`",
     NO_TIME_OF_DAY: "name the columns with `--column date=NAME --column time=NAME`, or, if the "
     "rows are daily counts, give `--column count=NAME`",
+    NO_NUMBER: "if those are unknown counts, name their marker with `--missing`",
     UNREADABLE: "check `--column time=NAME` and `--date-order`",
 }
 _NO_ACTION, _BLANK_ENTRIES = "missing action", "if they are boardings, add `--entry ''`"
@@ -69,6 +70,8 @@ class FileResult:
             )
             if reason.startswith(_NO_ACTION):
                 raise UnclearError(f"{refusal}: {_BLANK_ENTRIES}", {"entry": ("",)})
+            if reason == NO_NUMBER:
+                raise UnclearError(refusal, {"missing": ("VALUE",)})
             if reason == UNKNOWN_ACTION:
                 raise UnclearError(refusal, {"entry": ("ACTION",), "exit": ("ACTION",)})
             raise InputError(refusal)

@@ -10,7 +10,7 @@ import polars as pl
 from tapshift.calendar import Calendar
 from tapshift.stream.files.clocks import are_labels, as_starts, read_label
 from tapshift.stream.files.parts import Table
-from tapshift.stream.files.vocabulary import DESCRIPTIVE, TIME, names_riders, says
+from tapshift.stream.files.vocabulary import TIME, describes, says
 from tapshift.stream.ingest.normaliser import MAX_COUNT, Fields, as_text, spelt_times
 from tapshift.stream.ingest.numbers import blanked, read_numbers
 from tapshift.stream.ingest.times import read_times
@@ -47,9 +47,7 @@ class Sample:
         return [
             name
             for name in names
-            if (names_riders(name) or not says(name, DESCRIPTIVE))
-            and self.may_count(name)
-            and self.numbers(name).count()
+            if not describes(name) and self.may_count(name) and self.numbers(name).count()
         ]
 
     def holds_moments(self, name: str) -> bool:

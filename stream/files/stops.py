@@ -15,7 +15,7 @@ from tapshift.stream.files.parts import Table
 from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.files.tables import naming, open_table
 from tapshift.stream.files.text import Content
-from tapshift.stream.files.vocabulary import DESCRIPTIVE, STOP, says
+from tapshift.stream.files.vocabulary import KEY, STOP, says
 from tapshift.stream.ingest.mapping import found_columns, missing_column, plain_name
 from tapshift.stream.ingest.numbers import read_numbers
 from tapshift.wording import counted
@@ -141,9 +141,7 @@ def _columns(table: Table, settings: ReadingSettings) -> dict[str, str | None]:
             )
         columns[kind] = by_name.get(plain_name(name))
     if not columns["stop"]:
-        likely = [
-            name for words in (DESCRIPTIVE, STOP) for name in table.columns if says(name, words)
-        ]
+        likely = [name for words in (KEY, STOP) for name in table.columns if says(name, words)]
         likely.sort(key=lambda name: not says(name, STOP))
         raise UnclearError(
             f"no column stop_id ({found_columns(table.columns)}): name the one with the stops' "

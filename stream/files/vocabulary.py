@@ -28,10 +28,11 @@ SERVICE_DATE = _any_of(
     r"(service|business|operating|operation|operational|traffic|transit)\s?(date|day) betriebstag"
 )
 TOTAL = _any_of(r"(sub)?total\w* sum summe gesamt totaal 合计 总计 合計 합계")
-# A column of numbers under one of these describes its row, and counts nobody.
-DESCRIPTIVE = _any_of(
-    r"id code no number num card serial seriale line route zone year month week weekday day "
-    r"quarter lat latitude lon lng longitude amount price ^column\s\d+$ unnamed index"
+KEY = _any_of("id code no number num")
+_DESCRIPTIVE = _any_of(
+    r"card serial\w* line route zone year month week weekday day quarter lat latitude lon lng "
+    r"longitude fare amount price cost balance gate device vehicle trip seq sequence direction "
+    r"(column|unnamed)\s\d+ index"
 )
 _ONLY_TOTAL = re.compile(
     rf"((grand|system|network|daily) )?({TOTAL.pattern})( general| geral)?|all( stations| stops)?"
@@ -51,6 +52,16 @@ def folded(name: str) -> str:
 
 def says(name: str, words: re.Pattern[str]) -> bool:
     return bool(words.search(folded(name)))
+
+
+def describes(name: str) -> bool:
+    """Whether a column of numbers under this name says what its row is, and counts nobody.
+
+    >>> describes("Line"), describes("card_no"), describes("Line 2 Depot"), describes("Full fare")
+    (True, True, False, False)
+    """
+    words = folded(name)
+    return bool(_DESCRIPTIVE.fullmatch(words) or KEY.fullmatch(words.rpartition(" ")[2]))
 
 
 def means_exits(name: str) -> bool:

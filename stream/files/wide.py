@@ -10,7 +10,7 @@ from tapshift.settings.reading import Across
 from tapshift.stream.files.clocks import read_label
 from tapshift.stream.files.parts import ROWS_AT_ONCE, SAMPLE_ROWS, Part, Table
 from tapshift.stream.files.sample import Sample, rough_times
-from tapshift.stream.files.vocabulary import DESCRIPTIVE, TOTAL, folded, is_total, says
+from tapshift.stream.files.vocabulary import TOTAL, describes, folded, is_total, says
 from tapshift.stream.ingest.normaliser import as_text
 from tapshift.wording import listed
 
@@ -99,12 +99,11 @@ def widen(
 
 
 def _describes(name: str, sample: Sample) -> bool:
-    """A stop may be "Line 2 Depot", and a fare "Card" or "Week", so a word alone is no sign."""
+    """A fare may be called "Card" or "Week"."""
     words = folded(name)
     if words in ("day", "week", "month", "quarter"):
         return (sample.numbers(name) <= _WEEKS_A_YEAR).all()
-    is_key = words.endswith((" id", " code", " number"))
-    return is_key or (words != "card" and bool(DESCRIPTIVE.fullmatch(words)))
+    return words != "card" and describes(name)
 
 
 def _sums_up(name: str, headings: Sequence[str], sample: Sample, across: Across) -> bool:

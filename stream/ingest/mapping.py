@@ -44,7 +44,7 @@ _STATION_ACTIVITIES = {
 _TIDES = {"fare_transactions": _TAP, "station_activities": _STATION_ACTIVITIES}
 _OPTIONAL = ("stop", "id", "route", "mode", "category", "action", "riders")
 _DIGITS_IN_A_NAME = 4
-_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}\b")
+_DATE_OR_STOP = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}\b|\D*\d{1,6}\D*$")  # Wide headings.
 _COLUMNS_SHOWN, _NAME_SHOWN = 40, 40
 
 
@@ -121,7 +121,7 @@ def missing_column(what: str, columns: Sequence[str], remedy: str) -> InputError
 
 
 def found_columns(columns: Sequence[str]) -> str:
-    names = [name[:_NAME_SHOWN] if _DATE.match(name) else shown(name) for name in columns]
+    names = [name[:_NAME_SHOWN] if _DATE_OR_STOP.match(name) else shown(name) for name in columns]
     return "columns found: " + (", ".join(list(filter(None, names))[:_COLUMNS_SHOWN]) or "none")
 
 

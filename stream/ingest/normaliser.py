@@ -27,6 +27,7 @@ from tapshift.tally import IGNORED, IS_COUNTED
 MAX_COUNT = 10**8
 MAX_RIDERS_A_TAP = 10_000  # Above any group ticket, or a trainload sent as one record.
 NEGATIVE_COUNT = "negative count"
+NO_NUMBER = "count not a number"
 NO_TIME_OF_DAY = "date without a time of day"
 UNKNOWN_ACTION = "unknown action"
 FUTURE_DATED = "future-dated"
@@ -283,7 +284,10 @@ def _whole(numbers: pl.Series, field: str, limit: int, checks: _Checks) -> pl.Se
     # Ahead of every other reason, since it condemns a file of counts.
     checks.insert(0, (f"negative {field}", numbers < 0))
     checks += [
-        (f"{field} not a whole number", numbers.is_nan() | (numbers != numbers.floor())),
+        (
+            NO_NUMBER if field == "count" else f"{field} not a whole number",
+            numbers.is_nan() | (numbers != numbers.floor()),
+        ),
         (f"{field} over {limit:,}", numbers > limit),
     ]
     return numbers.cast(pl.Int64, strict=False)

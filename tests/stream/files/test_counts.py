@@ -121,3 +121,9 @@ def test_clusters_take_a_usual_count_for_an_unknown_one(workspace, load):
     span = calendar.start_of(date(2025, 2, 3)), calendar.end_of(date(2025, 2, 5))
     panel = Panel.of(workspace.history.grid(["stop"], 60, *span)).during([8, 9, 10])
     assert panel.values.tolist() == [[[100, 100]] * 3] * 3
+
+
+def test_a_file_may_know_no_count_at_all(workspace, load):
+    load(csv(hourly(lambda *key: None, days=[3, 5])))
+    load(csv(hourly(lambda *key: "NA", days=[4])))
+    assert len(gaps(workspace)) == 6

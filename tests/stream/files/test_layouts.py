@@ -344,3 +344,14 @@ def test_a_file_named_for_exits_does_not_replace_the_entries(workspace, load, ad
 def test_the_command_advised_for_shenzhen_gives_its_totals(workspace, advised):
     advised(real_data("exports/shenzhen.csv"), "no column for the time")
     assert (total(workspace), total(workspace, "exits")) == (27_739, 9_261)
+
+
+def test_a_total_among_fares_is_not_added_to_them(workspace, advised):
+    rows = " / ".join(f"2025-03-14,A,{row}" for row in ("Card,5", "Cash,2", "Total,7"))
+    advised(table(f"date,stop,fare,count / {rows}"), "marks some rows as totals")
+    assert total(workspace) == 7
+
+
+def test_a_fare_paid_is_no_count_however_round_the_times(workspace, load):
+    load("time,stop,fare\n" + "".join(f"2025-03-14 0{hour}:00,A,150\n" for hour in range(5, 9)))
+    assert total(workspace) == 4
