@@ -67,7 +67,7 @@ class Soak:
         self.clock = FileClock(folder / "clock")
         self.database = disk / "soak.duckdb"
         self.truth, self.faults = Counter(), Counter()
-        self.held_back = []
+        self.held_back, self.sent = [], 0
         source = f'kafka = "{broker.bootstrap}"\ntopic = "{self.topic}"\ndb = "{self.database}"'
         (folder / "settings.toml").write_text(SETTINGS + source)
 
@@ -119,6 +119,7 @@ class Soak:
             stamp = int(arrival.timestamp() * 1000) + 5000
             self.sender.produce(self.topic, line, partition=number % PARTITIONS, timestamp=stamp)
         assert self.sender.flush(120) == 0
+        self.sent += len(due)
 
     @contextmanager
     def fault(self, allowed):
@@ -183,9 +184,18 @@ class Soak:
             }
         )
 
+    def account(self):
+        """What became of every message, so that a total that falls short has a cause."""
+        status = self.service.get("/v1/status")
+        (source,) = status["sources"]
+        sums = {name: source[name] for name in ("counted", "repeated", "ignored", "rejected")}
+        sums["deleted by the broker"] = sum(gap["missed"] for gap in status["gaps"])
+        return {"sent": self.sent, **sums, "unexplained": self.sent - sum(sums.values())}
+
     def verdict(self):
         with suppress(RetryError):
-            eventually(lambda: self.counted().total() >= self.truth.total(), 15)
+            eventually(lambda: self.account()["unexplained"] == 0, 180)
+        print(f"messages: {self.account()}")
         print(self.service.http.get("/v1/status?format=table").text)
         exact = self.counted() == self.truth
         incidents = self.service.get("/v1/alerts")
