@@ -80,7 +80,8 @@ def status(workspace: Workspace, options: StatusOptions) -> Report:
         shown = ("topic", "partition", "next_offset", "lag", "caught_up_at")
         blocks.append(Block("Kafka partitions", table=pl.DataFrame(partitions).select(shown)))
     if gaps:
-        blocks.append(Block("Gaps in Kafka's logs", table=pl.DataFrame(gaps[-_GAPS_SHOWN:])))
+        latest = pl.DataFrame(list(map(vars, gaps[-_GAPS_SHOWN:])))
+        blocks.append(Block("Gaps in Kafka's logs", table=latest))
     document = {"stored": stored, "sources": sources, "partitions": partitions, "gaps": gaps}
     return Report(rows, document, blocks)
 

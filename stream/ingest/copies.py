@@ -12,13 +12,14 @@ from math import sqrt
 import numpy as np
 import polars as pl
 
+from tapshift.store.counts import MEASURES, PLACES
 from tapshift.store.taps import HOUR_SECONDS, SECOND
 
 _KEY = ("second", "stop", "leaves")
 _HOUR = (pl.col("second") // HOUR_SECONDS).alias("hour")
 _MINUTE_SECONDS = 60
 # Fewer would take a file that is cut within a second for a copy; more would miss small copies.
-_STOPS_TO_SHOW_A_COPY = 3
+_FEWEST_TO_SHOW_A_COPY = 3
 _MATCHES_BEYOND_CHANCE = 5
 _DEVIATIONS = 4  # Each hour is tested, so a false alarm must be rare.
 
@@ -34,13 +35,20 @@ class Comparison:
     """Takes the taps of two origins, some whole hours at a time."""
 
     _hours: list[pl.DataFrame] = field(default_factory=list)
+    _taps: int = 0  # On both sides, in all of those hours.
+    _disagreeing: int = 0  # Matches that differ in their riders, route, mode or category.
 
     def add(self, taps: pl.DataFrame, others: pl.DataFrame) -> None:
         # Two taps that both have ids are told apart by those.
-        own = _cells(taps if others["anonymous"].any() else taps.filter("anonymous"))
-        other = _cells(others if taps["anonymous"].any() else others.filter("anonymous"))
-        if not (own.is_empty() or other.is_empty()):
-            self._hours.append(_by_hour(own, other))
+        own = taps if others["anonymous"].any() else taps.filter("anonymous")
+        other = others if taps["anonymous"].any() else others.filter("anonymous")
+        if own.is_empty() or other.is_empty():
+            return
+        own, other = _as_precise(own, other)
+        self._hours.append(hours := _by_hour(_cells(own), _cells(other)))
+        self._taps += own.height + other.height
+        if matched := int(hours["matched"].sum()):
+            self._disagreeing += matched - _agreeing(own, other)
 
     @property
     def hours(self) -> pl.DataFrame:
@@ -51,16 +59,12 @@ class Comparison:
         return int(sum(hours[name].sum() for hours in self._hours))
 
     def all_matched(self, side: str) -> bool:
-        return 0 < self.total("matched") == self.total(side)
+        return 0 < self.total("matched") == self.total(side) and not self._disagreeing
 
     @property
     def beyond_chance(self) -> bool:
         """Whether more match than chance explains, in all or in any one hour."""
-        hourly = (row for hours in self._hours for row in hours.select("matched", "chance").rows())
-        return any(
-            matched - chance >= _MATCHES_BEYOND_CHANCE + _DEVIATIONS * sqrt(2 * chance)
-            for matched, chance in [(self.total("matched"), self.total("chance")), *hourly]
-        )
+        return bool(self._hours) and _beyond_chance(self.hours)
 
     @property
     def likeness(self) -> Likeness:
@@ -69,10 +73,11 @@ class Comparison:
         if not matched:
             return Likeness.DISTINCT
         if self.total("seconds") == 1:  # They only touch, as the two sides of a cut do.
-            same = own == other == matched and self.total("cells") >= _STOPS_TO_SHOW_A_COPY
-            return Likeness.COPY if same else Likeness.DISTINCT
+            shown = matched if self._taps == own + other else self.total("cells")
+            same = own == other == matched and shown >= _FEWEST_TO_SHOW_A_COPY
+            return Likeness.COPY if same and not self._disagreeing else Likeness.DISTINCT
         if matched == fewer and (own == other or matched - chance >= _MATCHES_BEYOND_CHANCE):
-            return Likeness.COPY
+            return Likeness.UNCLEAR if self._disagreeing else Likeness.COPY
         if matched > max(fewer / 2, 1) or self.beyond_chance:
             return Likeness.UNCLEAR
         return Likeness.DISTINCT
@@ -80,6 +85,7 @@ class Comparison:
 
 def twins(taps: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
     """Whether each tap has a match of its own among `others`. Earlier taps are served first."""
+    taps, others = _as_precise(taps, others)
     known = pl.col("id").is_in(others["id"].drop_nulls().implode()).fill_null(False)
     ranked = (
         _keyed(taps, known=known)
@@ -90,6 +96,32 @@ def twins(taps: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
     )
     found = pl.repeat(False, taps.height, eager=True)
     return found.scatter(ranked.filter(pl.col("rank") < pl.col("taps"))["row"], True)
+
+
+def _as_precise(taps: pl.DataFrame, others: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Drop the seconds of one side, if the other looks like a copy that has lost its own."""
+    whole = (SECOND % _MINUTE_SECONDS == 0).all()
+    if taps.select(whole).item() == others.select(whole).item():
+        return taps, others
+    own, other = (side.with_columns(pl.col("time").dt.truncate("1m")) for side in (taps, others))
+    return (own, other) if _beyond_chance(_by_hour(_cells(own), _cells(other))) else (taps, others)
+
+
+def _beyond_chance(hours: pl.DataFrame) -> bool:
+    sums = hours.select("matched", "chance")
+    return any(
+        matched - chance >= _MATCHES_BEYOND_CHANCE + _DEVIATIONS * sqrt(2 * chance)
+        for matched, chance in (*sums.sum().rows(), *sums.rows())
+    )
+
+
+def _agreeing(taps: pl.DataFrame, others: pl.DataFrame) -> int:
+    """The matches that also agree on whatever else both sides say."""
+    said = [kind for kind in PLACES[1:] if taps[kind].count() and others[kind].count()]
+    key = ["second", "stop", *MEASURES, *said]
+    own, other = (side.with_columns(second=SECOND).group_by(key).len() for side in (taps, others))
+    both = own.join(other, on=key, nulls_equal=True)
+    return int(both.select(pl.min_horizontal("len", "len_right").sum()).item())
 
 
 def _keyed(taps: pl.DataFrame, **more: pl.Expr) -> pl.DataFrame:
@@ -111,7 +143,7 @@ def _by_hour(own: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
         .filter(sides=2)
     )
     # Times that are rounded to five minutes, say, match nothing when moved by one.
-    step = int(np.gcd.reduce([*own["second"].unique(), *other["second"].unique(), HOUR_SECONDS]))
+    step = int(np.gcd.reduce(np.concatenate([own["second"], other["second"], [HOUR_SECONDS]])))
     shift = max(step, _MINUTE_SECONDS)
     cells = own.rename({"taps": "own"}).join(
         other.rename({"taps": "other"}), on=_KEY, how="full", coalesce=True, nulls_equal=True

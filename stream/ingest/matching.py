@@ -7,16 +7,20 @@ from functools import cached_property
 
 import polars as pl
 
+from tapshift.store.counts import MEASURES, PLACES
 from tapshift.store.database import Reader
 from tapshift.store.loads import Origin
 from tapshift.store.pending import PENDING, pending_hours
+from tapshift.store.stops import read_stations
 from tapshift.store.taps import HOUR, hours_held_elsewhere, read_own_taps, read_taps_elsewhere
 from tapshift.stream.ingest.copies import Comparison, Likeness, twins
+from tapshift.stream.ingest.overlap import comparable
 from tapshift.tally import IS_COUNTED, REPEATED, decided
 
 MAY_REPEAT_A_FILE = "may repeat a loaded file, and no id tells"
 
 _TAPS_AT_ONCE = 1_000_000
+_COLUMNS = ("time", *PLACES, *MEASURES, "id", "anonymous")
 
 
 def contested(reader: Reader, taps: pl.DataFrame, origin: Origin) -> pl.Series | None:
@@ -37,7 +41,15 @@ def mark_live_copies(reader: Reader, taps: pl.DataFrame, origin: Origin) -> pl.D
         return taps
     own = taps.filter(rows)
     hours = own.select(HOUR.unique()).to_series().to_list()
-    others = read_taps_elsewhere(reader, origin, hours)
+    # The file's taps that earlier batches have matched are taken.
+    earlier = read_own_taps(reader, "spare_taps", origin, hours).filter(
+        "anonymous", pl.col("displaced_by").is_null()
+    )
+    if own["id"].count():  # A body that is posted again does not queue behind itself.
+        earlier = earlier.filter(~pl.col("id").is_in(own["id"].implode()).fill_null(False))
+    queue = pl.concat(frame.select(*_COLUMNS) for frame in (earlier, own))
+    queue, others = _beside_stored(reader, queue, origin, hours)
+    own = queue.tail(own.height)
     copied, doubted = [], []
     for other, comparison in _compared(defaultdict(Comparison), own, others).items():
         # Where times are coarse, a feed that takes over from a file matches its end by chance.
@@ -46,13 +58,6 @@ def mark_live_copies(reader: Reader, taps: pl.DataFrame, origin: Origin) -> pl.D
             copied.append(other)
         elif comparison.likeness is Likeness.UNCLEAR:
             doubted.append(other)
-    # The file's taps that earlier batches have matched are taken.
-    earlier = read_own_taps(reader, "spare_taps", origin, hours).filter(
-        "anonymous", pl.col("displaced_by").is_null()
-    )
-    if own["id"].count():  # A body that is posted again does not queue behind itself.
-        earlier = earlier.filter(~pl.col("id").is_in(own["id"].implode()).fill_null(False))
-    queue = pl.concat([frame.select("time", "stop", "exits", "id") for frame in (earlier, own)])
     for origins, outcome in ((copied, REPEATED), (doubted, MAY_REPEAT_A_FILE)):
         if origins:
             found = twins(queue, _from(others, origins)).tail(own.height)
@@ -70,8 +75,9 @@ class Pending:
     def compare(self) -> dict[Origin, Comparison]:
         """With each other origin that has taps in their hours."""
         comparisons: defaultdict[Origin, Comparison] = defaultdict(Comparison)
-        for own, others in self._beside_stored():
-            _compared(comparisons, own, others)
+        for hours in self._spans:
+            own = read_own_taps(self.reader, PENDING, self.origin, hours)
+            _compared(comparisons, *_beside_stored(self.reader, own, self.origin, hours))
         return dict(comparisons)
 
     def marked(self, copied: Collection[Origin]) -> Iterator[pl.DataFrame]:
@@ -79,8 +85,8 @@ class Pending:
         for hours in self._spans:
             own = read_own_taps(self.reader, PENDING, self.origin, hours)
             if copied:
-                others = _from(read_taps_elsewhere(self.reader, self.origin, hours), copied)
-                own = decided(own, twins(own, others), REPEATED)
+                renamed, others = _beside_stored(self.reader, own, self.origin, hours)
+                own = decided(own, twins(renamed, _from(others, copied)), REPEATED)
             yield own
 
     def likely_copies(self) -> list[Origin]:
@@ -91,11 +97,6 @@ class Pending:
             if comparison.likeness is not Likeness.DISTINCT or comparison.all_matched("own")
         ]
 
-    def _beside_stored(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        for hours in self._spans:
-            own = read_own_taps(self.reader, PENDING, self.origin, hours)
-            yield own, read_taps_elsewhere(self.reader, self.origin, hours)
-
     @cached_property
     def _spans(self) -> list[list[int]]:
         own = pending_hours(self.reader, self.origin)
@@ -105,6 +106,13 @@ class Pending:
         sizes = pl.concat([own, held.select("hour", "taps")]).group_by("hour").sum().sort("hour")
         spans = sizes.group_by(pl.col("taps").cum_sum() // _TAPS_AT_ONCE, maintain_order=True)
         return spans.agg("hour")["hour"].to_list()
+
+
+def _beside_stored(
+    reader: Reader, taps: pl.DataFrame, origin: Origin, hours: list[int]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The taps and those of other origins, with their stops named alike."""
+    return comparable(taps, read_taps_elsewhere(reader, origin, hours), read_stations(reader))
 
 
 def _compared(

@@ -4,14 +4,14 @@ from collections import defaultdict
 
 import polars as pl
 
-from tapshift.store.counts import days_of_load
+from tapshift.store.counts import MEASURES, PLACES, days_of_load
 from tapshift.store.displaced import read_spares
 from tapshift.store.taps import read_taps
 from tapshift.stream.ingest.copies import Comparison, twins
 from tapshift.stream.ingest.fold import Fold
 from tapshift.stream.ledger.refusals import ADD, OverlapError
 
-_COLUMNS = ("time", "stop", "exits", "id")
+_COLUMNS = ("time", *PLACES, *MEASURES, "id")
 _ANYWHERE = {"stop": pl.lit(None, pl.String), "anonymous": pl.lit(True)}
 
 

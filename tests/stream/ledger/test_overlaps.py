@@ -67,12 +67,26 @@ def test_a_copy_in_another_format_or_with_ids_adds_nothing(workspace, load, coun
     assert total(workspace) == count
 
 
-def test_a_copy_that_has_lost_its_seconds_is_refused(workspace, load):
-    taps = riders(900)
+def test_a_copy_that_has_lost_its_seconds_or_names_the_station_adds_nothing(workspace, load, write):
+    taps = riders(120, stops=2)
+    load(csv(taps), stops=[write("stop_id,parent_station\nhub,\nS0,hub\nS1,hub\n")])
+    load(csv(taps.with_columns(pl.col("time").str.head(-3))))
+    load(csv(taps.with_columns(stop=pl.lit("hub"))))
+    assert total(workspace) == 120
+
+
+def test_a_copy_of_taps_at_one_instant_adds_nothing(workspace, load):
+    taps = pl.DataFrame({"time": [NOON] * 50, "stop": "A"})
+    load(csv(taps), taps.write_ndjson())
+    assert total(workspace) == 50
+
+
+@pytest.mark.parametrize("change", [{"route": pl.lit("2")}, {"riders": 2}])
+def test_taps_that_match_but_say_something_else_are_refused(load, change):
+    taps = riders(100).with_columns(route=pl.lit("1"))
     load(csv(taps))
-    with pytest.raises(InputError, match=r"overlaps.*--replace"):
-        load(csv(taps.with_columns(pl.col("time").str.head(-3))))
-    assert total(workspace) == 900
+    with pytest.raises(InputError, match="overlaps"):
+        load(csv(taps.with_columns(**change)))
 
 
 @PRECISIONS
