@@ -66,7 +66,7 @@ def main():
                 tapshift("restore", backup, "--db", database)
             source = ["--kafka", broker.bootstrap, "--topic", topic]
             started = time.perf_counter()
-            service = Service(["serve", "--db", database, "--port", 0, *source], folder / "log")
+            service = Service(["serve", "--db", database, "--port", 0, *source], folder / "out")
             try:
                 eventually(lambda: committed(broker, "tapshift") == count, 1800)
                 used = sum(psutil.Process(service.process.pid).cpu_times()[:2])
