@@ -4,7 +4,7 @@ import hmac
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -22,6 +22,7 @@ _BROWSER_RULES = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_RULE_HEADERS = Headers(_BROWSER_RULES).raw
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Guard:
         async def send_with_rules(message: Message) -> None:
             if message["type"] == "http.response.start":
                 # The page hides the buttons that its reader may not use.
-                told = {"Tapshift-Role": role} if role else {}
-                MutableHeaders(scope=message).update(_BROWSER_RULES | told)
+                told = [(b"tapshift-role", role.encode())] if role else []
+                message["headers"] = [*message.get("headers", ()), *_RULE_HEADERS, *told]
             await send(message)
 
         await (self._refusal(scope, headers, role) or self.app)(scope, receive, send_with_rules)

@@ -16,6 +16,7 @@ from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.ingest.messages import NOT_JSON, NOT_UTF8
 from tapshift.stream.ingest.posts import MAX_BODY_BYTES, TOO_LARGE, Posts, Receipt
 
+PATH = "/v1/validations"
 MAX_HELD_BYTES = 4 * MAX_BODY_BYTES
 _REQUEST_BYTES = 2**16  # What a request costs besides its body. This limits their number.
 _UPLOAD_SECONDS = 120
@@ -42,12 +43,6 @@ _OPENAPI: dict[str, Any] = {
 def router(intake: Intake) -> APIRouter:
     routes, posts, uploads = APIRouter(), Posts(intake), _Uploads()
 
-    @routes.post(
-        "/v1/validations",
-        summary="Count validations, sent as NDJSON or a JSON array, with or without gzip.",
-        response_model=Receipt,
-        openapi_extra=_OPENAPI,
-    )
     async def validations(request: Request) -> Response:
         async with uploads.body_of(request) as body:
             receipt = await asyncio.wrap_future(
@@ -57,6 +52,14 @@ def router(intake: Intake) -> APIRouter:
             return JSONResponse({"error": _UNREADABLE, **asdict(receipt)}, 400)
         return Response(orjson.dumps(receipt), media_type="application/json")
 
+    # The plain route answers, more cheaply than FastAPI's, which is for the OpenAPI document.
+    routes.add_route(PATH, validations, ["POST"])
+    routes.post(
+        PATH,
+        summary="Count validations, sent as NDJSON or a JSON array, with or without gzip.",
+        response_model=Receipt,
+        openapi_extra=_OPENAPI,
+    )(validations)
     return routes
 
 

@@ -1,6 +1,5 @@
 """The thread that keeps reading Kafka, whatever fails."""
 
-import gc
 import logging
 import threading
 from contextlib import ExitStack, closing
@@ -16,8 +15,6 @@ log = logging.getLogger(__name__)
 # The clients log every failed attempt. What matters of that is reported here, once.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
-# More than a poll creates, so that its short-lived records never set the garbage collector off.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _RETRY_SECONDS = 1
 _STOP_SECONDS = 5  # Longer means a silent broker. Leaving early is safe, as after a crash.
 
@@ -36,7 +33,6 @@ class KafkaSource:
         self._thread = threading.Thread(target=self._run, name="kafka", daemon=True)
 
     def start(self) -> None:
-        gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
         self._thread.start()
 
     def stop(self) -> None:
