@@ -197,7 +197,9 @@ class Database:
 
 def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     # The prefix stops DuckDB from taking `taps.csv` or `md:x` for something else to open.
-    attempt = partial(duckdb.connect, f"duckdb:{path.absolute()}", read_only, _CONFIG)
+    # It would also end up in the name of the spill folder, which could then not be made.
+    config = _CONFIG | {"temp_directory": f"{path.absolute()}.tmp"}
+    attempt = partial(duckdb.connect, f"duckdb:{path.absolute()}", read_only, config)
     is_new = not path.exists()
     try:
         try:

@@ -12,6 +12,7 @@ from tapshift.store.loads import Origin
 from tapshift.store.pending import PENDING
 from tapshift.store.taps import HOUR_SECONDS, counted_taps, drop_taps, timed, write_spares
 
+_TAPS_AT_ONCE = 500_000
 _PICKED = "rowid IN (SELECT row FROM picked)"
 
 
@@ -82,11 +83,13 @@ def remove_taps(transaction: Transaction, load: int, start: datetime, end: datet
     span = {"load": load, "start": int(start.timestamp()), "end": int(end.timestamp())}
     within = "second >= $start AND second < $end"
     transaction.run(f"DELETE FROM spare_taps WHERE load = $load AND {within}", span)
-    hours = f"SELECT DISTINCT floor(second / {HOUR_SECONDS}) FROM spare_taps"
-    own = f"FROM {counted_taps(f'load = $load AND hour IN ({hours})')}"
+    own = f"FROM {counted_taps('load = $load AND hour BETWEEN $first AND $last')}"
     place = "second, coalesce(stop, '')"
     twins = f"id IN (SELECT id {own}) OR ({place}) IN (SELECT {place} {own})"
-    _make_pending(transaction, f"displaced_by IS NULL AND {within} AND ({twins})", span)
+    timely = f"floor(second / {HOUR_SECONDS}) BETWEEN $first AND $last"
+    for first, last in _spare_hours(transaction, load):
+        which = f"displaced_by IS NULL AND {within} AND {timely} AND ({twins})"
+        _make_pending(transaction, which, span | {"first": first, "last": last})
     hour = f"hour::BIGINT * {HOUR_SECONDS}"
     whole = f"{hour} >= $start AND {hour} + {HOUR_SECONDS} <= $end"
     transaction.run(f"DELETE FROM tap_runs WHERE load = $load AND {whole}", span)
@@ -125,6 +128,21 @@ def drop_displaced(transaction: Transaction, load: int, start: datetime, end: da
         transaction.run(
             f"DELETE FROM {table} WHERE load = ? AND time >= ? AND time < ?", [load, start, end]
         )
+
+
+def _spare_hours(reader: Reader, load: int) -> list[tuple[int, int]]:
+    """The hours in which a load has taps and there are spares, as spans that fit in memory."""
+    return reader.rows(
+        f"""
+        SELECT min(hour), max(hour) FROM (
+            SELECT hour, sum(sum(len(seconds))) OVER (ORDER BY hour) // {_TAPS_AT_ONCE} AS part
+            FROM tap_runs WHERE load = ? GROUP BY hour
+        )
+        WHERE hour IN (SELECT DISTINCT floor(second / {HOUR_SECONDS}) FROM spare_taps)
+        GROUP BY part
+        """,
+        [load],
+    )
 
 
 def _make_pending(transaction: Transaction, which: str, parameters: dict[str, int]) -> None:

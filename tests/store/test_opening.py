@@ -44,3 +44,10 @@ def test_a_failed_write_keeps_nothing(workspace):
         transaction.run("SELECT error('no')")
     with workspace.database.read() as reader:
         assert read_fact(reader, "half") is None
+
+
+def test_what_does_not_fit_in_memory_spills_beside_the_database(db):
+    with open_database(db) as database, database.write() as transaction:
+        transaction.run("SET memory_limit = '32MB'; SET threads = 1")
+        transaction.run("CREATE TEMP TABLE big AS SELECT hash(range) FROM range(6000000)")
+        assert any(db.with_name(f"{db.name}.tmp").iterdir())
