@@ -20,7 +20,7 @@ import httpx
 import yaml
 from confluent_kafka.admin import AdminClient
 
-from tests.support.broker import _fetch_jars
+from tests.support.broker import fetch_jars
 from tests.support.needs import ROOT, eventually, free_port, program
 from tests.support.receiver import Receiver
 
@@ -82,7 +82,7 @@ class Stack(ExitStack):
         text = text.replace("//:9092", "//kafka:9092")
         text = re.sub(r"(localhost)?:9093", self.addresses["controller"], text)
         (properties := self.folder / "server.properties").write_text(self.local(text, "kafka"))
-        java = [program("java"), "-Xmx512m", "-cp", f"{_fetch_jars()}/*"]
+        java = [program("java"), "-Xmx512m", "-cp", f"{fetch_jars()}/*"]
         storage = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", properties]
         assert self.start("kafka", [*java, *storage]).wait() == 0
         self.start("kafka", [*java, "kafka.Kafka", properties])

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from tapshift.incidents import Incident
+from tapshift.service.health import Health
 from tapshift.service.http import page
 from tapshift.store.incidents import write_incident
 
@@ -13,7 +14,7 @@ from tapshift.store.incidents import write_incident
 @pytest.fixture
 def client(workspace):
     app = FastAPI()
-    page.install(app, workspace)
+    page.install(app, workspace, Health(workspace.database, lambda: None, {}))
     return TestClient(app)
 
 
