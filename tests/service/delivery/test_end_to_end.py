@@ -77,7 +77,8 @@ def test_a_closure_across_a_restart_fires_throughout_and_is_told_once(
     city.restart()
     for _ in range(6):
         city.play(5, step=5)
-        assert [each["fingerprint"] for each in alertmanager.firing()] == [alert["fingerprint"]]
+        (firing,) = alertmanager.firing()  # Another as its severity rises, but never two.
+        assert firing["labels"]["incident"] == alert["labels"]["incident"]
     city.play(180, step=20)
     assert alertmanager.firing() == []
     assert [change for change in receiver.changes if change != "updated"] == ["opened", "resolved"]
