@@ -11,12 +11,13 @@ from tapshift.places import Direction
 
 IncidentKind = Literal["drop", "surge", "network", "feed", "shift"]
 Severity = Literal["minor", "major", "critical"]
+Verdict = Literal["false-alarm", "data-fault"]
 Change = Literal["opened", "updated", "acknowledged", "resolved"]
 
 rank = get_args(Severity).index
 
 # Shares of a usual day's entries, so that one scale fits a town and a capital.
-_LEAST_SHARE: dict[Severity, float] = {"critical": 0.01, "major": 0.001, "minor": 0}
+_LEAST_SHARE: dict[Severity, float] = {"critical": 0.01, "major": 0.005, "minor": 0}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ TRAITS: dict[IncidentKind, Traits] = {
     "drop": Traits(direction="down"),
     # A rider who came unexpected matters less than one who could not travel.
     "surge": Traits(direction="up", weight=0.2),
-    "network": Traits(whole_modes=True),
+    # A loss that is spread over every stop is seldom one that a controller can mend.
+    "network": Traits(whole_modes=True, weight=0.25),
     "feed": Traits(whole_modes=True, of_demand=False),
     "shift": Traits(lasting=True, gravest="major"),  # It need wake nobody.
 }
@@ -58,6 +60,17 @@ class AffectedStop(BaseModel):
     back_at: AwareDatetime | None = None  # When it was back to normal, if it is.
     observed: float
     expected: float
+    level: float | None = None  # Observed over expected riders in its latest intervals.
+
+
+class Mark(BaseModel):
+    """A controller's word that an incident was no real disruption."""
+
+    model_config = ConfigDict(frozen=True)
+
+    verdict: Verdict
+    note: str
+    user: str
 
 
 class Incident(BaseModel):
@@ -78,8 +91,10 @@ class Incident(BaseModel):
     resolution: str | None = None  # Why it ended, in a sentence.
     accepted: bool = False  # Whether it ended by becoming the new normal.
     accepted_by: str | None = None  # None if it did so by lasting.
+    mark: Mark | None = None
     observed: float
     expected: float
+    level: float | None = None  # Observed over expected riders in its latest intervals.
     riders_affected: float
     stops: tuple[AffectedStop, ...] = ()
     modes: tuple[str, ...] = ()  # The modes that a network or feed incident is about.
@@ -101,13 +116,37 @@ class Incident(BaseModel):
     def signatures(self) -> list[str]:
         """Who has acted on it, in sentences."""
         names = {"Acknowledged": self.acknowledged_by, "Accepted": self.accepted_by}
-        return [f"{act} by {name}." for act, name in names.items() if name]
+        acts = [f"{act} by {name}." for act, name in names.items() if name]
+        if mark := self.mark:
+            note = f": {mark.note}" if mark.note else "."
+            acts.append(f"Marked as a {mark.verdict.replace('-', ' ')} by {mark.user}{note}")
+        return acts
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.mark.verdict if self.mark else None
+
+    @property
+    def counts_are_wrong(self) -> bool:
+        """Then they teach nothing, and never become normal."""
+        return not self.traits.of_demand or self.verdict == "data-fault"
+
+    def covers(self, other: "Incident") -> bool:
+        """Whether this is a lasting change, of which the other is only a symptom."""
+        moves = {(stop.stop, stop.direction) for stop in self.stops}
+        theirs = {(stop.stop, stop.direction) for stop in other.moved if not stop.back_at}
+        return self.traits.lasting and not other.traits.lasting and bool(theirs) and theirs <= moves
 
     def has_outlasted(self, patience: timedelta, moment: datetime) -> bool:
         """Whether it is time to take it for the new normal. A lasting change is found late, and
         gets its whole time from then."""
         began = self.opened_at if self.traits.lasting else self.since
-        return self.traits.of_demand and moment - began >= patience
+        return not self.counts_are_wrong and moment - began >= patience
+
+    def as_before(self, moment: datetime | None) -> Self:
+        """Without an acceptance that came at that moment or later."""
+        later = moment and self.accepted and self.updated_at >= moment
+        return self.model_copy(update={"accepted": False, "resolved_at": None}) if later else self
 
     def ended(self, moment: datetime, why: str, *, accepted: bool = False) -> Self:
         moment = max(moment, self.updated_at)

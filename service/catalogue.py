@@ -52,6 +52,7 @@ OPERATIONS = (
     Operation("alerts evidence", "evidence:evidence", "Show observed and expected riders around an incident.", "read", ("id",)),
     Operation("alerts ack", "alerts:acknowledge", "Acknowledge an incident.", "write", ("id",)),
     Operation("alerts accept", "alerts:accept", "Close an incident by accepting it as the new normal.", "write", ("id",)),
+    Operation("alerts mark", "alerts:mark", "Mark an incident as a false alarm or a data fault.", "write", ("id",)),
     Operation("alerts test", "delivery:try_targets", "Send a test message to each delivery target.", "write", creates_database=True),
     Operation("replay", "replay:replay", "Show the incidents that past days would have raised."),
     Operation("plans", "plans:plans", "List planned closures and special days."),

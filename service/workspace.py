@@ -10,6 +10,7 @@ from tapshift.execution import INLINE, Progress, no_progress
 from tapshift.settings import Settings
 from tapshift.store.database import Database
 from tapshift.store.days import Days
+from tapshift.store.frozen import FrozenHistory
 from tapshift.store.history import History
 from tapshift.stream.detection.baselines import BaselineCache, Baselines
 from tapshift.stream.detection.graces import Graces
@@ -62,5 +63,5 @@ class Workspace:
 
     def rehearsal(self, scratch: Database, clock: Clock) -> Self:
         """The same counts as they stood at the clock's time, with nothing kept and nothing sent."""
-        past = History(self.history.database, horizon=clock)
+        past = FrozenHistory(self.history.database, horizon=clock)
         return type(self)(scratch, past, self.settings, clock, self.executor, replaying=True)

@@ -23,6 +23,7 @@ from tapshift.store.resolving import WHOLE_DAYS, resolved
 from tapshift.store.unknown import read_unknown
 
 _ALL_TIME = Period(date(1970, 1, 1), date(2999, 12, 31))
+_WILD_COUNTS, _WILD_RATIO = 3, 1000  # A stadium's best hour is well within this of its mean.
 _CELLS_A_READ = 1_500_000  # Rows take far more memory than a grid does, but each read costs time.
 _PLACE: dict[SeriesKind, str] = {
     "stop": "c.stop",
@@ -177,9 +178,14 @@ class History:
 
     def service(self, start: datetime | None = None, end: datetime | None = None) -> pl.DataFrame:
         """Who serves each stop: `entries` and `exits` by `stop`, `route` and `mode`, any of which
-        may be null."""
+        may be null. A few wild counts, far beyond the geometric mean of the rest, are left out."""
+        tame = (
+            f"""coalesce(sum({name}) - coalesce(list_sum(list_filter(max({name}, {_WILD_COUNTS}),
+                    lambda n: n > {_WILD_RATIO} * geomean(nullif({name}, 0)))), 0), 0) AS {name}"""
+            for name in ("entries", "exits")
+        )
         sums = f"""(
-            SELECT stop, route, mode, sum(entries) AS entries, sum(exits) AS exits FROM {WHOLE_DAYS}
+            SELECT stop, route, mode, {", ".join(tame)} FROM {WHOLE_DAYS}
             WHERE time >= coalesce(?::TIMESTAMPTZ, '-infinity')
               AND time < coalesce(?::TIMESTAMPTZ, 'infinity')
             GROUP BY ALL

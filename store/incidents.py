@@ -59,12 +59,15 @@ def read_incidents(
     return [Incident.model_validate_json(document) for (document,) in rows]
 
 
-def read_accepted_ids(reader: Reader) -> list[str]:
-    """The incidents that ended by becoming the new normal."""
-    rows = reader.rows(
-        "SELECT id FROM incidents WHERE (document ->> 'accepted')::BOOLEAN ORDER BY id"
+def read_judgements(reader: Reader) -> list[tuple[str, bool, str | None]]:
+    """The id, acceptance and verdict of each incident that was accepted or marked."""
+    return reader.rows(
+        """
+        SELECT id, (document ->> 'accepted')::BOOLEAN AS accepted,
+               document ->> '$.mark.verdict' AS verdict
+        FROM incidents WHERE accepted OR verdict IS NOT NULL ORDER BY id
+        """
     )
-    return [incident_id for (incident_id,) in rows]
 
 
 def count_changes(reader: Reader, before: datetime) -> int:

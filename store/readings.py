@@ -29,6 +29,10 @@ _QUERIES = {
                count(*) FILTER (resolved_at IS NULL AND NOT acknowledged) AS unacknowledged,
                coalesce(sum(riders_affected) FILTER (resolved_at IS NULL), 0) AS riders
         FROM incidents GROUP BY kind, severity""",
+    "marks": """
+        SELECT document ->> '$.mark.verdict' AS verdict, count(*) / sum(count(*)) OVER () AS share
+        FROM incidents WHERE opened_at > (SELECT max(opened_at) FROM incidents) - INTERVAL 90 DAY
+        GROUP BY verdict""",
     "deliveries": "SELECT target, outcome, total FROM delivery_totals",
     "backlog": """
         SELECT target, count(*) AS messages, epoch(min(queued_at)) AS oldest
@@ -50,6 +54,7 @@ class Readings:
     partitions: Rows
     gaps: Rows
     incidents: Rows
+    marks: Rows
     deliveries: Rows
     backlog: Rows
     facts: dict[str, Any]

@@ -57,8 +57,10 @@ class Basis:
         start: datetime,
         minutes: int,
         measure: Measure = "entries",
+        unaccepted_from: datetime | None = None,
     ) -> Self:
-        """`results` holds the incidents, which a replay keeps apart from the counts."""
+        """`results` holds the incidents, which a replay keeps apart from the counts. Those that
+        were accepted at or after `unaccepted_from` are taken to go on."""
         days = history.days(start, measure).where(pl.col("minutes") <= minutes)
         if not days:
             raise NotEnoughDataError(
@@ -70,6 +72,7 @@ class Basis:
         service = history.service(first, start).with_columns(riders=riders_of(measure))
         with results.read() as reader:
             incidents = read_incidents(reader, active_after=first - _KEPT)
+        incidents = [one.as_before(unaccepted_from) for one in incidents]
         with history.database.read() as reader:
             plans = read_plans(reader)
         hierarchy = Hierarchy.of(service, history.stops())
@@ -101,7 +104,7 @@ class Basis:
 
     @cached_property
     def fingerprint(self) -> object:
-        return self.marks, self.calendar, self.exclusions.fingerprint, self.hierarchy.splits_stops
+        return self.marks, self.calendar, self.exclusions.fingerprint, self.hierarchy.sharers
 
     def past(self, heard: Callable[[Kinds], Grid] | None = None) -> Past:
         """`heard` gives counts that have been read already."""
@@ -114,8 +117,8 @@ class Basis:
                 return days.masked(heard(kinds).between(first, end))
             return days.masked(self.history.heard(kinds, self.minutes, first, end, self.measure))
 
-        routes = grid(("route",)) if self.hierarchy.splits_stops else None
-        return Past(grid(PARTS), routes, self.exclusions)
+        sharers = grid(self.hierarchy.sharers) if self.hierarchy.sharers else None
+        return Past(grid(PARTS), sharers, self.exclusions)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """From a day's hourly means and earlier days' errors to its baseline, interval by interval."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Self
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from tapshift.arrays import Indices, Mask, Values
 from tapshift.batch.baseline.level import common_level
+from tapshift.batch.baseline.precedents import crowds, quiet_riders, quiet_share
 from tapshift.batch.baseline.shape import shares_of_hour
 from tapshift.batch.baseline.spread import dispersion, learn_factors
 from tapshift.batch.baseline.table import Cells, spike_limits
@@ -17,17 +18,26 @@ from tapshift.calendar import HOUR_MINUTES, Calendar
 from tapshift.grid import Grid
 
 WEEKDAY, SATURDAY, SUNDAY = range(3)
+_COMPARABLE = 0.25  # Higher would leave a stadium without a floor in its busiest weeks.
 _UNSEEN_SHAPE_PENALTY = 1.5  # Fewer false alarms, but slower ones, until fine counts build up.
 
 
 @dataclass(frozen=True)
 class Baseline:
     """Expected riders by interval and place, with their dispersion (variance over mean) on the
-    low and on the high side."""
+    low and on the high side. Falls are judged against the `floor`, and rises against the `ceiling`,
+    which are the expected riders unless the place has precedents."""
 
     expected: Values
+    floor: Values
+    ceiling: Values
     below: Values
     above: Values
+
+    def widened(self, least: Values, most: Values) -> Self:
+        """To take in these multiples of each place's expected riders."""
+        floor = np.minimum(self.floor, self.expected * least)
+        return replace(self, floor=floor, ceiling=np.maximum(self.ceiling, self.expected * most))
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,8 @@ class PastDays:
         shape = len(expected), -1, len(observed.stops)
         forecast = np.stack([grid.values for grid in expected.values()])
         riders, typical = observed.values[rows].reshape(shape), ~untypical[rows].reshape(shape)
+        typical &= np.isfinite(riders)
+        riders = np.nan_to_num(riders)
         usable = typical & (riders <= spike_limits(riders)) & forecast.any(axis=1, keepdims=True)
         kinds = np.array([_kind_of(day, observed.calendar) for day in expected])
         return cls(kinds, forecast, riders, usable)
@@ -94,12 +106,33 @@ def calibrate(
     level = common_level(earlier.observed, past, earlier.usable & counted)
     alike = (earlier.kinds == WEEKDAY) == (day.kind == WEEKDAY)
 
+    same_kind = earlier.kinds == day.kind
+
+    def by_hour(riders: Values) -> Values:
+        return np.asarray(riders.reshape(len(riders), -1, per_hour, riders.shape[-1]).sum(axis=2))
+
     def baseline(expected: Values, observed: Values, mean: Values, usable: Mask) -> Baseline:
+        hour, in_hour = day.slots // per_hour, per_hour * day.split
+        hourly, hourly_mean = by_hour(np.where(usable, observed, np.nan)), by_hour(mean)
+        today = np.zeros_like(hourly_mean[0])
+        np.add.at(today, hour, expected)
+        # Days on which it was known that few would come say nothing of how quiet today may be.
+        comparable = np.where(hourly_mean >= _COMPARABLE * today, hourly, np.nan)
+        floor = expected * quiet_share(quiet_riders(comparable[same_kind]), today)[hour]
+        ceiling = expected + crowds(hourly, hourly_mean)[hour] / in_hour
+        # A quiet night's error is from the floor, or a closure would be lost in the spread.
+        quiet = np.array(
+            [quiet_riders(hourly[earlier.kinds == kind]) for kind in range(SUNDAY + 1)]
+        )
+        shares = np.repeat(quiet_share(quiet[earlier.kinds], hourly_mean), per_hour, axis=1)
+        mean = np.where(observed < mean * np.sqrt(shares), mean * shares, mean)
         factors = learn_factors(observed, mean, usable, alike, per_hour)
-        sides = [dispersion(factor[day.slots // per_hour], expected) for factor in factors]
+        sides = [
+            dispersion(f[hour], side) for f, side in zip(factors, (floor, expected), strict=True)
+        ]
         if day.split > 1:
             sides = [_with_unseen_shape(side, expected, day.split) for side in sides]
-        return Baseline(expected, *sides)
+        return Baseline(expected, floor, ceiling, *sides)
 
     total, past_total = (part[..., counted].sum(-1, keepdims=True) for part in (expected, past))
     any_usable = earlier.usable.max(axis=-1, keepdims=True)

@@ -11,7 +11,7 @@ import numpy as np
 from tapshift.arrays import Mask
 from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.grid import Grid
-from tapshift.incidents import Incident
+from tapshift.incidents import AffectedStop, Incident
 from tapshift.places import NETWORK, Place
 from tapshift.plans import Plan
 
@@ -45,14 +45,16 @@ class Exclusions:
         plans: Iterable[Plan],
         hierarchy: Hierarchy,
     ) -> Self:
-        """A change that is accepted in the course of a day holds for that day. A `shift` excludes
-        nothing: the baseline follows it."""
+        """A change that is accepted in the course of a day holds for that day. A `shift` or a false
+        alarm excludes nothing: the baseline follows it."""
         known = []
         for incident in incidents:
             ended = incident.resolved_at
-            if incident.traits.lasting:
+            if incident.traits.lasting or (
+                incident.verdict == "false-alarm" and not incident.accepted
+            ):
                 continue
-            if incident.accepted and incident.traits.of_demand and ended and ended < day_ends:
+            if incident.accepted and not incident.counts_are_wrong and ended and ended < day_ends:
                 known.append(incident)
             elif incident.opened_at < start:
                 then = {
@@ -67,7 +69,7 @@ class Exclusions:
     @property
     def fingerprint(self) -> tuple[object, ...]:
         """Changes whenever what is excluded does."""
-        incidents = [(one.id, one.resolved_at, one.accepted) for one in self.incidents]
+        incidents = [(one.id, one.resolved_at, one.accepted, one.verdict) for one in self.incidents]
         return *incidents, *self.plans
 
     def normal_past(self, history: Grid) -> tuple[Grid, Mask]:
@@ -80,7 +82,8 @@ class Exclusions:
             ratios = self._ratios(incident)
             columns = np.flatnonzero([place in ratios for place in history.stops])
             scale = np.array([ratios[history.stops[column]] for column in columns])
-            forget = (scale > _LARGEST_RESCALING) | (self.start - incident.since >= _OWN_HISTORY)
+            age = self.start - incident.since
+            forget = ((scale > _LARGEST_RESCALING) & (age >= _LASTING)) | (age >= _OWN_HISTORY)
             values[before, columns] *= np.where(forget, 1, scale)
             hidden[before, columns] |= forget
         return replace(history, values=values), hidden
@@ -90,7 +93,7 @@ class Exclusions:
         spans = [
             (one.since, one.resolved_at, self._ratios(one))
             for one in self.incidents
-            if one.accepted or not one.traits.of_demand or _lasts(one, past.minutes)
+            if one.accepted or one.counts_are_wrong or _lasts(one, past.minutes)
         ]
         return span_mask(past, [*spans, *self._planned()])
 
@@ -100,7 +103,9 @@ class Exclusions:
         incidents = [
             one
             for one in self.incidents
-            if one.traits.of_demand and not one.resolved_at and self.start - one.since > _LASTING
+            if not one.counts_are_wrong
+            and not one.resolved_at
+            and self.start - one.since > _LASTING
         ]
         plans = [plan for plan in self.plans if plan.start + _LASTING < self.start < plan.end]
         places = {place for incident in incidents for place in self._ratios(incident)}
@@ -118,12 +123,12 @@ class Exclusions:
         times: Counter[tuple[str, str]] = Counter(
             (incident.kind, place)
             for incident, places in exceptions
-            if self.start - incident.since < _HABIT_SPAN and incident.traits.of_demand
+            if self.start - incident.since < _HABIT_SPAN and not incident.counts_are_wrong
             for place in places
         )
         spans: list[Span] = []
         for incident, places in exceptions:
-            if not _lasts(incident, minutes):
+            if not (_lasts(incident, minutes) or incident.counts_are_wrong):
                 places = [one for one in places if times[incident.kind, one] < _TIMES_FOR_A_HABIT]
             spans.append((incident.since, incident.resolved_at, places))
         return spans
@@ -137,15 +142,18 @@ class Exclusions:
         if incident.traits.whole_modes:
             wholes = [str(Place("mode", mode)) for mode in incident.modes] or [NETWORK]
             parts = [part for whole in wholes for part in hierarchy.shares_in(whole)]
-            ratio = incident.observed / max(incident.expected, 1)
+            ratio = _level(incident)
             ratios = dict.fromkeys([*parts, *hierarchy.containing(parts)], ratio)
         # A stop that had already come back has no new level to accept.
         stops = (one for one in incident.stops if not (incident.accepted and one.back_at))
-        own = {one.stop: one.observed / max(one.expected, 1) for one in stops}
+        own = {one.stop: _level(one) for one in stops}
         for place, ratio in own.items():
             shares = hierarchy.shares_in(place).items()
             ratios |= {part: 1 + share * (ratio - 1) for part, share in shares}
-        return ratios | own
+        # While a stop is held at its normal level, so are the routes and modes that split it.
+        sharing = () if incident.accepted or not hierarchy.sharers else hierarchy.containing(own)
+        shared = (place for place in sharing if Place.parse(place).kind in hierarchy.sharers)
+        return dict.fromkeys(shared, 1.0) | ratios | own
 
 
 def span_mask(history: Grid, spans: Iterable[Span]) -> Mask:
@@ -159,6 +167,11 @@ def span_mask(history: Grid, spans: Iterable[Span]) -> Mask:
         columns = [history.columns[place] for place in named if place in history.columns]
         mask[np.ix_(rows, np.array(columns, np.intp))] = True
     return mask
+
+
+def _level(figures: Incident | AffectedStop) -> float:
+    """Its present level, where that is known, and otherwise its mean."""
+    return figures.observed / max(figures.expected, 1) if figures.level is None else figures.level
 
 
 def _lasts(incident: Incident, minutes: int) -> bool:

@@ -85,9 +85,12 @@ class Hierarchy:
         return tuple(self.links.filter(kind=kind)["place"].unique(maintain_order=True))
 
     @cached_property
-    def splits_stops(self) -> bool:
-        """Whether routes share stops, and so need expectations of their own to split them by."""
-        return bool(self.links.filter(kind="route")["part"].is_duplicated().any())
+    def sharers(self) -> tuple[SeriesKind, ...]:
+        """The kinds whose places share stops, and need expectations of their own to split them."""
+        kinds: tuple[SeriesKind, ...] = "route", "mode"
+        return tuple(
+            one for one in kinds if self.links.filter(kind=one)["part"].is_duplicated().any()
+        )
 
     def shares_in(self, place: str) -> dict[str, float]:
         """The share that a place takes of each of its parts. A part has none."""
@@ -96,14 +99,14 @@ class Hierarchy:
     def containing(self, parts: Iterable[str]) -> list[str]:
         return self.links.filter(pl.col("part").is_in(list(parts)))["place"].unique().to_list()
 
-    def summed(self, parts: Grid, places: Sequence[str], routes: Grid | None = None) -> Grid:
-        """Riders at places of any kind, from those at the parts. What `routes` expect of
+    def summed(self, parts: Grid, places: Sequence[str], sharers: Grid | None = None) -> Grid:
+        """Riders at places of any kind, from those at the parts. What `sharers` expect of
         themselves splits a shared stop between them hour by hour, as a night bus needs."""
         values = parts.at(places).copy()
         for kind, terms in self._terms(tuple(places)).items():
             shares = terms.shares
-            if kind == "route" and routes:
-                shares = self._route_shares(routes)[:, terms.links]
+            if sharers and kind in self.sharers:
+                shares = self._split(kind, sharers)[:, terms.links]
             sums = np.add.reduceat(parts.at(terms.parts) * shares, terms.firsts, axis=1)
             values[:, terms.columns] = sums
         return replace(parts, stops=tuple(places), values=values)
@@ -119,21 +122,28 @@ class Hierarchy:
             }
         return self._known_terms[places]
 
-    def _route_shares(self, routes: Grid) -> Values:
-        """By interval and link of a route: the riders that the route expects there, as a share of
-        those that all the part's routes do."""
-        route, usual, part = self._route_links
-        claims = (routes.at(route) + TINY) * usual
+    def _split(self, kind: str, sharers: Grid) -> Values:
+        """By interval and link of a kind: the riders that its place expects there, as a share of
+        those that all the part's places do."""
+        places, usual, part = self._claims[kind]
+        claims = (sharers.at(places).astype(np.float64) + TINY) * usual
         totals = np.array([np.bincount(part, row) for row in claims])
         shares: Values = claims / totals[:, part]
         return shares
 
     @cached_property
-    def _route_links(self) -> tuple[list[str], Values, Indices]:
-        """Each link's route, its share of that route's riders, and a number for its part."""
-        links, riders = self.links.filter(kind="route"), pl.col("riders")
-        usual = links.select(riders / riders.sum().over("place")).to_series().to_numpy()
-        return links["place"].to_list(), usual, links["part"].rank("dense").to_numpy()
+    def _claims(self) -> dict[str, tuple[list[str], Values, Indices]]:
+        """Each link's place, its share of that place's riders, and a number for its part."""
+        riders, claims = pl.col("riders"), {}
+        for kind in self.sharers:
+            links = self.links.filter(kind=kind)
+            usual = links.select(riders / riders.sum().over("place")).to_series().to_numpy()
+            claims[str(kind)] = (
+                links["place"].to_list(),
+                usual,
+                links["part"].rank("dense").to_numpy(),
+            )
+        return claims
 
     @cached_property
     def _shares(self) -> dict[str, dict[str, float]]:

@@ -15,14 +15,14 @@ from tapshift.grid import Grid
 
 @dataclass(frozen=True)
 class Expectation:
-    """Mean riders at the `parts`. `routes` serve only to split the stops that they share."""
+    """Mean riders at the `parts`. `sharers` serve only to split the stops that they share."""
 
     parts: Grid
-    routes: Grid | None
+    sharers: Grid | None
     learned: Mask  # For each part.
 
     def at(self, places: Sequence[str], hierarchy: Hierarchy) -> Grid:
-        return hierarchy.summed(self.parts, places, self.routes)
+        return hierarchy.summed(self.parts, places, self.sharers)
 
     def is_learned(self, places: Sequence[str], hierarchy: Hierarchy) -> Mask:
         """A route or a line is, once any of its parts is."""
@@ -33,19 +33,19 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Past:
-    """Counts at the `parts`, and by route if routes share stops."""
+    """Counts at the `parts`, and at the routes or modes that share stops."""
 
     parts: Grid
-    routes: Grid | None
+    sharers: Grid | None
     exclusions: Exclusions
 
     def expect(self, start: datetime, end: datetime) -> Expectation:
         normal, hidden = self.exclusions.normal_past(self.parts)
         given = ForecastInput.of(normal, start, end, hidden)
-        return Expectation(given.expected(), self.expected_routes(start, end), given.learned())
+        return Expectation(given.expected(), self.expected_sharers(start, end), given.learned())
 
-    def expected_routes(self, start: datetime, end: datetime) -> Grid | None:
-        if self.routes is None:
+    def expected_sharers(self, start: datetime, end: datetime) -> Grid | None:
+        if self.sharers is None:
             return None
-        normal, hidden = self.exclusions.normal_past(self.routes)
+        normal, hidden = self.exclusions.normal_past(self.sharers)
         return expected_riders(normal, start, end, exclude=hidden)

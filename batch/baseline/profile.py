@@ -11,6 +11,7 @@ from tapshift.batch.baseline.holidays import is_ordinary
 from tapshift.batch.baseline.latest import Latest, rest_of_day
 from tapshift.batch.baseline.level_shifts import LevelShifts
 from tapshift.batch.baseline.network import NetworkModel
+from tapshift.batch.baseline.service_days import days_of_service
 from tapshift.batch.baseline.shares import DayWeights, Estimates, estimate
 from tapshift.batch.baseline.table import Cells, DayTable, weekdays_of
 from tapshift.batch.baseline.week import WORKING
@@ -76,6 +77,7 @@ def _profile(
     risk = np.hypot(_day_risk(table, model, cells.days)[:, None], unsettled * _UNSETTLED_STOP_RISK)
     constant, value = table.constants()
     mean[..., constant] = value
+    mean[~days_of_service(table.days, cells.days, table.calendar)] = 0
     shape = (len(cells.day), mean.shape[2])
     return Profile(
         mean[cells.day, cells.slot],

@@ -1,16 +1,20 @@
 """When each place was in use: not before it opened, nor through a closure or between seasons."""
 
+from datetime import date
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tapshift.arrays import TINY, Indices, Mask, Singles
+from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles
+from tapshift.calendar import Calendar
 
 # A place is out of use while it takes under this part of its busy days' share of the network...
 _IDLE_SHARE = 0.05
 _IDLE_DAYS = 5  # ...for longer than any long weekend,
 _MISSED_DAYS = 2  # so many of which are weekdays that it runs on,
 _IDLE_RIDERS = 8  # and has too many riders on other days for that to be chance.
-_WEEK = 7
+_WEEK, _LATELY = 7, 28
+_ABSENCES = np.array([2, 2, 2, 2, 2, 1, 1])  # By weekday. One missing Tuesday is a missing file.
 
 
 def days_in_use(riders: Singles, seen: Mask, weekdays: Indices) -> Mask:
@@ -21,12 +25,30 @@ def days_in_use(riders: Singles, seen: Mask, weekdays: Indices) -> Mask:
     busy = np.where(busy > 0, busy, shares.max(axis=0))  # For a place that has hardly run yet.
     idle = (shares <= _IDLE_SHARE * busy) & seen.any(axis=1)
     usual = np.where(idle, 0, totals).sum(axis=0) / ((~idle).sum(axis=0) + 1)
-    unopened = np.logical_and.accumulate(idle | ~seen.any(axis=1), axis=0)
     missed = idle & ~_days_off(idle, weekdays)
-    closed = idle & (run_totals(idle, idle) >= _IDLE_DAYS)
-    closed &= run_totals(missed, idle) >= _MISSED_DAYS
+    quiet = idle | ~seen.any(axis=1)  # An excluded day does not bring a place back into use.
+    unopened = np.logical_and.accumulate(quiet, axis=0)
+    closed = (run_totals(idle, quiet) >= _IDLE_DAYS) & (run_totals(missed, quiet) >= _MISSED_DAYS)
     in_use: Mask = ~(unopened | closed) | (usual < _IDLE_RIDERS)
     return in_use
+
+
+def days_of_service(known: Ordinals, ahead: Ordinals, calendar: Calendar) -> Mask:
+    """Whether the network runs on each day `ahead`, given the days that have data. A weekday that
+    never has any is a day without service, and then so are holidays, if Sunday is."""
+    lately = known[known > known[-1] - _LATELY]
+    between = np.setdiff1d(np.arange(lately[0], lately[-1]), lately)
+    after = np.searchsorted(lately, between)
+    absent = between[lately[after] - lately[after - 1] <= _WEEK]  # Longer is a gap in the data.
+    times = np.bincount((absent - 1) % _WEEK, minlength=_WEEK)
+    off = (times >= _ABSENCES) & ~np.isin(np.arange(_WEEK), (lately - 1) % _WEEK)
+
+    def holidays(days: Ordinals) -> Mask:
+        return np.array([bool(calendar.holiday(date.fromordinal(day))) for day in days.tolist()])
+
+    on_holidays = not off[-1] or holidays(known).any()
+    runs: Mask = ~off[(ahead - 1) % _WEEK] & (on_holidays | ~holidays(ahead))
+    return runs
 
 
 def run_totals(weights: Indices | Mask, inside: Mask) -> Indices:

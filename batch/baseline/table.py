@@ -14,7 +14,7 @@ from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 
 _SPIKE_ALLOWANCE = 10  # Riders, so that a group at a quiet stop is no spike.
-_WILD_RATIO = 100  # A stop that has just opened may be the busiest of all, but not by this much.
+_WILD_RATIO = 100  # Times the busiest stop's usual peak. No opening or event comes near it.
 _LEAST_SHARE = 0.02  # Of the network's riders, for some stops to stand for all.
 
 
@@ -74,9 +74,11 @@ class DayTable:
         riders[~known] = 0
         known &= riders <= spike_limits(riders)
         riders[~known] = 0
-        in_use = days_in_use(riders, known, weekdays_of(cells.days))
+        left = known.any(axis=(1, 2))
+        days, riders, known = cells.days[left], riders[left], known[left]
+        in_use = days_in_use(riders, known, weekdays_of(days))
         network = _network_riders(riders, known & in_use[:, None])
-        return cls(history.calendar, cells.days, riders, known, in_use, network)
+        return cls(history.calendar, days, riders, known, in_use, network)
 
     def before(self, day: int, slot: int) -> Self:
         """The table as it stood when that slot of that day began."""
@@ -120,8 +122,10 @@ def spike_limits(riders: Singles) -> Singles:
     was_idle = (peaks[:-2] <= _SPIKE_ALLOWANCE).all(axis=0)
     just_opened = was_idle & (slots_used >= min(3, riders.shape[1]))
     own = np.sort(peaks, axis=0)[-min(2, len(peaks))]
-    anywhere = np.sort(peaks, axis=None)[-min(2, peaks.size)]
-    limits: Singles = np.where(just_opened, _WILD_RATIO * anywhere, 2 * own) + _SPIKE_ALLOWANCE
+    highest = np.sort(peaks.max(axis=1, initial=0))
+    highest = highest[np.count_nonzero(highest[:-1] == 0) :]
+    wild = _WILD_RATIO * highest[(len(highest) - 1) // 2]
+    limits: Singles = np.where(just_opened, wild, np.minimum(2 * own, wild)) + _SPIKE_ALLOWANCE
     return limits
 
 

@@ -26,10 +26,16 @@ def forecast_places(
 
     def of_sums(kind: SeriesKind) -> Forecast:
         """A sum's errors are not the sum of its parts', so it is tried on its own past."""
-        places, routes = hierarchy.places(kind), past.routes if kind == "route" else None
-        history = routes.narrowed(places) if routes else hierarchy.summed(past.parts, places)
+        places, sharers = (
+            hierarchy.places(kind),
+            past.sharers if kind in hierarchy.sharers else None,
+        )
+        history = sharers.narrowed(places) if sharers else hierarchy.summed(past.parts, places)
         normal, hidden = past.exclusions.normal_past(history)
-        mean = hierarchy.summed(means, places, routes and past.expected_routes(start, end)).values
+        ahead = replace(past, exclusions=past.exclusions.without_ongoing()[0])
+        mean = hierarchy.summed(
+            means, places, sharers and ahead.expected_sharers(start, end)
+        ).values
         return QUICK(normal, start, end, exclude=hidden, mean=mean)
 
     def of_kind(kind: SeriesKind) -> Forecast:

@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from tapshift.errors import InputError
-from tapshift.incidents import Change, Incident
+from tapshift.incidents import Change, Incident, Mark
 from tapshift.service.incidents.announcing import announce
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Transaction
-from tapshift.store.incidents import find_incident, read_incident, write_event, write_incident
+from tapshift.store.incidents import (
+    find_incident,
+    read_incident,
+    read_incidents,
+    write_event,
+    write_incident,
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ def record(workspace: Workspace, transaction: Transaction, incident: Incident) -
     before = find_incident(transaction, incident.id)
     if before and before.resolved_at:
         return
+    if before and before.mark:
+        incident = incident.model_copy(update={"mark": before.mark})
     if before and before.acknowledged_at:
         kept = {
             "acknowledged_at": before.acknowledged_at,
@@ -79,10 +87,28 @@ def accept(workspace: Workspace, incident_id: str, user: str | None = None) -> I
         incident = read_incident(transaction, incident_id)
         if not incident.accepted:
             _require_open(incident)
-            now = workspace.clock.now()
-            incident = incident.ended(now, "Accepted as the new normal.", accepted=True)
-            incident = incident.model_copy(update={"accepted_by": user})
-            record(workspace, transaction, incident)
+            if incident.counts_are_wrong:
+                raise InputError(
+                    "a fault of the feed cannot become normal: acknowledge it, or plan a closure "
+                    "with `tapshift plans add` if the service has stopped"
+                )
+            others = read_incidents(transaction, only_open=True)
+            incident, *covered = (
+                one.ended(
+                    workspace.clock.now(), "Accepted as the new normal.", accepted=True
+                ).model_copy(update={"accepted_by": user})
+                for one in [incident, *filter(incident.covers, others)]
+            )
+            for each in (incident, *covered):
+                record(workspace, transaction, each)
+    return incident
+
+
+def mark(workspace: Workspace, incident_id: str, mark: Mark) -> Incident:
+    """Give a verdict on an incident, open or not. It changes what is learned, and tells nobody."""
+    with workspace.database.write() as transaction:
+        incident = read_incident(transaction, incident_id).model_copy(update={"mark": mark})
+        write_incident(transaction, incident)
     return incident
 
 

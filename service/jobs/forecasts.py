@@ -20,7 +20,7 @@ from tapshift.service.clustering import fresh_fit
 from tapshift.service.workspace import Workspace
 from tapshift.store import forecasts as stored
 from tapshift.store.clusters import read_result
-from tapshift.store.incidents import count_changes, read_accepted_ids
+from tapshift.store.incidents import count_changes, read_judgements
 from tapshift.store.plans import read_plans
 from tapshift.stream.expectations import Basis, coarse_minutes
 
@@ -89,7 +89,7 @@ class ForecastJob:
             parts = [
                 (origin, days.height, days["revision"].max()),
                 (calendar.timezone, calendar.country, sorted(calendar.extra_holidays)),
-                (count_changes(reader, start), read_accepted_ids(reader)),
+                (count_changes(reader, start), read_judgements(reader)),
                 [plan.id for plan in read_plans(reader) if plan.start < start],
                 read_result(reader, "fit"),
             ]

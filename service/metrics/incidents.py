@@ -6,7 +6,7 @@ from typing import get_args
 
 from prometheus_client.core import Metric
 
-from tapshift.incidents import IncidentKind, Severity
+from tapshift.incidents import IncidentKind, Severity, Verdict
 from tapshift.service.metrics.families import counter, gauge
 from tapshift.service.workspace import Workspace
 from tapshift.store.outbox import Outcome
@@ -27,6 +27,10 @@ def incident_metrics(readings: Readings) -> Iterator[Metric]:
     for column, (name, meaning) in _GAUGES.items():
         series = zeros | {(row["kind"], row["severity"]): row[column] for row in rows}
         yield gauge(name, meaning, series, "kind", "severity")
+    marked = {row["verdict"]: row["share"] for row in readings.marks}
+    shares = {verdict: marked.get(verdict, 0) for verdict in get_args(Verdict)}
+    meaning = "The share of the latest 90 days' incidents that users have marked."
+    yield gauge("incidents_marked_ratio", meaning, shares, "verdict")
 
 
 def delivery_metrics(readings: Readings, workspace: Workspace) -> Iterator[Metric]:

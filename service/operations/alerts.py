@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field, StringConstraints
 
 from tapshift.calendar import INSTANT
-from tapshift.incidents import Incident, IncidentKind
+from tapshift.incidents import Incident, IncidentKind, Mark, Verdict
 from tapshift.periods import Period
 from tapshift.service.incidents import lifecycle
 from tapshift.service.report import Block, Report
@@ -73,6 +73,14 @@ class ActionOptions(IncidentOptions):
     """The name to record. On the command line, your login name is the default."""
 
 
+class MarkOptions(ActionOptions):
+    verdict: Verdict = Field(alias="as")
+    """The baseline learns from a false alarm's counts, and never from a data fault's."""
+
+    note: str = Field("", max_length=500)
+    """Why, for those who read it later."""
+
+
 def alerts(workspace: Workspace, options: AlertsOptions) -> Report:
     period, calendar = Period(options.first, options.last), workspace.history.calendar()
     after = calendar.start_of(period.first) if period.first.year > date.min.year else None
@@ -129,6 +137,11 @@ def acknowledge(workspace: Workspace, options: ActionOptions) -> Report:
 
 def accept(workspace: Workspace, options: ActionOptions) -> Report:
     return _report_one(lifecycle.accept(workspace, options.id, options.user))
+
+
+def mark(workspace: Workspace, options: MarkOptions) -> Report:
+    given = Mark(verdict=options.verdict, note=options.note, user=options.user)
+    return _report_one(lifecycle.mark(workspace, options.id, given))
 
 
 def _report_one(incident: Incident) -> Report:

@@ -38,6 +38,8 @@ def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
     # Looking far back must not push today's work out of the shared cache.
     recent = workspace.clock.now() - incident.updated_at < _LONGEST_BY_INTERVAL
     baselines = workspace.baselines if recent else Baselines(history, workspace.database)
+    if incident.accepted:  # The past keeps what was expected then.
+        baselines = Baselines(history, workspace.database, unaccepted_from=incident.resolved_at)
     main = _main_places(incident)
     places = list(dict.fromkeys([*main, *(stop.stop for stop in stops)]))
     series = _by_day if minutes == DAY_MINUTES else _by_interval
@@ -88,7 +90,7 @@ def _by_interval(
     baselines: Baselines, incident: Incident, places: list[str]
 ) -> Iterator[pl.DataFrame]:
     calendar = baselines.history.calendar()
-    start, end = incident.since - _MARGIN, incident.updated_at + _MARGIN
+    start, end = incident.since - _MARGIN, incident.updated_at + _MARGIN * (not incident.accepted)
     for day in Period(calendar.day_of(start), calendar.day_of(end)).days():
         baseline = baselines.of(day)
         edges = baseline.edges if baseline else ()
@@ -116,7 +118,10 @@ def _by_day(baselines: Baselines, incident: Incident, places: list[str]) -> Iter
     if not days or began <= days.first:
         return
     first = max(began - _MARGIN_DAYS, days.first + timedelta(days=1))
-    last = min(calendar.day_of(incident.updated_at) + _MARGIN_DAYS, began + _LONGEST_DAYS)
+    last = min(
+        calendar.day_of(incident.updated_at) + _MARGIN_DAYS * (not incident.accepted),
+        began + _LONGEST_DAYS,
+    )
     period = Period(first, max(min(last, days.last), began))
     basis = baselines.basis(period.last)
     daily = period.days()[: (began - first).days] if incident.traits.lasting else period.days()

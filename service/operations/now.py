@@ -1,22 +1,35 @@
 """The newest demand against what was expected."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from tapshift.calendar import DAY_MINUTES
+from tapshift.clock import ManualClock
+from tapshift.periods import instant
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
+from tapshift.store.history import History
+from tapshift.stream.detection.baselines import Baselines
+from tapshift.stream.detection.graces import Graces
 from tapshift.stream.detection.snapshot import Snapshot, snapshot
 
 _PLACES_SHOWN = 10
 
 
 class NowOptions(Section):
-    pass
+    at: str | None = None
+    """A past local time, such as 2025-10-01T08:30, or a service day. By default, the present."""
 
 
 def now(workspace: Workspace, options: NowOptions) -> Report:
-    state = snapshot(workspace.baselines, workspace.graces(), workspace.clock.now())
+    baselines, graces, moment = workspace.baselines, workspace.graces(), workspace.clock.now()
+    if options.at:
+        moment = min(instant(options.at, workspace.history.calendar(), ends=True), moment)
+        past = History(workspace.history.database, ManualClock(moment))
+        baselines, graces = Baselines(past, workspace.database), Graces(fixed=timedelta())
+    state = snapshot(baselines, graces, moment)
     return Report(state.stops, document=vars(state), blocks=_blocks(state))
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from tapshift.arrays import Mask, Values
 from tapshift.batch.baseline.calibration import Baseline
 from tapshift.coverage import SILENT_SHARE
+from tapshift.grid import Grid
 from tapshift.places import Place, SeriesKind
 from tapshift.stream.detection.geography import Geography
 
@@ -30,6 +32,7 @@ class ModeGroup:
     each: Baseline
     whole: Baseline
     working_day: Values
+    is_network: bool  # A few interchanges are not, and have no level or feed of their own.
 
     @property
     def name(self) -> str:
@@ -65,9 +68,11 @@ class DayBaseline:
     """One service day. Interval `row` runs from `edges[row]` to `edges[row + 1]`."""
 
     day: date
+    zone: ZoneInfo
     minutes: int
     edges: tuple[datetime, ...]
     groups: tuple[ModeGroup, ...]
     geography: Geography
     kinds: tuple[SeriesKind, ...]  # Of the places in its groups.
+    by_mode: Grid | None  # The riders that each mode expects, if some groups mix modes.
     holiday: Literal["familiar", "unfamiliar"] | None  # By how many have been seen.

@@ -10,6 +10,7 @@ It is proved at S = 1. The cap makes evidence take time: however many riders one
 lacks, it may be a late train, and only an empty station is believed at once.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Self
 
@@ -19,7 +20,7 @@ from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
 from tapshift.arrays import Indices, Mask, Values
-from tapshift.calendar import HOUR_MINUTES
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 
 DOWN, UP = -1, 1
 STRAY_RIDERS = 0.5  # Who may turn up in any interval, even where nobody is expected.
@@ -42,8 +43,10 @@ RISE = Alternative(ratio=2.0, threshold=17, minutes=25)
 ALTERNATIVES = (COLLAPSE, FALL, RISE)
 SIGNS = np.array([DOWN, DOWN, UP])
 
-# A place is back once it looks more like the reference than like this share of it, or its inverse.
-_STILL_OFF_RATIO = 0.7
+# A whole network that loses a seventh of its riders is news, though one stop that does is not.
+SAG = Alternative(ratio=0.8, threshold=6, minutes=25)
+OF_THE_LEVEL = (COLLAPSE, SAG, RISE)
+
 _RECOVERY_THRESHOLD = 5  # Lower ends incidents sooner, and lets more of them reopen.
 _FEWEST_RIDERS_AFFECTED = 15  # Fewer are no news, however unlikely.
 _PLACES_ALLOWED_FOR = 200  # More places give chance more tries, so the thresholds rise.
@@ -52,8 +55,6 @@ _NEGLIGIBLE_SHARE = 0.2  # Of an interval's evidence. An earlier sum under this 
 _HALF_LIFE_MINUTES = 180  # Shorter misses slow, slight changes; longer adds up the forecast's bias.
 _HOURLY_KEENNESS = 1.5  # Finds most halvings within the hour, for a few more false alarms.
 
-_RATIOS = np.array([[alternative.ratio] for alternative in ALTERNATIVES])
-_THRESHOLDS = np.array([[alternative.threshold] for alternative in ALTERNATIVES])
 _LEAST_MINUTES = np.array([[alternative.minutes] for alternative in ALTERNATIVES])
 
 _StoredArray = Annotated[
@@ -108,6 +109,17 @@ class Reading:
     above: Values
 
 
+def level_caps(minutes: int, reading: Reading) -> Values:
+    """One interval at a low level may be the feed stopping, so it takes two, unless it is a day.
+    A slight sag may be a shower, so the slighter it is the longer it must last: 15% takes hours."""
+    depth = (1 - reading.tested / (reading.low + STRAY_RIDERS)).clip(0) / (1 - FALL.ratio)
+    most = np.full(
+        (len(ALTERNATIVES), 1), min(caps(minutes).min(), 1 if minutes == DAY_MINUTES else 0.6)
+    )
+    most[1] = np.minimum(most[1], minutes / SAG.minutes * depth**1.5)
+    return most
+
+
 @dataclass
 class Cusum:
     """The first four arrays are by [alternative, place], and cover the run of intervals since the
@@ -135,14 +147,22 @@ class Cusum:
         one. Signs of a collapse stay, since a quiet stop takes long to show that it is empty."""
         self.sums[1:] *= 0.5 ** (min(minutes, HOUR_MINUTES) / _HALF_LIFE_MINUTES)
 
-    def update(self, reading: Reading, cap: Values, allowed: Mask, sensitivity: float) -> Mask:
+    def update(
+        self,
+        reading: Reading,
+        tests: Sequence[Alternative],
+        cap: Values,
+        allowed: Mask,
+        sensitivity: float,
+    ) -> Mask:
         """Add an interval to each alternative that is `allowed`; return those now proved."""
         reference = np.stack([reading.low, reading.low, reading.high + STRAY_RIDERS])
         spread = np.stack([reading.below, reading.below, reading.above])
-        ratios = np.concatenate([_RATIOS[:1], _nearer_normal(_RATIOS[1:], sensitivity)])
+        ratios, thresholds = np.array([(one.ratio, one.threshold) for one in tests]).T[..., None]
+        ratios[1:] = _nearer_normal(ratios[1:], sensitivity)
         support = log_likelihood_ratio(reading.tested, reference, spread, ratios)
         support[0] *= _stakes(reading.expected)
-        thresholds = _THRESHOLDS + np.log(max(len(reading.expected) / _PLACES_ALLOWED_FOR, 1))
+        thresholds += np.log(max(len(reading.expected) / _PLACES_ALLOWED_FOR, 1))
         gain = np.minimum(support * sensitivity / thresholds, cap)
         fresh = self.sums < np.maximum(_NEGLIGIBLE_SHARE * gain, 0.01)  # It truly begins here.
         self.sums = np.maximum(self.sums + gain, 0) * allowed
@@ -155,10 +175,11 @@ class Cusum:
         return proved
 
     def update_recovery(
-        self, reading: Reading, columns: Indices, signs: Values, sensitivity: float
+        self, reading: Reading, columns: Indices, still_off: Values, sensitivity: float
     ) -> Values:
-        """Add an interval to the case that these places are back; return each case, from 0 to 1."""
-        down = signs == DOWN
+        """Add an interval to the case that these places are back; return each case, from 0 to 1.
+        One is back once it looks more like the reference than like its `still_off` multiple."""
+        down = still_off < 1
         expected = reading.expected[columns]  # A place that has reached this is back in any case.
         low, high = (
             np.minimum(reading.low[columns], expected),
@@ -166,7 +187,7 @@ class Cusum:
         )
         reference = np.where(down, low, high)
         spread = np.where(down, reading.below[columns], reading.above[columns])
-        ratio = _nearer_normal(_STILL_OFF_RATIO**-signs, sensitivity)
+        ratio = _nearer_normal(still_off, sensitivity)
         support = -log_likelihood_ratio(reading.tested[columns], reference, spread, ratio)
         self.recovery[columns] = (self.recovery[columns] + support / _RECOVERY_THRESHOLD).clip(0, 1)
         return self.recovery[columns]

@@ -7,6 +7,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
+from tapshift.calendar import DAY_MINUTES
 from tapshift.plans import Plan
 from tapshift.stream.detection.baseline import DayBaseline, ModeGroup
 from tapshift.stream.detection.episodes import Episode, Flag
@@ -16,6 +17,7 @@ from tapshift.stream.detection.readings import Interval
 from tapshift.stream.detection.suppression import Suppression
 
 _SHORT_BELOW = 0.8  # With more of its riders than this, a group is judged despite a broken feed.
+_UPLOADS_WITHIN = timedelta(hours=36)  # A station that stamps its backlog anew does so by then.
 _CLOCK_SLACK = timedelta(minutes=5)  # A smaller step back is soon made up.
 
 
@@ -26,7 +28,7 @@ class Detector:
     cursor: datetime
     monitors: dict[str, Monitor] = field(default_factory=dict)
     episodes: list[Episode] = field(default_factory=list)
-    rejects_accepted: bool = False  # Then they are no news until the feed has been sound again.
+    shortfalls: list[Flag] = field(default_factory=list)  # Drops that have lately ended.
 
     @classmethod
     def from_json(cls, document: str) -> "Detector":
@@ -79,12 +81,9 @@ class Detector:
 
     def accept(self, ids: Collection[str]) -> list[Episode]:
         """End these episodes as the new normal, and return them."""
-        for episode in (episode for episode in self.episodes if episode.id in ids):
-            for flag in episode.flags:
-                if flag.subject == "silence" and not flag.ending:
-                    self.monitors[flag.group].silence.accepted = True
-                self.rejects_accepted |= flag.subject == "rejects" and not flag.ending
-            episode.end("accepted")
+        for episode in self.episodes:
+            if episode.id in ids:
+                episode.end("accepted")
         return self.sweep()
 
     def step(
@@ -103,7 +102,7 @@ class Detector:
         baseline, group = interval.baseline, interval.group
         monitor = self.monitors[group.name]
         monitor.follow(group)
-        if self._blind(interval) or (not fed and interval.is_silent):
+        if self._blind(interval) or _is_repeated_hour(interval) or (not fed and interval.is_silent):
             monitor.skip(interval)
             return []
         standing = [flag for flag in self.standing() if _lies_in(flag, group)]
@@ -111,7 +110,10 @@ class Detector:
             if any(flag.group == group.name for flag in episode.flags):
                 episode.updated_at = max(now, episode.updated_at)
         suppression = Suppression.of(plans, group, baseline.geography, interval.start, interval.end)
-        raised = monitor.judge(interval, standing, suppression, sensitivity)
+        drops = (episode for episode in self.episodes if episode.kind == "drop")
+        apart = {flag.place for episode in drops for flag in episode.main if not flag.ending}
+        raised = monitor.judge(interval, standing, apart, suppression, sensitivity)
+        self._note_late_uploads(raised, now)
         grouping = Grouping(baseline.geography, timedelta(minutes=baseline.minutes))
         grown = grouping.add(raised, self.episodes, now) if raised else []
         for episode in grown:
@@ -124,12 +126,25 @@ class Detector:
         for episode in over:
             episode.end("released")
             self.episodes.remove(episode)
+            self.shortfalls += episode.main if episode.kind == "drop" else []
         return over
+
+    def _note_late_uploads(self, raised: list[Flag], now: datetime) -> None:
+        """Give each new rise the drop at the same place that it may be making up for."""
+        self.shortfalls = [flag for flag in self.shortfalls if now - flag.until < _UPLOADS_WITHIN]
+        drops = [flag for one in self.episodes if one.kind == "drop" for flag in one.main]
+        for rise in (flag for flag in raised if flag.place and flag.direction == "up"):
+            same = [flag for flag in (*self.shortfalls, *drops) if flag.place == rise.place]
+            if lately := [flag for flag in same if rise.since - flag.until < _UPLOADS_WITHIN]:
+                rise.after = max(lately, key=lambda flag: flag.expected - flag.observed)
 
     def _blind(self, interval: Interval) -> bool:
         """Whether a fault of the feed, known from elsewhere, spoils this interval's counts."""
         group = interval.group
         short = interval.heard < _SHORT_BELOW * group.whole.expected[interval.row, 0]
+        own = [self.monitors[mode] for mode in group.modes if mode in self.monitors]
+        if short and not group.is_network and any(monitor.silence.run for monitor in own):
+            return True
         return bool(short) and any(
             flag.since < interval.end
             and (interval.start < flag.until or not flag.ending)
@@ -141,6 +156,13 @@ class Detector:
             if episode.kind == "feed"
             for flag in episode.flags
         )
+
+
+def _is_repeated_hour(interval: Interval) -> bool:
+    """As summer time ends, taps without an offset all land in the first of two hours."""
+    local = interval.start.astimezone(interval.baseline.zone)
+    repeated = local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
+    return repeated and interval.baseline.minutes < DAY_MINUTES
 
 
 def _lies_in(flag: Flag, group: ModeGroup) -> bool:

@@ -1,5 +1,6 @@
 """Episodes: what the detector knows of each disruption while it lasts."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -10,15 +11,20 @@ from tapshift.places import Direction
 EpisodeKind = Literal["drop", "surge", "network", "feed"]
 # A place, a group's common level, a group's silence, or records that cannot be used.
 Subject = Literal["place", "level", "silence", "rejects"]
-Ending = Literal["recovered", "late", "planned", "accepted", "released", "mistimed"]
+Ending = Literal["recovered", "late", "planned", "accepted", "released", "mistimed", "closed"]
 
-_COLLAPSED_BELOW = 0.15  # Leaves room for staff, and for riders who tap at a shut gate.
+_COLLAPSED_BELOW = 0.15  # Leaves room for the riders of the interval in which it began.
+_CLOSED_BELOW = 0.05  # Leaves room for staff, and for riders who tap at a shut gate.
+# The present level is that of about so many riders, and of the last few intervals at least.
+_LATEST_RIDERS, _LEAST_KEPT = 1000, 0.7
+_NEW_LEVEL = 0.25  # An interval this far from it, beyond chance, begins another.
 
 
 @dataclass
 class Flag:
     """One thing that is off. Its figures run from `since` to `until`, the end of the last interval
-    in which it still was; later intervals wait in the `pending` figures."""
+    in which it still was; later intervals wait in the `pending` figures. The `latest` figures are
+    those of its present level."""
 
     subject: Subject
     group: str
@@ -31,14 +37,46 @@ class Flag:
     expected: float
     pending_observed: float = 0
     pending_expected: float = 0
+    latest_observed: float = 0
+    latest_expected: float = 0
+    was_closed: bool = False  # Whether it has at any time taken next to nobody.
     ending: Ending | None = None
     cause: str = ""
+    after: "Flag | None" = None  # For a rise, a drop that the same place had just had.
+
+    def __post_init__(self) -> None:
+        self._note_closure()
 
     @property
     def collapsed(self) -> bool:
         return self.observed < _COLLAPSED_BELOW * self.expected
 
+    @property
+    def level(self) -> float:
+        """Observed over expected riders, at present."""
+        if self.latest_expected:
+            return self.latest_observed / max(self.latest_expected, 1)
+        return self.observed / max(self.expected, 1)
+
+    @property
+    def has_collapsed(self) -> bool:
+        """Whether it has collapsed by now, whatever it took as it was closing."""
+        return self.collapsed or self.level < _COLLAPSED_BELOW
+
+    def give_way_to(self, closure: "Flag") -> None:
+        """End where a closure of the same place begins, and leave that its riders."""
+        if self.until > closure.since:
+            self.observed = max(self.observed + self.pending_observed - closure.observed, 0)
+            self.expected = max(self.expected + self.pending_expected - closure.expected, 1)
+        self.until, self.ending = min(self.until, closure.since), "closed"
+
     def extend(self, observed: float, expected: float, end: datetime, *, still_off: bool) -> None:
+        usual = self.level * expected
+        moved = abs(observed - usual) > _NEW_LEVEL * usual + 3 * math.sqrt(max(observed, usual) + 1)
+        kept = 0 if moved else max(math.exp(-expected / _LATEST_RIDERS), _LEAST_KEPT)
+        self.latest_observed = kept * self.latest_observed + observed
+        self.latest_expected = kept * self.latest_expected + expected
+        self._note_closure()
         self.pending_observed += observed
         self.pending_expected += expected
         if still_off:
@@ -46,6 +84,10 @@ class Flag:
             self.expected += self.pending_expected
             self.pending_observed = self.pending_expected = 0
             self.until = end
+
+    def _note_closure(self) -> None:
+        few = self.level < _CLOSED_BELOW and self.latest_expected >= 1 / _CLOSED_BELOW
+        self.was_closed |= few or self.observed < _CLOSED_BELOW * self.expected
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 from datetime import date, datetime, timedelta
 
+import numpy as np
+
 from tapshift.places import Place
 from tapshift.store.database import Reader
 from tapshift.stream.detection.baselines import Baselines
@@ -29,9 +31,8 @@ def check_records(reader: Reader, detector: Detector, now: datetime) -> list[Epi
         return []
     since, tally = recent
     share = tally.rejected / (tally.counted + tally.rejected)
-    detector.rejects_accepted &= share >= _MENDED_SHARE
     _explain_silence(detector, tally)
-    if flag is None and share >= _BROKEN_SHARE and not detector.rejects_accepted:
+    if flag is None and share >= _BROKEN_SHARE:
         flag = Flag("rejects", "", "", "down", since, now, now, 0, 0)
         Grouping(Geography(), now - since).add([flag], detector.episodes, now)
     elif flag is None or now - flag.until < _BETWEEN_UPDATES:
@@ -91,12 +92,14 @@ def check_late_taps(
         group = groups[flag.group]
         heard = grid.between(flag.since, flag.until)
         if flag.place:
-            riders = float(heard.at([flag.place]).sum())
+            riders = float(np.nansum(heard.at([flag.place])))
         else:
             expected = group.each.expected.sum(axis=0)
-            riders = group.heard(heard.at(group.places).sum(axis=0), expected)
+            riders = group.heard(np.nansum(heard.at(group.places), axis=0), expected)
         if riders - flag.observed >= _FILLED_SHARE * (flag.expected - flag.observed) > 0:
             flag.ending = "late"
+            if flag.subject == "silence":  # Its intervals were passed over, and can now be judged.
+                flag.observed, detector.monitors[flag.group].cursor = flag.expected, flag.since
     over = detector.sweep()
     for episode in over:
         episode.updated_at = max(now, episode.updated_at)

@@ -115,6 +115,9 @@ def read_watermark(
     just_loaded = max(uptime.started, now - LEAST_GRACE) < arrivals.get(FILES, _LONG_AGO) <= now
     if just_loaded and not graces.by_mode:
         return _LONG_AGO  # The other stops' files may be about to follow.
+    last_tap = max((at for source, at in arrivals.items() if source != FILES), default=now)
+    if last_tap < uptime.started - _LONGEST_BREAK and now - uptime.started < _STALLED:
+        return last_tap  # We were down, and senders have yet to retry.
     newest = live_tally(reader, now - _FLOWING).newest
     slowest = max([LEAST_GRACE, *graces.by_mode.values()])
     return newest + slowest if newest and now - newest > slowest + _STALLED else now

@@ -2,7 +2,7 @@
 
 Places join when they move the same way and either lie close, or share a line and break at about
 the same time. Where nothing is known of a place, time and direction decide. A rise next to a drop
-joins the drop: those are its riders, going elsewhere.
+joins the drop: those are its riders, going elsewhere. A closure never hides in an older incident.
 """
 
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from tapshift.stream.detection.episodes import Episode, EpisodeKind, Flag
 from tapshift.stream.detection.geography import Geography
 
 # Longer spans split fewer disruptions in two, and join more that are unrelated.
-_TOGETHER, _SPREADING = timedelta(minutes=30), timedelta(hours=2)
+TOGETHER, _SPREADING = timedelta(minutes=30), timedelta(hours=2)
 _WIDESPREAD_PLACES = 25  # So many at once have one cause, wherever they lie.
 _KINDS: dict[str, EpisodeKind] = {
     "level": "network",
@@ -60,12 +60,17 @@ class Grouping:
         if not flag.place:
             same_kind = _KINDS[flag.subject] == episode.kind
             return same_kind and flag.direction == episode.direction
-        if episode.kind == "network":
-            # Places never all move by the same amount, but a later closure is news of its own.
-            with_it = self._within(_SPREADING, flag, episode.flags[0])
-            in_group = any(level.group == flag.group for level in episode.main)
-            return in_group and (with_it or not flag.collapsed)
+        if flag.direction == "down" and flag.has_collapsed and not self._began_with(flag, episode):
+            return False
+        if episode.kind == "network":  # Places never all move by the same amount.
+            return any(level.group == flag.group for level in episode.main)
         return episode.kind != "feed" and any(self._linked(flag, other) for other in members)
+
+    def _began_with(self, closure: Flag, episode: Episode) -> bool:
+        """A later closure is news of its own, unless it is the same closure spreading."""
+        first = min(episode.main, key=lambda flag: flag.since)
+        spreading = any(flag.has_collapsed and not flag.ending for flag in episode.main)
+        return self._within(_SPREADING if spreading else TOGETHER, closure, first)
 
     def _linked(self, flag: Flag, other: Flag) -> bool:
         geography = self.geography
@@ -77,7 +82,7 @@ class Grouping:
             return flag.place == other.place or self._within(_SPREADING, flag, other)
         known = geography.knows(flag.place) and geography.knows(other.place)
         apart = geography.lines_of(flag.place).isdisjoint(geography.lines_of(other.place))
-        return not (known and apart) and self._within(_TOGETHER, flag, other)
+        return not (known and apart) and self._within(TOGETHER, flag, other)
 
     def _within(self, span: timedelta, flag: Flag, other: Flag) -> bool:
         gap = min(abs(flag.since - other.since), abs(flag.detected_at - other.detected_at))

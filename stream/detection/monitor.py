@@ -1,6 +1,7 @@
 """One group of places in one interval: is its feed alive, has its level moved, has any place?"""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -13,18 +14,26 @@ from tapshift.stream.detection.cusum import (
     ALTERNATIVES,
     COLLAPSE,
     DOWN,
+    FALL,
+    OF_THE_LEVEL,
     SIGNS,
     UP,
+    Alternative,
     Cusum,
     Reading,
     caps,
+    level_caps,
 )
 from tapshift.stream.detection.episodes import Flag, Subject
+from tapshift.stream.detection.grouping import TOGETHER
 from tapshift.stream.detection.readings import Interval
 from tapshift.stream.detection.silence import Silence
 from tapshift.stream.detection.suppression import Suppression
 
 _SIGN_OF = {"down": DOWN, "up": UP}
+_COLLAPSE = ALTERNATIVES.index(COLLAPSE)
+# A flag stays up while riders are nearer this share of the reference than the reference itself.
+_STILL_OFF, _STILL_SAGGING = 0.7, 0.88
 _SUSPECT = 0.3  # With this much evidence of a collapse, a place has no say in the level.
 
 # The longer a change has lasted, the longer it must be gone, so that one good hour ends nothing.
@@ -59,21 +68,27 @@ class Monitor:
         self.cursor = interval.end
 
     def judge(
-        self, interval: Interval, standing: list[Flag], suppression: Suppression, sensitivity: float
+        self,
+        interval: Interval,
+        standing: list[Flag],
+        apart: Collection[str],
+        suppression: Suppression,
+        sensitivity: float,
     ) -> list[Flag]:
-        """Bring the group's `standing` flags up to date, and return the new ones."""
+        """Bring the group's `standing` flags up to date, and return the new ones. The places
+        `apart` are in incidents of their own, and so have no part in one of the whole group."""
         if interval.row == 0:
             self.each.drift[:] = 0
         self.cursor = interval.end
         unheard = [flag for flag in standing if flag.subject == "silence"]
-        if interval.is_silent and not suppression.silence:
+        if interval.is_silent and interval.group.is_network and not suppression.silence:
             return self._silent(interval, unheard)
         self.silence = Silence()
         for flag in unheard:
             flag.ending = "planned" if suppression.silence else "recovered"
         if unheard and interval.baseline.minutes < DAY_MINUTES:
             return []  # The feed came back part of the way through.
-        return self._heard(interval, standing, suppression, sensitivity)
+        return self._heard(interval, standing, apart, suppression, sensitivity)
 
     def _silent(self, interval: Interval, unheard: list[Flag]) -> list[Flag]:
         group, row = interval.group, interval.row
@@ -90,28 +105,47 @@ class Monitor:
         return [run] if run else []
 
     def _heard(
-        self, interval: Interval, standing: list[Flag], suppression: Suppression, sensitivity: float
+        self,
+        interval: Interval,
+        standing: list[Flag],
+        apart: Collection[str],
+        suppression: Suppression,
+        sensitivity: float,
     ) -> list[Flag]:
         group, minutes = interval.group, interval.baseline.minutes
         places = {group.column_of[flag.place]: flag for flag in standing if flag.place}
-        steady = ~suppression.places[ALTERNATIVES.index(COLLAPSE)] & group.learned
+        steady = ~suppression.places[_COLLAPSE] & group.learned
         steady[list(places)] = False
-        usable = steady & group.counted & (self.each.sums[ALTERNATIVES.index(COLLAPSE)] < _SUSPECT)
-        level = common_level(interval.observed, interval.expected, usable).item()
+        usable = steady & group.counted & (self.each.sums[_COLLAPSE] < _SUSPECT)
+        level = common_level(interval.observed, interval.expected, usable & group.is_network).item()
 
         reading = interval.of_places(level, self.each.drift, usable)
-        each = _Trial("place", self.each, reading, interval, places)
-        raised = each.hold(caps(minutes), suppression.places, group.judged, sensitivity)
+        known = {
+            column: flag for column, flag in places.items() if np.isfinite(interval.counts[column])
+        }
+        each = _Trial("place", self.each, ALTERNATIVES, reading, interval, known)
+        raised = each.hold(
+            caps(minutes),
+            suppression.places,
+            group.judged & np.isfinite(interval.counts),
+            sensitivity,
+        )
         self.each.drift = np.where(
             steady, interval.drifted(level, self.each.drift), self.each.drift
         )
 
-        # One interval at a low level may be the feed stopping, so it takes two, unless it is a day.
-        cap = np.minimum(caps(minutes).min(), 1 if minutes == DAY_MINUTES else 0.6)
+        elsewhere = np.zeros_like(steady)
+        elsewhere[[column for column, flag in places.items() if flag.place in apart]] = True
+        reading = interval.of_level(level, elsewhere)
         levels = dict(enumerate(flag for flag in standing if flag.subject == "level"))
-        whole = _Trial("level", self.whole, interval.of_level(level), interval, levels)
+        whole = _Trial("level", self.whole, OF_THE_LEVEL, reading, interval, levels)
         suppressed = np.full((len(ALTERNATIVES), 1), suppression.level)
-        return whole.hold(cap, suppressed, np.array([True]), sensitivity) + raised
+        return (
+            whole.hold(
+                level_caps(minutes, reading), suppressed, np.array([group.is_network]), sensitivity
+            )
+            + raised
+        )
 
 
 @dataclass(frozen=True)
@@ -120,28 +154,39 @@ class _Trial:
 
     subject: Subject
     cusum: Cusum
+    tests: Sequence[Alternative]
     reading: Reading
     interval: Interval
     standing: dict[int, Flag]
 
     def hold(self, cap: Values, suppressed: Mask, judged: Mask, sensitivity: float) -> list[Flag]:
-        allowed = ~suppressed & judged
+        allowed, low = ~suppressed & judged, self.reading.low.copy()
         for column, flag in self.standing.items():
-            same_way = _SIGN_OF[flag.direction] == SIGNS
-            allowed[same_way, column] = False
+            same_way: Mask = np.equal(SIGNS, _SIGN_OF[flag.direction])
             if suppressed[same_way, column].all():
                 flag.ending = "planned"
+            if flag.place and flag.direction == "down" and not flag.collapsed:
+                same_way[_COLLAPSE] = False  # A place that is down can still close.
+                low[column] *= min(flag.observed / flag.expected, 1)
+            allowed[same_way, column] = False
         if self.standing:
             self._review(sensitivity)
         self.cusum.fade(self.interval.baseline.minutes)
-        proved = self.cusum.update(self.reading, cap, allowed, sensitivity)
+        reading = replace(self.reading, low=low)
+        proved = self.cusum.update(reading, self.tests, cap, allowed, sensitivity)
         columns = np.flatnonzero(proved.any(axis=0)).tolist()
-        return [self._raise(column, proved[:, column]) for column in columns]
+        flags = {column: self._flag(column, proved[:, column]) for column in columns}
+        return [flag for column, flag in flags.items() if self._raise(column, flag)]
 
     def _review(self, sensitivity: float) -> None:
         columns, flags = np.array(list(self.standing)), self.standing.values()
-        signs = np.array([_SIGN_OF[flag.direction] for flag in flags], np.float64)
-        recovery = self.cusum.update_recovery(self.reading, columns, signs, sensitivity)
+        still_off = np.array(
+            [
+                (_STILL_SAGGING if _sags(one) else _STILL_OFF) ** -_SIGN_OF[one.direction]
+                for one in flags
+            ]
+        )
+        recovery = self.cusum.update_recovery(self.reading, columns, still_off, sensitivity)
         figures = self.reading.observed[columns].tolist(), self.reading.expected[columns].tolist()
         for flag, back, observed, expected in zip(flags, recovery, *figures, strict=True):
             flag.extend(observed, expected, self.interval.end, still_off=back == 0)
@@ -151,15 +196,15 @@ class _Trial:
     def _calm_needed(self, flag: Flag) -> timedelta:
         two_intervals = 2 * timedelta(minutes=self.interval.baseline.minutes)
         shortest = _CALM_AFTER_COLLAPSE if flag.collapsed else max(_SHORTEST_CALM, two_intervals)
+        if _sags(flag):
+            shortest = _LONGEST_CALM  # A sag takes hours to show, and as long to be seen gone.
         calm = max((flag.until - flag.since) * _CALM_SHARE_OF_AGE, shortest)
         return min(calm, max(_LONGEST_CALM, two_intervals))
 
-    def _raise(self, column: int, proved: Mask) -> Flag:
+    def _flag(self, column: int, proved: Mask) -> Flag:
         cusum, group, end = self.cusum, self.interval.group, self.interval.end
         run = int(proved.argmax()), column
-        if column in self.standing:  # It has swung the other way.
-            self.standing[column].ending = "recovered"
-        flag = Flag(
+        return Flag(
             self.subject,
             group.name,
             group.places[column] if self.subject == "place" else "",
@@ -169,6 +214,23 @@ class _Trial:
             until=end,
             observed=float(cusum.observed[run]),
             expected=float(cusum.expected[run]),
+            latest_observed=float(self.reading.observed[column]),
+            latest_expected=float(self.reading.expected[column]),
         )
-        cusum.sums[:, column] = cusum.recovery[column] = 0
-        return flag
+
+    def _raise(self, column: int, flag: Flag) -> bool:
+        """Put a flag in the place of any that stands there, unless it only repeats that one."""
+        earlier = self.standing.get(column)
+        if earlier and earlier.direction != flag.direction:
+            earlier.ending = "recovered"
+        elif earlier:
+            at_once = max(TOGETHER, timedelta(minutes=self.interval.baseline.minutes))
+            if not flag.collapsed or flag.since - earlier.since <= at_once:
+                return False
+            earlier.give_way_to(flag)
+        self.cusum.sums[:, column] = self.cusum.recovery[column] = 0
+        return True
+
+
+def _sags(flag: Flag) -> bool:
+    return flag.subject == "level" and FALL.ratio * flag.expected < flag.observed < flag.expected

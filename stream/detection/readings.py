@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tapshift.arrays import Mask, Values
+from tapshift.arrays import TINY, Mask, Values
 from tapshift.calendar import HOUR_MINUTES
 from tapshift.coverage import SILENT_SHARE
 from tapshift.stream.detection.baseline import DayBaseline, ModeGroup
@@ -27,12 +27,17 @@ _FEWEST_PLACES_A_SIDE, _FEWEST_RIDERS_TO_TELL = 10, 3
 
 @dataclass(frozen=True)
 class Interval:
-    """The riders observed at a group's places in one row of a day."""
+    """The riders at a group's places in one row of a day. A count may be unknown, as NaN."""
 
     baseline: DayBaseline
     group: ModeGroup
     row: int
-    observed: Values
+    counts: Values
+
+    @cached_property
+    def observed(self) -> Values:
+        """An unknown count is taken to be as expected, so that it is evidence of nothing."""
+        return np.where(np.isnan(self.counts), self.expected, self.counts)
 
     @property
     def start(self) -> datetime:
@@ -55,25 +60,33 @@ class Interval:
     def is_silent(self) -> bool:
         return self.heard <= SILENT_SHARE * float(self.group.whole.expected[self.row, 0])
 
-    def of_level(self, level: float) -> Reading:
-        whole = self.group.whole
-        low = high = expected = whole.expected[self.row]
+    def of_level(self, level: float, apart: Mask) -> Reading:
+        """The group as a whole, without the places that are `apart` in incidents of their own."""
+        whole, apart = self.group.whole, apart & self.group.counted
+        expected = whole.expected[self.row]
+        low, high = whole.floor[self.row], whole.ceiling[self.row]
         if self.baseline.holiday:
-            low = expected / _HOLIDAY_LEVEL_LEEWAY
-            high = np.maximum(expected * _HOLIDAY_LEVEL_LEEWAY, self.group.working_day[self.row])
+            low = np.minimum(low, expected / _HOLIDAY_LEVEL_LEEWAY)
+            most = np.maximum(expected * _HOLIDAY_LEVEL_LEEWAY, self.group.working_day[self.row])
+            high = np.maximum(high, most)
+        observed = np.array([max(self.heard - self.observed[apart].sum(), 0)])
+        rest = np.maximum(expected - self.expected[apart].sum(), 0)
         # The network has moved only as far as both most of its places and its total have.
-        tested = np.median([expected, level * expected, [self.heard]], axis=0)
-        figures = np.array([self.heard]), expected, tested
-        spread = whole.below[self.row], whole.above[self.row]
-        return Reading(self.start.timestamp(), *figures, low, high, *spread)
+        moved = sorted([1, level, (observed[0] + STRAY_RIDERS) / (rest[0] + STRAY_RIDERS)])[1]
+        share, spread = rest / (expected + TINY), (whole.below[self.row], whole.above[self.row])
+        figures = observed, rest, moved * rest, low * share, high * share
+        return Reading(self.start.timestamp(), *figures, *spread)
 
     def of_places(self, level: float, drift: Values, usable: Mask) -> Reading:
         """A place that merely fails to follow the rest is not disrupted, so the level counts in
         full only where it excuses a change."""
         leeway = _FIRST_HOLIDAYS_PLACE_LEEWAY if self.baseline.holiday == "unfamiliar" else 1
         usual = self.expected * np.exp(drift)
-        low = usual * (min(level, level**0.5) / leeway)
-        high = usual * (max(level, level**0.5) * leeway)
+        floor, ceiling = self.group.each.floor[self.row], self.group.each.ceiling[self.row]
+        # A crowd that has just passed says nothing of how quiet the place will be after it.
+        lifted = np.exp(np.where(floor < self.expected, np.minimum(drift, 0), drift))
+        low = floor * lifted * (min(level, level**0.5) / leeway)
+        high = ceiling * np.exp(drift) * (max(level, level**0.5) * leeway)
         below, above = self.group.each.below[self.row], self.group.each.above[self.row]
         inflation = _variance_inflation(
             self.observed[usable], usual[usable] * level, (below + above)[usable] / 2

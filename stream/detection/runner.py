@@ -53,6 +53,7 @@ class Runner:
         calendar = history.calendar()
         self._accept(calendar.start_of(self._first_day()))
         self._check_records()
+        recount |= any(flag.subject == "silence" for flag in detector.standing())
         if feed.has_faults and recount and detector.episodes:
             self._save(check_late_taps(self.baselines, self._first_day(), detector, feed.now))
         minutes = self.days.minutes()

@@ -18,17 +18,16 @@ class Silence:
 
     run: Flag | None = None
     surprise: float = 0
-    accepted: bool = False  # Then it is no news until the group has been heard again.
 
     def extend(self, interval: Interval) -> Flag | None:
         """Add a silent interval. Return the run if it is by now too long for chance."""
         group, row, start, end = interval.group, interval.row, interval.start, interval.end
         expected = float(group.whole.expected[row, 0])
-        if self.accepted or expected <= _NIGHT_BELOW * group.whole.expected.mean():
+        if expected <= _NIGHT_BELOW * group.whole.expected.mean():
             return None
         self.run = self.run or Flag("silence", group.name, "", "down", start, end, end, 0, 0)
         self.run.extend(interval.heard, expected, end, still_off=True)
         self.run.detected_at = end
-        self.surprise += expected / float(group.whole.below[row, 0])
+        self.surprise += float(group.whole.floor[row, 0] / group.whole.below[row, 0])
         proved = self.surprise >= COLLAPSE.threshold and end - self.run.since >= _SHORTEST
         return self.run if proved else None

@@ -14,6 +14,7 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT
 from tapshift.grid import Grid
 from tapshift.places import PARTS, UNASSIGNED, UNLOCATED, Place
 from tapshift.stops import Stops
+from tapshift.store.history import History
 from tapshift.stream.detection.baseline import ModeGroup
 from tapshift.stream.detection.baselines import Baselines, days_to_learn_from
 from tapshift.stream.detection.feed import look_back
@@ -83,6 +84,10 @@ def snapshot(baselines: Baselines, graces: Graces, now: datetime) -> Snapshot:
     places = _with_others(judged, observed(max(ends)), stops)
     at_stops = _at_stops(places, stops)
     routes = places.filter(kind="route").select(*_FIGURES, "score", route="id")
+    by_mode = _summed(places.filter("counted"), "mode")
+    if baseline and baseline.by_mode:  # Stops that modes share are split between them.
+        ended = rows(min(ends))
+        by_mode = _modes(history, baseline.by_mode, minutes, edges[ended.start], edges[ended.stop])
     modes = sorted({*graces.by_mode, *(mode for group in groups for mode in group.modes)})
     return Snapshot(
         day=day if days else None,
@@ -95,7 +100,7 @@ def snapshot(baselines: Baselines, graces: Graces, now: datetime) -> Snapshot:
         grace_seconds={mode: graces.of((mode,)).total_seconds() for mode in modes},
         network=_network(network, groups, min(ends)).head(len(edges) if days else 0),
         stops=_finished(at_stops, "stop", "name", "lat", "lon", "mode"),
-        modes=_finished(_summed(places.filter("counted"), "mode"), "mode"),
+        modes=_finished(by_mode, "mode"),
         lines=_finished(_summed(at_stops.explode("line").drop_nulls("line"), "line"), "line"),
         routes=_finished(routes, "route"),
     )
@@ -136,6 +141,16 @@ def _judged(group: ModeGroup, heard: Grid, rows: slice) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(_PLACES, columns, strict=True)), _PLACES, nan_to_null=True)
 
 
+def _modes(
+    history: History, expected: Grid, minutes: int, start: datetime, end: datetime
+) -> pl.DataFrame:
+    heard = history.heard(["mode"], minutes, start, max(end, start + timedelta.resolution))
+    modes = sorted({*heard.stops, *expected.stops})
+    sums = (grid.between(start, end).at(modes).sum(axis=0) for grid in (heard, expected))
+    columns = [Place.parse(mode).id for mode in modes], *sums
+    return pl.DataFrame(list(columns), {"mode": pl.String, **_FIGURES}, orient="col")
+
+
 def _with_others(judged: list[pl.DataFrame], heard: Grid, stops: Stops) -> pl.DataFrame:
     """Add the parts that have riders but no baseline yet, and give each place's `kind` and `id`."""
     places = pl.concat([pl.DataFrame(schema=_PLACES), *judged])
@@ -144,7 +159,7 @@ def _with_others(judged: list[pl.DataFrame], heard: Grid, stops: Stops) -> pl.Da
     others = [
         (text, modes.get(text, UNASSIGNED), riders, None, None, True)
         for text, riders in zip(heard.stops, heard.values.sum(axis=0).tolist(), strict=True)
-        if riders and (place := Place.parse(text)).kind in PARTS and place not in known
+        if riders > 0 and (place := Place.parse(text)).kind in PARTS and place not in known
         if place.kind == "stop" or Place("route", place.id) not in known
     ]
     places = pl.concat([places, pl.DataFrame(others, _PLACES, orient="row")])

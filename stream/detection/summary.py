@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from operator import sub
 
 from tapshift.calendar import Calendar
-from tapshift.incidents import TRAITS, AffectedStop, Incident
+from tapshift.incidents import TRAITS, AffectedStop, Incident, Severity, rank
 from tapshift.places import UNASSIGNED, Place
 from tapshift.stops import Stops
 from tapshift.stream.detection.episodes import Episode, Flag
@@ -13,8 +14,11 @@ from tapshift.wording import counted, listed
 
 _NAMES_SHOWN = 4  # A summary has to fit a pager.
 _LOOKING_AHEAD = timedelta(hours=2)  # Longer grades more incidents as grave from the start.
+_ALIKE = 2 / 3  # Two gaps in this ratio may be the same riders, given the error of each.
+_TELLING_SHARE = 0.1  # A place with less of an incident's riders does not date its end.
 _RESOLUTIONS = {
     "late": "Late taps arrived and filled the gap: the riders were there.",
+    "closed": "It turned into a closure, which is an incident of its own.",
     "planned": "This is covered by a listed plan.",
     "mistimed": "The machine's clock was ahead: these taps were not yet due.",
 }
@@ -34,9 +38,7 @@ class Narrator:
         return Incident(
             id=episode.id,
             kind=episode.kind,
-            severity=TRAITS[episode.kind].severity(
-                _at_stake(episode, affected), self.entries_a_day
-            ),
+            severity=self._severity(episode, affected),
             since=episode.since,
             opened_at=episode.opened_at,
             updated_at=episode.updated_at,
@@ -48,7 +50,15 @@ class Narrator:
             riders_affected=round(affected),
             stops=tuple(self._affected(flag) for flag in places),
             modes=_modes(episode),
+            level=_level(episode.main),
         )
+
+    def _severity(self, episode: Episode, affected: float) -> Severity:
+        grade = TRAITS[episode.kind].severity(_at_stake(episode, affected), self.entries_a_day)
+        stops = (
+            flag for flag in episode.flags if flag.place and Place.parse(flag.place).kind == "stop"
+        )
+        return max(grade, "major", key=rank) if any(flag.was_closed for flag in stops) else grade
 
     def _affected(self, flag: Flag) -> AffectedStop:
         return AffectedStop(
@@ -58,6 +68,7 @@ class Narrator:
             detected_at=flag.detected_at,
             observed=round(flag.observed),
             expected=round(flag.expected),
+            level=round(flag.level, 3),
             back_at=flag.until if flag.ending in ("recovered", "late") else None,
         )
 
@@ -79,9 +90,23 @@ class Narrator:
         moved = "collapsed" if all(flag.collapsed for flag in main) else moved
         text = f"Demand {moved} at {self._names(main)} from {since}: {comparison}."
         if down and up:
-            extra = sum(flag.observed - flag.expected for flag in up)
-            text += f" Riders seem to have gone to {self._names(up)}, with {extra:,.0f} more."
-        return text
+            lost, extra = (abs(sub(*_figures(flags))) for flags in (down, up))
+            if extra <= lost:
+                text += f" Riders seem to have gone to {self._names(up)}, with {extra:,.0f} more."
+            else:
+                text += f" Nearby, demand rose at {self._names(up)} by {extra:,.0f}."
+        return text + "".join(map(self._late_upload, up))
+
+    def _late_upload(self, rise: Flag) -> str:
+        missing = rise.after.expected - rise.after.observed if rise.after else 0
+        if not (
+            rise.after and _ALIKE < missing / max(rise.observed - rise.expected, 1) < 1 / _ALIKE
+        ):
+            return ""
+        return (
+            f" {self._names([rise])} was {missing:,.0f} short from {self._when(rise.after.since)}, "
+            "which was probably a late upload of these taps."
+        )
 
     def _feed_fault(self, flag: Flag) -> str:
         since, missing = self._when(flag.since), flag.expected - flag.observed
@@ -92,15 +117,18 @@ class Narrator:
             )
         modes = sorted(set(flag.group.split("+")))
         feed = "The feed" if UNASSIGNED in modes else f"The {listed(modes)} feed"
+        if flag.ending == "late":
+            return f"{feed} paused from {since}, and has caught up."
         comparison = _comparison(flag.observed, flag.expected)
         return f"{feed} fell silent from {since}: {comparison}. {flag.cause}".strip()
 
     def _resolution(self, episode: Episode) -> str:
         endings = {flag.ending for flag in episode.main}
         for ending, sentence in _RESOLUTIONS.items():
-            if ending in endings:
+            if ending in endings and (ending != "closed" or len(endings) == 1):
                 return sentence
-        until = self._when(max(flag.until for flag in episode.main))
+        gaps = [(abs(flag.observed - flag.expected), flag.until) for flag in episode.main]
+        until = self._when(max(end for gap, end in gaps if gap >= _TELLING_SHARE * max(gaps)[0]))
         subject = (
             "Taps were being counted again"
             if episode.kind == "feed"
@@ -154,6 +182,12 @@ def _at_stake(episode: Episode, affected: float) -> float:
     return affected * (min(lasted + _LOOKING_AHEAD, timedelta(days=1)) / lasted)
 
 
+def _level(flags: Sequence[Flag]) -> float:
+    going_on = [flag for flag in flags if not flag.ending] or flags
+    expected = sum(flag.expected for flag in going_on)
+    return round(sum(flag.level * flag.expected for flag in going_on) / max(expected, 1), 3)
+
+
 def _modes(episode: Episode) -> tuple[str, ...]:
     groups = (flag.group for flag in episode.main if flag.subject in ("level", "silence"))
     return tuple(sorted({mode for group in groups for mode in group.split("+")}))
@@ -165,6 +199,8 @@ def _together(first: Flag, second: Flag) -> Flag:
         observed=first.observed + second.observed,
         expected=first.expected + second.expected,
         until=second.until,
+        latest_observed=second.latest_observed,
+        latest_expected=second.latest_expected,
         ending=second.ending,
     )
 

@@ -23,6 +23,7 @@ from tapshift.batch.patterns.shifts.moves import (
     Shift,
     WatchState,
 )
+from tapshift.batch.patterns.shifts.seasons import mark_foretold
 from tapshift.batch.patterns.shifts.summary import as_incident
 from tapshift.batch.patterns.shifts.watched import Watched, Window
 from tapshift.incidents import Incident, incident_id
@@ -62,6 +63,7 @@ class Judgement:
         if all(move.key in told for move in moves):
             left.update(move.key for move in moves)
         else:
+            mark_foretold(moves, self.watched, window)
             shift = self._shift_for(moves, levels)
             shift.moves += moves
             shift.last_joined = self.day

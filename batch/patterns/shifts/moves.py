@@ -29,6 +29,7 @@ class Move(BaseModel):
     detected_at: AwareDatetime
     before: float
     now: float
+    foretold: bool = False  # Whether the place made most of this move a year before.
 
     @property
     def key(self) -> Key:

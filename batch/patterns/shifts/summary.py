@@ -25,18 +25,19 @@ def as_incident(shift: Shift, watched: Watched, day: date) -> Incident:
         )
         for move in shift.moves
     )
-    affected = round(sum(abs(stop.observed - stop.expected) for stop in stops), 1)
+    gaps = [abs(stop.observed - stop.expected) for stop in stops]
+    news = sum(gap for gap, move in zip(gaps, shift.moves, strict=True) if not move.foretold)
     return Incident(
         id=shift.id,
         kind="shift",
-        severity=TRAITS["shift"].severity(affected, watched.usual_entries(day)),
+        severity=TRAITS["shift"].severity(news, watched.usual_entries(day)),
         since=shift.since,
         opened_at=shift.opened_at,
         updated_at=watched.judged_at(day),
         summary=_summary(shift, watched),
         observed=sum(stop.observed for stop in stops),
         expected=round(sum(stop.expected for stop in stops), 1),
-        riders_affected=affected,
+        riders_affected=round(sum(gaps), 1),
         stops=stops,
         watch=watched.name,
     )
@@ -49,9 +50,10 @@ def _summary(shift: Shift, watched: Watched) -> str:
         f"{lead.name} went {riders_changed(lead.before, lead.now)}, "
         f"against {expm1(shift.typical_growth):+z.0%} at the typical {by}."
     )
+    summary += " It did much the same a year ago." * lead.foretold
     if len(shift.moves) == 1:
         return f"Lasting change{scope}: {summary}"
-    for direction, verb in (("down", "Lost"), ("up", "Gained")):
+    for direction, verb in (("down", "Worse"), ("up", "Better")):
         if names := [move.name for move in shift.moves if move.direction == direction]:
-            summary += f" {verb} ground: {listed(names, _NAMED)}."
+            summary += f" {verb} than typical: {listed(names, _NAMED)}."
     return f"Lasting change{scope} at {counted(len(shift.moves), by)}: {summary}"

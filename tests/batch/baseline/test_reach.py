@@ -8,7 +8,7 @@ import pytest
 
 from tapshift.batch.baseline.expected import expected_riders
 from tapshift.grid import Grid
-from tests.support.ridership import LISBON, as_rows, at, error, sampled, scaled, true_means
+from tests.support.ridership import LISBON, as_rows, at, daily, error, sampled, scaled, true_means
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 STEADY, ERRATIC = 10, 14
@@ -83,3 +83,12 @@ def test_a_weekend_route_is_expected_at_weekends_alone():
     week = expected_riders(sampled(means), at(33, 3), at(40, 3)).by_day()[:, 0]
     assert week[:2] == pytest.approx(means.between(at(33, 3), at(35, 3)).by_day()[:, 0], rel=0.15)
     assert week[2:].max() < 0.05 * week[0]
+
+
+@pytest.mark.parametrize(("stops", "days"), [(1, [27]), (5, [12, 19]), (5, [26, 27])])
+def test_wild_counts_change_no_expectation(stops, days):
+    counts = daily(sampled(true_means(28, stops)))
+    wild = replace(counts, values=counts.values.copy())
+    wild.values[days, 0] = 99_999_999
+    clean, spoilt = (expected_riders(grid, at(28, 3), at(35, 3)).values for grid in (counts, wild))
+    assert spoilt == pytest.approx(clean, rel=0.08)

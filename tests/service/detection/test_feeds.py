@@ -3,7 +3,6 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from tapshift.service.incidents import lifecycle
 from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.operations.replay import ReplayOptions, replay
 from tapshift.service.workspace import Workspace
@@ -175,14 +174,13 @@ def test_a_renamed_stop_field_is_told_from_a_dead_feed(town):
     assert incident.summary.endswith("Taps are arriving, but most name no stop.")
 
 
-def test_junk_beside_sound_taps_hides_no_closure_and_can_be_accepted(town):
+def test_junk_beside_sound_taps_hides_no_closure(town):
     def with_junk(taps):
         return pl.concat([taps, *[taps.with_columns(time=None)] * 2], how="vertical_relaxed")
 
     town.change(["M06"], 0, at(12, 9, 30))
     junk, closure = town.live(at(12, 10), 20 * MINUTE, edit=with_junk)
     assert (junk.kind, listed(closure)) == ("feed", {"M06": "down"})
-    lifecycle.accept(town.workspace, junk.id)
     assert len(town.live(at(12, 10, 30), edit=with_junk)) == 2
 
 

@@ -169,3 +169,38 @@ def test_detection_goes_on_after_a_clock_that_was_ahead_is_corrected(town, ahead
     town.workspace.clock.time = at(12, 10) + timedelta(minutes=2)
     still_open = [one for one in town.live(at(12, 12)) if not one.resolved_at]
     assert [listed(one) for one in still_open] == [{"M06": "down"}]
+
+
+def test_modes_that_share_a_stop_are_split_by_the_hour_whatever_one_wild_count_says(new_town):
+    rows = identical_weeks(at(3, 3), at(20, 13)).with_columns(mode=pl.lit("metro"))
+    wild = (pl.col("time") == at(8, 12)) & (pl.col("mode") == "ferry")
+    ferry = rows.filter(pl.col("time").dt.offset_by("-3h").dt.weekday() > 5, stop="M00")
+    rows = pl.concat([rows, ferry.with_columns(mode=pl.lit("ferry"))])
+    new_town.workspace.clock.time = at(20, 13, 5)
+    load_counts(
+        new_town, rows.with_columns(count=pl.when(wild).then(99_999_999).otherwise("count"))
+    )
+    modes = forecast_means(new_town, at(20, 12), "mode")
+    assert modes == approx({"metro": 4 * 500, "ferry": 0}, abs=60)
+    assert expected(new_town.snapshot().modes) == approx(modes, abs=0.1)
+
+
+def test_a_route_is_not_handed_the_riders_of_another_that_has_left_their_stop(new_town):
+    rows = identical_weeks(at(3, 3), at(22, 3)).with_columns(route=pl.lit("R2"))
+    shared = rows.filter(stop="M00")
+    gone = shared.filter(pl.col("time") < at(18, 3)).with_columns(
+        pl.col("count") * 3, route=pl.lit("GONE")
+    )
+    r1 = pl.concat([shared, shared.with_columns(stop=None)]).with_columns(route=pl.lit("R1"))
+    new_town.workspace.clock.time = at(22, 4)
+    load_counts(new_town, pl.concat([rows.filter(pl.col("stop") != "M00"), gone, r1]))
+    incidents = new_town.replay(at(18, 3), at(21, 3))
+    assert [listed(one) for one in incidents if one.kind != "shift"] == [{"M00": "down"}]
+
+
+def test_a_network_that_rests_at_weekends_is_no_silent_feed(new_town):
+    rows = identical_weeks(at(3, 3), at(25, 3))
+    new_town.workspace.clock.time = at(25, 4)
+    load_counts(new_town, rows.filter(pl.col("time").dt.offset_by("-3h").dt.weekday() < 6))
+    assert new_town.replay(at(12, 3), at(24, 3)) == []
+    assert forecast_means(new_town, at(29, 12), "network") == 0

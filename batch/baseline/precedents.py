@@ -1,0 +1,86 @@
+"""How low and how high a place has been known to go, so that only what is beyond that is news.
+
+A stadium's station has game nights and quiet ones, and their mean describes neither. A campus
+empties every year in the same week. The expectation stays the mean; these only widen what is usual.
+"""
+
+from datetime import date, timedelta
+
+import numpy as np
+
+from tapshift.arrays import Values, column_medians
+from tapshift.calendar import Calendar
+from tapshift.grid import Grid
+
+YEAR_BACK = timedelta(weeks=62)  # Holds a late Easter, and the weeks that led up to it.
+
+_QUIET_QUANTILE = 0.25  # Higher would be a game night in a busy month; lower, one odd day.
+# Days nearer the mean than these are one kind of day, which the spread describes well enough.
+_QUIET_BELOW, _CROWD_ABOVE = 0.7, 1.6
+_FEWEST_DAYS = 3  # With fewer, any one low day would be the floor.
+_HOURS_AROUND = 2  # Events end at different times.
+_WEEKS_BEFORE = 4  # A year's move is measured against so many of its own weekdays.
+_LEAST_FORETOLD = 0.2  # Last year's closure must not excuse this year's.
+_PRIOR_RIDERS = 20  # A quiet place's ratios are mostly chance.
+
+
+def quiet_riders(hourly: Values) -> Values:
+    """A quiet day's, from riders by [day, hour, place] with NaN for unknown. NaN if too few are."""
+    known = np.isfinite(hourly).sum(axis=0, keepdims=True)
+    ordered = np.concatenate([np.sort(hourly, axis=0), np.full(known.shape, np.nan, hourly.dtype)])
+    rank = np.where(known >= _FEWEST_DAYS, (known - 1) * _QUIET_QUANTILE, len(hourly))
+    quiet: Values = np.take_along_axis(ordered, rank.astype(np.intp), axis=0)[0]
+    return quiet + 0.7 * np.sqrt(quiet) + 0.5  # What chance alone takes off that quantile.
+
+
+def quiet_share(quiet: Values, mean: Values) -> Values:
+    """The part of the mean that comes even on a quiet day, where days are of two kinds."""
+    return np.where(quiet < _QUIET_BELOW * mean, quiet / np.maximum(mean, 1), 1).astype(mean.dtype)
+
+
+def crowds(hourly: Values, mean: Values) -> Values:
+    """By [hour, place]: the riders beyond the mean that it has had twice, at about that hour."""
+    crowded = hourly - 3 * np.sqrt(hourly) > _CROWD_ABOVE * mean
+    extra = np.pad(np.where(crowded, hourly - mean, 0), ((1, 0), (_HOURS_AROUND,) * 2, (0, 0)))
+    hours = hourly.shape[1]
+    around = np.max(
+        [extra[:, step : step + hours] for step in range(2 * _HOURS_AROUND + 1)], axis=0
+    )
+    second: Values = np.sort(around, axis=0)[-2]
+    return second
+
+
+def foretold(daily: Grid, day: date, expected: Values) -> tuple[Values, Values]:
+    """The least and the most multiple of each place's `expected` riders for a day, if it moves
+    against its last weeks as it did on the like days of last year."""
+    first = daily.intervals["day"][0]
+
+    def riders(*days: date) -> Values:
+        rows = [row for one in days if 0 <= (row := (one - first).days) < len(daily.values)]
+        return column_medians(daily.values[rows].astype(np.float64)) + _PRIOR_RIDERS
+
+    def lately(end: date) -> Values:
+        return riders(*(end - timedelta(weeks=back + 1) for back in range(_WEEKS_BEFORE)))
+
+    moves = [riders(then) / lately(then) for then in like_days_last_year(day, daily.calendar)]
+    multiples = (
+        np.array(moves).reshape(-1, len(expected)) * lately(day) / (expected + _PRIOR_RIDERS)
+    )
+    least, most = (extreme.reduce(multiples, initial=1) for extreme in (np.fmin, np.fmax))
+    return least.clip(_LEAST_FORETOLD), most
+
+
+def like_days_last_year(day: date, calendar: Calendar) -> list[date]:
+    """The same weekday a year before, give or take a week, and the day that lay as near to the
+    same holiday. A holiday is no guide to a working day.
+
+    >>> [str(day) for day in like_days_last_year(date(2025, 4, 17), Calendar("UTC", "PT"))]
+    ['2024-03-28', '2024-04-11', '2024-04-18']
+    """
+    days = {day - timedelta(weeks=weeks) for weeks in (51, 52, 53)}
+    for offset in (timedelta(days=number) for number in range(-6, 7)):
+        if name := calendar.holiday(day + offset):
+            about = (day - timedelta(days=back) for back in range(330, 400))
+            same = (then for then in about if calendar.holiday(then + offset) == name)
+            days.update(then for then in same if not offset or then.weekday() == day.weekday())
+    return sorted(then for then in days if calendar.holiday(day) or not calendar.holiday(then))

@@ -1,0 +1,159 @@
+"""Incidents tell of what is new, once, and in words that agree with their figures."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+from tapshift.errors import InputError
+from tapshift.service.incidents import lifecycle
+from tapshift.service.operations.alerts import IncidentOptions, MarkOptions, mark
+from tapshift.service.operations.evidence import evidence
+from tapshift.service.operations.load import LoadOptions, load
+from tapshift.service.operations.now import NowOptions, now
+from tapshift.store.readings import take_readings
+from tests.support import alerting
+from tests.support.town import BUSES, DAY, HOUR, METRO, MINUTE, Town, at, listed
+
+
+@pytest.mark.parametrize("closed", [("M05", "M06", "M07"), ("M04",)], ids=["nearby", "itself"])
+def test_a_closure_is_news_beside_an_older_drop_that_was_acknowledged(town, closed):
+    town.change(["M04"], 0.5, at(12, 9, 30))
+    town.change(closed, 0, at(12, 11))
+    (drop,) = town.live(at(12, 10, 30), 2 * HOUR)
+    lifecycle.acknowledge(town.workspace, drop.id)
+    drop, closure = town.live(at(12, 12), 2 * HOUR)
+    assert (closure.since, closure.acknowledged_at) == (at(12, 11), None)
+    assert (listed(closure), listed(drop)) == (dict.fromkeys(closed, "down"), {"M04": "down"})
+    assert drop.observed == approx(0.5 * drop.expected, rel=0.15)
+
+
+def test_a_closed_stop_is_never_minor_however_quiet(town):
+    town.change(["B00"], 0, at(12, 9))
+    (incident,) = town.live(at(12, 15), 6 * HOUR)
+    assert (incident.riders_affected < 100, incident.severity) == (True, "major")
+
+
+def test_accepting_takes_the_present_level_and_the_past_keeps_its_expectation(town):
+    town.change(["M06"], 0.4, at(12, 10))
+    town.change(["M06"], 0, at(12, 10, 20))
+    (incident,) = town.live(at(12, 10, 40), 2 * HOUR)
+    chart = evidence(town.workspace, IncidentOptions(id=incident.id)).rows
+    lifecycle.accept(town.workspace, incident.id)
+    assert [one.id for one in town.live(at(12, 13), 3 * HOUR)] == [incident.id]
+    assert town.snapshot().stops.filter(stop="M06")["expected"].item() < 1
+    assert evidence(town.workspace, IncidentOptions(id=incident.id)).rows.equals(chart)
+    morning = town.snapshot().network.filter(pl.col("time") < at(12, 9))
+    assert morning["expected"].sum() == approx(morning["observed"].sum(), rel=0.04)
+
+
+def test_accepting_a_shift_ends_the_surges_at_its_stops(town):
+    town.change(["M06"], 2.2, at(12, 10))
+    town.change(["M12"], 0, at(12, 10))
+    incidents = {one.kind: one for one in town.live(at(12, 12), 3 * HOUR)}
+    shift = alerting.incident(at(12, 12), id="shift-1", kind="shift")
+    alerting.store(town.workspace, shift.model_copy(update={"stops": incidents["surge"].stops}))
+    lifecycle.accept(town.workspace, shift.id)
+    assert [one.kind for one in town.live(at(12, 15), 3 * HOUR) if not one.accepted] == ["drop"]
+
+
+def test_a_dead_feed_cannot_be_accepted(town):
+    town.change(METRO + BUSES, 0, at(12, 10))
+    town.live(at(12, 10))
+    (incident,) = town.live(at(12, 11))
+    with pytest.raises(InputError, match="cannot become normal"):
+        lifecycle.accept(town.workspace, incident.id)
+
+
+def test_a_backlog_that_makes_up_a_pause_is_judged_and_affects_no_riders(town):
+    town.change(["M06"], 0, at(12, 9, 30))
+    town.live(at(12, 10), 30 * MINUTE)
+    town.live(at(12, 11, 10), 10 * MINUTE, edit=pl.DataFrame.clear)
+    town.send(town.taps(at(12, 10), at(12, 11, 10)))
+    closure, pause = town.live(at(12, 11, 30), 10 * MINUTE)
+    assert (pause.kind, pause.riders_affected, bool(pause.resolved_at)) == ("feed", 0, True)
+    chart = evidence(town.workspace, IncidentOptions(id=closure.id)).rows
+    assert closure.expected == approx(
+        chart.filter(pl.col("time") >= closure.since)["expected"].sum(), abs=2
+    )
+
+
+def test_a_restart_before_senders_have_retried_pages_nobody(town):
+    town.live(at(12, 10))
+    town.workspace.clock.time = at(13, 10)
+    town.restart()
+    assert town.run(at(13, 10)) == town.run(at(13, 10, 3)) == []
+    town.send(town.taps(at(12, 10), at(13, 10, 5)).filter(pl.col("time") < at(13, 10)))
+    assert town.run(at(13, 10, 4)) == []
+
+
+def test_a_network_that_sags_all_day_is_one_incident_without_a_closure_inside_it(town):
+    town.change(METRO + BUSES, 0.85, at(13, 3), at(14, 3))
+    town.change(["M12"], 0, at(13, 15), at(13, 18))
+    network, closure = town.live(at(14, 12), DAY)
+    usual = Town(town.workspace, town.folder).taps(at(13, 3), at(14, 3))["riders"].sum()
+    lost = usual - town.taps(at(13, 3), at(14, 3))["riders"].sum()
+    assert (network.kind, listed(closure)) == ("network", {"M12": "down"})
+    assert network.riders_affected + closure.riders_affected == approx(lost, rel=0.15)
+
+
+def test_a_rise_that_makes_up_yesterdays_drop_is_told_as_a_late_upload(town):
+    town.change(["M06"], 0, at(12, 11), at(12, 14))
+    town.change(["M06"], 2, at(13, 11), at(13, 14))
+    _, surge = town.live(at(13, 16), DAY)
+    assert "short from 11:00 on 12 November 2025, which was probably a late upload" in surge.summary
+
+
+def test_a_stadium_raises_nothing_with_or_without_a_game_until_it_closes(new_town):
+    games = np.flatnonzero(np.random.default_rng(1).random(26) < 0.45) + 1
+    for day in games.tolist():
+        new_town.change(["M00"], 8, at(day, 21), at(day, 23))
+    quiet = next(day for day in range(26, 0, -1) if day not in games and at(day, 0).weekday() < 5)
+    new_town.change(["M00"], 0, at(quiet, 21), at(quiet, 23))
+    new_town.load(at(13, 3, month=10), at(27, 3), 60)
+    (closure,) = [one for one in new_town.replay(at(17, 3), at(26, 3)) if one.kind != "shift"]
+    assert (closure.since, listed(closure)) == (at(quiet, 21), {"M00": "down"})
+
+
+def test_what_last_year_foretold_is_no_page_and_a_closure_still_is(new_town):
+    days = pl.date_range(
+        at(1, 0, month=9).date() - timedelta(weeks=53), at(30, 0).date(), eager=True
+    )
+    rows = days.to_frame("time").join(pl.DataFrame({"stop": METRO}), how="cross")
+    day, random = pl.col("time"), np.random.default_rng(0)
+    recess = (day.dt.month() == 11) & (day.dt.week() >= 46) & (pl.col("stop") == "M03")
+    closed = (day == at(20, 0).date()) & (pl.col("stop") == "M09")
+    mean = pl.col("stop").str.slice(1).cast(int) * 300 + 4000
+    mean = mean * pl.when(recess).then(0.45).when(closed).then(0).otherwise(1)
+    means = rows.select(mean * pl.when(day.dt.weekday() > 5).then(0.5).otherwise(1)).to_series()
+    rows.with_columns(count=random.poisson(means)).write_parquet(
+        file := new_town.folder / "d.parquet"
+    )
+    new_town.workspace.clock.time = at(2, 0, month=12)
+    load(new_town.workspace, LoadOptions(files=(file,)))
+    pages = [one for one in new_town.replay(at(9, 3), at(23, 3)) if one.severity != "minor"]
+    assert [listed(one) for one in pages] == [{"M09": "down"}]
+
+
+@pytest.mark.parametrize(("verdict", "factor"), [("false-alarm", 0.3), ("data-fault", 1)])
+def test_the_baseline_learns_from_a_false_alarm_and_not_from_a_data_fault(town, verdict, factor):
+    town.restart(accept_after_days=1 if verdict == "data-fault" else 28)
+    town.change(["M06"], 0.3, at(12, 9))
+    (incident,) = town.live(at(12, 12), 3 * HOUR)
+    mark(town.workspace, MarkOptions(id=incident.id, verdict=verdict, note="Gates", user="Ana"))
+    (incident,) = town.live(at(15, 11), 3 * DAY)
+    assert incident.signatures == [f"Marked as a {verdict.replace('-', ' ')} by Ana: Gates"]
+    expected = town.snapshot().stops.filter(stop="M06")["expected"].item()
+    assert expected == approx(factor * 0.5 * 960, abs=60)
+    with town.workspace.database.read() as reader:
+        assert take_readings(reader, ()).marks == [{"verdict": verdict, "share": 1}]
+
+
+def test_now_at_a_past_time_shows_what_it_showed_then(town):
+    town.change(["M06"], 0, at(12, 10), at(12, 11))
+    town.live(at(12, 11), 2 * HOUR)
+    then = town.snapshot().stops
+    town.live(at(13, 9), DAY)
+    assert now(town.workspace, NowOptions(at="2025-11-12T11:00")).rows.equals(then)
