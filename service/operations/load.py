@@ -120,7 +120,7 @@ def _load(
     notes = stops.notes + [
         f"{result.file.path.name}: {note}"
         for result in results
-        for note in (*result.file.notes, *result.notes)
+        for note in (*result.file.content.remarks, *result.file.notes, *result.notes)
     ]
     if replacer.beside_counts:
         notes.append("The times of these counts also hold taps at other stops, which still count.")

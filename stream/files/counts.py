@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
+from tapshift.calendar import DAY_MINUTES
 from tapshift.store.counts import (
     FINE_MINUTES,
     MEASURES,
@@ -19,7 +20,7 @@ from tapshift.store.counts import (
 from tapshift.store.unknown import write_unknown
 from tapshift.stream.files import spool as spooling
 from tapshift.stream.files.copied_rows import exact_copies, shared_rows
-from tapshift.stream.files.intervals import intervals_of
+from tapshift.stream.files.intervals import intervals_of, refuse_by_heading
 from tapshift.stream.files.results import FileResult
 from tapshift.stream.files.spool import Spool
 from tapshift.stream.ingest.fold import Fold
@@ -45,6 +46,9 @@ def load_counts(
             return
         intervals = intervals_of(spans, fold.calendar, interval, read_days(fold.transaction))
         result.minutes = intervals.select(pl.max("minutes")).item()
+        if not interval and result.minutes == DAY_MINUTES:
+            fields = result.file.fields
+            refuse_by_heading(fields.get("date", fields.get("time", "")), intervals["day"])
         copies = _copies(result, spool, intervals, fold)
         shared = unknown = 0
         for records in _some_days(spool, intervals):

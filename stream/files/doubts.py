@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from tapshift.errors import InputError
+from tapshift.places import UNLOCATED
 from tapshift.store.counts import PLACES
 from tapshift.stream.files.counters import look_like_readings
 from tapshift.stream.files.layout import Layout, time_columns
@@ -10,13 +12,15 @@ from tapshift.stream.files.sample import rough_times
 from tapshift.stream.files.vocabulary import (
     ENTRIES,
     EXITS,
+    is_entry,
+    is_exit,
     is_total,
     means_exits,
     names_riders,
     says,
 )
 from tapshift.stream.files.wide import CELL, clock_headings
-from tapshift.stream.ingest.mapping import COUNT_FIELDS, shown
+from tapshift.stream.ingest.mapping import COUNT_FIELDS, shown, tides_table
 from tapshift.stream.ingest.normaliser import MAX_RIDERS_A_TAP, NOT_RIDES
 
 # So many taps on the quarter hour are no chance. Fewer will do if no stop has two at one time.
@@ -27,12 +31,38 @@ _MOST_ACTIONS = 8
 def refuse_doubtful(layout: Layout, file_name: str) -> None:
     if layout.sample.rows.is_empty():
         return
+    _refuse_hours_as_days(layout)
     if not layout.holds_counts:
         _refuse_counts_as_taps(layout)
     elif layout.settings.cumulative is None:
         _refuse_readings_as_counts(layout)
     _refuse_exits_as_entries(layout, file_name)
     _refuse_totals_among_rows(layout)
+    _refuse_merged_cells(layout)
+
+
+def _refuse_hours_as_days(layout: Layout) -> None:
+    """Dates, beside times of day under a name that is not looked for."""
+    columns, sample = time_columns(layout), layout.sample
+    if len(columns) > 1 or "end" in layout.fields or layout.settings.mapped.get("time") == "":
+        return
+    clocks = [name for name in layout.unused if sample.holds_times_of_day(name)]
+    if not clocks or not _sample_times(layout)["dated"].all():
+        return
+    keys = {
+        name
+        for field, name in layout.fields.items()
+        if field not in COUNT_FIELDS and name in sample.rows
+    }
+    if layout.holds_counts and sample.rows[list(keys)].is_unique().all():
+        return
+    ((field, dates),) = columns.items()
+    day = {"date" if field == "time" else field: dates}
+    raise layout.unclear(
+        f"the column {shown(clocks[0])} seems to hold the time of day",
+        "name it with `--column time=NAME`, or give `--column time=` to add up each day",
+        *(columns_as(**day, time=name) for name in (clocks[0], "")),
+    )
 
 
 def _refuse_counts_as_taps(layout: Layout) -> None:
@@ -140,14 +170,14 @@ def _refuse_exits_as_entries(layout: Layout, file_name: str) -> None:
         )
     for name in layout.unused:
         values = layout.sample.rows[name].drop_nulls().unique()
-        if len(values) > _MOST_ACTIONS or not any(map(means_exits, values)):
+        if len(values) > _MOST_ACTIONS or not any(map(is_exit, values)):
             continue
-        if any(says(value, ENTRIES) for value in values):
+        if any(map(is_entry, values)):
             parts = (
                 part.batch.records[name].cast(str).unique() for part in layout.table.parts([name])
             )
             actions = sorted({shown(value) for part in parts for value in part.drop_nulls()})
-            leave = tuple(filter(means_exits, actions))
+            leave = tuple(filter(is_exit, actions))
             entry = tuple(
                 one for one in actions if one not in leave and one.lower() not in NOT_RIDES
             )
@@ -171,3 +201,22 @@ def _refuse_totals_among_rows(layout: Layout) -> None:
                 "name it with `--column category=NAME`, or give `--column category=` to add up all",
                 columns_as(category=name),
             )
+
+
+def _refuse_merged_cells(layout: Layout) -> None:
+    """A spreadsheet's report names each stop on the first of its rows, and no other."""
+    if not layout.holds_counts or not layout.has("stop") or tides_table(layout.table.columns):
+        return
+    stops = layout.sample.rows[layout.fields["stop"]]
+    rows = _sample_times(layout).with_columns(stop=stops).drop_nulls("time")
+    named, blank = rows.drop_nulls("stop"), rows.filter(pl.col("stop").is_null())
+    if (
+        blank.height >= named.height > 1
+        and rows["stop"][0]
+        and named["stop"].is_unique().all()
+        and blank["time"].is_duplicated().any()
+    ):
+        raise InputError(
+            f"each stop is named once and then blank, as merged cells are ({layout.header}): "
+            f"fill its name down, or write `{UNLOCATED}` for riders without a stop"
+        )

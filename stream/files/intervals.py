@@ -9,11 +9,14 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import InputError
 from tapshift.store.counts import FINE_MINUTES
 from tapshift.stream.files.refusals import UnclearError
+from tapshift.stream.files.vocabulary import OVER_A_DAY, says
+from tapshift.stream.ingest.mapping import shown
 
 INTERVALS = (1, 5, 10, 15, 20, 30, HOUR_MINUTES, DAY_MINUTES)
 KNOWN_INTERVALS = "1, 5, 10, 15, 20, 30 or 60 minutes, or a day"
 
 _FEWEST_TO_SHOW_A_RHYTHM = 4
+_FEWEST_WEEKS_OR_MONTHS = 3  # Two days that are a week apart are as likely picked to be compared.
 _WEEK_DAYS = 7
 
 
@@ -83,7 +86,7 @@ def _shown_interval(spans: pl.DataFrame, calendar: Calendar, days: pl.DataFrame)
     gaps = walls.diff().drop_nulls().dt.total_minutes()
     if (gaps == step).any():
         return step if step in INTERVALS else 1
-    _refuse_months(walls, step)
+    _refuse_weeks_and_months(walls, step)
     _refuse_longer_intervals(gaps, step, len(starts))
     # One row for 08:00 may amend a day of quarter hours.
     touched = pl.select(calendar.service_days(pl.lit(spans["time"]))).to_series().implode()
@@ -92,15 +95,34 @@ def _shown_interval(spans: pl.DataFrame, calendar: Calendar, days: pl.DataFrame)
     return step if step in INTERVALS else 1
 
 
-def _refuse_months(walls: pl.Series, step: int) -> None:
+def _refuse_weeks_and_months(walls: pl.Series, step: int) -> None:
     dates = walls.dt.date()
     edges = (dates.dt.month_start(), dates.dt.month_end())
-    if step == DAY_MINUTES and len(dates) > 1 and any((dates == edge).all() for edge in edges):
-        raise UnclearError(
-            "its rows are dated once a month, so they look like monthly counts, and counts must "
-            f"be for {KNOWN_INTERVALS}: if each is for that one day, give `--interval 1440`",
-            {"interval": DAY_MINUTES},
+    if step != DAY_MINUTES or len(dates) == 1:
+        return
+    has_rhythm = len(dates) >= _FEWEST_WEEKS_OR_MONTHS
+    if any((dates == edge).all() for edge in edges) or (
+        has_rhythm and dates.dt.day().n_unique() == 1
+    ):
+        raise _over_a_day("its rows are dated once a month, so they look like monthly counts")
+    if has_rhythm and dates.dt.weekday().n_unique() == 1:
+        raise _over_a_day("its rows are dated once a week, so they look like weekly counts")
+
+
+def refuse_by_heading(heading: str, days: pl.Series) -> None:
+    """One or two dates show no rhythm, but their column may be called `week_ending`."""
+    if says(heading, OVER_A_DAY) and not (days.unique().sort().diff().dt.total_days() == 1).any():
+        raise _over_a_day(
+            f"its dates are headed {shown(heading)}, so its counts seem not to be daily"
         )
+
+
+def _over_a_day(why: str) -> UnclearError:
+    return UnclearError(
+        f"{why}, and counts must be for {KNOWN_INTERVALS}: if each is for that one day, give "
+        "`--interval 1440`",
+        {"interval": DAY_MINUTES},
+    )
 
 
 def _refuse_longer_intervals(gaps: pl.Series, step: int, starts_a_day: int) -> None:

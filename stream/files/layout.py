@@ -11,7 +11,7 @@ from tapshift.stream.files.parts import Table
 from tapshift.stream.files.refusals import Remedy, UnclearError, amended, columns_as
 from tapshift.stream.files.sample import Sample, rough_times
 from tapshift.stream.files.tables import JsonTable, ParquetTable
-from tapshift.stream.files.vocabulary import KEY, SERVICE_DATE, STOP, says
+from tapshift.stream.files.vocabulary import DESTINATION, KEY, SERVICE_DATE, STOP, says
 from tapshift.stream.files.wide import CELL, HEADING, clock_headings, date_headings, widen
 from tapshift.stream.files.workbook import Workbook
 from tapshift.stream.ingest.mapping import (
@@ -141,7 +141,8 @@ def _require_place(layout: Layout) -> None:
     if not layout.holds_counts and len(counting) > 1 and (len(named) != 1 and not texts):
         how = f"give `--wide stop` if its columns are stops; or {how}"
         raise layout.unclear(what, how, {"wide": "stop"})
-    named.sort(key=lambda name: not says(name, KEY))  # An id outlasts a name.
+    # Riders enter at their origin, and an id outlasts a name.
+    named.sort(key=lambda name: (says(name, DESTINATION), not says(name, KEY)))
     likely = [*named, *texts, UNKNOWN_NAME]
     raise layout.unclear(what, how, columns_as(stop=likely[0]))
 
@@ -156,7 +157,7 @@ def _likely_stops(sample: Sample, names: Sequence[str]) -> list[str]:
         and not rows[name].str.contains(_CARD_LIKE).any()
         and not sample.holds_moments(name)
     ]
-    return sorted(safe, key=lambda name: -rows[name].n_unique())
+    return sorted(safe, key=lambda name: (says(name, DESTINATION), -rows[name].n_unique()))
 
 
 def _with_sheets(layout: Layout, book: Workbook) -> Layout:

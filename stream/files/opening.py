@@ -16,8 +16,8 @@ from tapshift.stream.files.refusals import Remedy, UnclearError, amended, combin
 from tapshift.stream.files.tables import naming, open_table
 from tapshift.stream.files.text import Content
 from tapshift.stream.files.totals import find_totals
-from tapshift.stream.files.vocabulary import is_total
-from tapshift.stream.ingest.mapping import COUNT_FIELDS, TIME_FIELDS, table_names
+from tapshift.stream.files.vocabulary import may_be_total
+from tapshift.stream.ingest.mapping import COUNT_FIELDS, TIME_FIELDS, table_names, tides_table
 from tapshift.stream.ingest.normaliser import (
     as_text,
     spelt_times,
@@ -92,7 +92,8 @@ def _surveyed(file: DataFile) -> DataFile:
     for fields in file.values(*COUNT_FIELDS, *PLACES):
         for kind, values in fields.items():
             if kind in PLACES:
-                places.update(as_text(values.unique()).drop_nulls())
+                names = as_text(values.unique())
+                places.update(names.fill_null("") if kind == "stop" else names.drop_nulls())
             elif values.dtype == pl.String:
                 spellings = pl.concat([spellings, values.unique()]).unique()
     try:
@@ -100,14 +101,20 @@ def _surveyed(file: DataFile) -> DataFile:
     except AmbiguousNumbersError as error:
         marks = ({"decimal_mark": mark} for mark in ("comma", "point"))
         raise UnclearError(str(error), *marks) from None
-    if not any(map(is_total, places)):
+    # In TIDES, and so in an export, a row without a stop is for unlocated riders.
+    has_blanks = "" in places and not tides_table(file.table.columns)
+    if not has_blanks and not any(map(may_be_total, places)):
         return file
     totals = find_totals(file.values(*COUNT_FIELDS, *PLACES), file.mapping.decimal_mark)
-    notes = (
-        f"The {kind} {listed(list(map(repr, names)))} was left out: it is the sum of the others."
-        for kind, names in totals.items()
-    )
+    notes = (_left_out(kind, names) for kind, names in totals.items())
     return replace(file, totals=totals, notes=[*file.notes, *notes])
+
+
+def _left_out(kind: str, names: Sequence[str]) -> str:
+    said = listed([repr(name) if name else "without a name" for name in names])
+    if len(names) == 1:
+        return f"The {kind} {said} was left out: it is the sum of the others."
+    return f"The {kind} totals {said} were left out: they are sums of the others."
 
 
 def _with_date_order(file: DataFile) -> DataFile:

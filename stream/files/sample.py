@@ -10,7 +10,7 @@ import polars as pl
 from tapshift.calendar import Calendar
 from tapshift.stream.files.clocks import are_labels, as_starts, read_label
 from tapshift.stream.files.parts import Table
-from tapshift.stream.files.vocabulary import TIME, describes, says
+from tapshift.stream.files.vocabulary import OF_A_DAY, TIME, describes, says
 from tapshift.stream.ingest.normaliser import MAX_COUNT, Fields, as_text, spelt_times
 from tapshift.stream.ingest.numbers import blanked, read_numbers
 from tapshift.stream.ingest.times import read_times
@@ -62,6 +62,11 @@ class Sample:
         if not says(name, TIME) and not values.str.contains(":").any():
             return False
         return _most(pl.Series([is_clock(value) for value in values], dtype=pl.Boolean))
+
+    def holds_times_of_day(self, name: str) -> bool:
+        """Unlike `holds_clocks`, not those that only describe a day, such as its peak hour."""
+        varies = self.rows[name].drop_nulls().n_unique() > 1
+        return varies and not says(name, OF_A_DAY) and self.holds_clocks(name)
 
 
 def is_clock(text: str) -> bool:

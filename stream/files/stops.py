@@ -15,7 +15,7 @@ from tapshift.stream.files.parts import Table
 from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.files.tables import naming, open_table
 from tapshift.stream.files.text import Content
-from tapshift.stream.files.vocabulary import KEY, STOP, says
+from tapshift.stream.files.vocabulary import KEY, STOP, is_total, says
 from tapshift.stream.ingest.mapping import found_columns, missing_column, plain_name
 from tapshift.stream.ingest.numbers import read_numbers
 from tapshift.wording import counted
@@ -69,6 +69,7 @@ def read_stops_files(paths: Sequence[Path], settings: ReadingSettings) -> Descri
                 if (served := gtfs.services(feed)) is not None:
                     stops = _filled_from(stops, _gathered(served, pl.col("lines"), ["mode"]))
                     given |= {"lines", "mode"}
+                found.notes += [f"{path.name}: {said}" for said in feed["stops.txt"].remarks]
                 if orphans := stops.filter(_IS_ORPHAN).height:
                     found.notes.append(
                         f"{path.name}: the parent station of {counted(orphans, 'stop')} is not "
@@ -97,6 +98,10 @@ def _read_table(content: Content, settings: ReadingSettings) -> tuple[pl.DataFra
     # An entrance counts for its station; without one it is nowhere that a tap could be.
     is_stop = ~pl.col("kind").is_in(_ENTRANCES_AND_NODES).fill_null(False)
     rows = rows.filter(is_stop | pl.col("station").is_not_null())
+    # A spreadsheet's footer. A stop that is really called Total has a name or a position.
+    footers = list(filter(is_total, rows["stop"]))
+    is_bare = pl.all_horizontal(pl.col("name", "lat", "station").is_null())
+    rows = rows.filter(~(pl.col("stop").is_in(footers) & is_bare))
     if rows.is_empty():
         raise InputError("it lists no stops")
     rows = rows.with_columns(_degrees(rows, "lat", 90), _degrees(rows, "lon", 180))

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -39,6 +39,7 @@ class Content:
     path: Path
     member: str | None = None
     encoding: str | None = None
+    detected: set[str] = field(default_factory=set, compare=False)  # Filled in as it is read.
 
     @classmethod
     def of(cls, path: Path, encoding: str | None = None) -> Self:
@@ -72,6 +73,15 @@ class Content:
         with self.path.open("rb") as file:
             return bool(self.member) or file.peek().startswith(tuple(_UNPACKERS))
 
+    @property
+    def remarks(self) -> list[str]:
+        """Almost any bytes pass for Windows-1252, and a few names are too little to tell by."""
+        remark = (
+            "It is not UTF-8, and was read as Windows-1252. If its names look wrong, load it "
+            "with `--encoding`, such as gb18030, cp1250, or utf-8 if a byte is damaged."
+        )
+        return [remark] if "cp1252" in self.detected else []
+
     def read(self, size: int = -1) -> bytes:
         with self.open() as (stream, _):
             return stream.read(size)
@@ -102,6 +112,7 @@ class Content:
                 if encoding is None and (not block.isascii() or b"\0" in block[:2]):
                     block += stream.readline(_MAX_LINE_BYTES)
                     encoding = _encoding_of(block)
+                    self.detected.add(encoding)
                 if encoding and decoder is None and codecs.lookup(encoding).name != "utf-8":
                     decoder = codecs.getincrementaldecoder(encoding)("replace")
                 text = _as_utf_8(block, decoder) if decoder else block

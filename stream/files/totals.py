@@ -7,7 +7,7 @@ import polars as pl
 
 from tapshift.settings.mapping import DecimalMark
 from tapshift.store.counts import PLACES
-from tapshift.stream.files.vocabulary import is_total
+from tapshift.stream.files.vocabulary import is_total, may_be_total
 from tapshift.stream.ingest.mapping import COUNT_FIELDS
 from tapshift.stream.ingest.normaliser import Fields, as_text
 from tapshift.stream.ingest.numbers import read_numbers
@@ -29,27 +29,40 @@ def find_totals(parts: Iterable[Fields], mark: DecimalMark | None) -> Totals:
         for kind in fields.keys() & PLACES:
             rows = pl.select(place=as_text(fields[kind]).fill_null(""), riders=riders)
             sums[kind].update(dict(rows.group_by("place").sum().iter_rows()))
-    return {kind: names for kind, riders in sums.items() if (names := _totals_among(riders))}
+    return {kind: names for kind, riders in sums.items() if (names := _totals_among(riders, kind))}
 
 
-def _totals_among(riders: Counter[str]) -> list[str]:
-    others = [count for name, count in riders.items() if name and not is_total(name)]
+def _totals_among(riders: Counter[str], kind: str) -> list[str]:
+    """The place without a name is `""`."""
+    plain = [count for name, count in riders.items() if name and not may_be_total(name)]
+    worded = {
+        name: own for name, own in riders.items() if may_be_total(name) and not is_total(name)
+    }
+    found = []
+    if len(plain) > 1:
+        found = [name for name, own in worded.items() if _is_near(own, sum(plain))]
+        subtotals = [name for name in worded if name not in found]
+        if _is_near(sum(worded[name] for name in subtotals), sum(plain)):
+            found += subtotals
+    others = plain + [own for name, own in worded.items() if name not in found]
     whole = sum(others)
-    return [
+    if kind == "stop" and len(others) > 1 and riders[""] == whole > 0:
+        found.append("")
+    return found + [
         name
         for name, own in riders.items()
         if is_total(name)
-        and whole
-        and (
-            abs(own - whole) <= whole * _ROUNDING
-            or (len(others) >= _SEVERAL and own >= whole * _NEARLY_ALL)
-        )
+        and (_is_near(own, whole) or (len(others) >= _SEVERAL and own >= whole * _NEARLY_ALL > 0))
     ]
+
+
+def _is_near(own: int, whole: int) -> bool:
+    return whole > 0 and abs(own - whole) <= whole * _ROUNDING
 
 
 def without_totals(records: pl.DataFrame, fields: Fields, totals: Totals) -> pl.DataFrame:
     """Ignore the rows of `totals`, and footers that say Total where a time should be."""
-    rows = [as_text(fields[kind]).is_in(names) for kind, names in totals.items()]
+    rows = [as_text(fields[kind]).fill_null("").is_in(names) for kind, names in totals.items()]
     timeless = records["time"].is_null()
     for values in fields.values() if timeless.any() else ():
         if values.dtype == pl.String:

@@ -10,7 +10,17 @@ from tapshift.settings.reading import Across
 from tapshift.stream.files.clocks import read_label
 from tapshift.stream.files.parts import ROWS_AT_ONCE, SAMPLE_ROWS, Part, Table
 from tapshift.stream.files.sample import Sample, rough_times
-from tapshift.stream.files.vocabulary import TOTAL, describes, folded, is_total, says
+from tapshift.stream.files.vocabulary import (
+    ENTRIES,
+    OPEN_ENDED,
+    describes,
+    folded,
+    is_derived,
+    is_total,
+    may_be_total,
+    means_exits,
+    says,
+)
 from tapshift.stream.ingest.normaliser import as_text
 from tapshift.wording import listed
 
@@ -84,11 +94,12 @@ def widen(
         headings = clocks or date_headings(unused)
         field = "time" if clocks else "date"
         for name in numeric:
-            if name not in headings and folded(name)[:1].isdigit():
+            if name not in headings and _is_nearly_a_time(name):
                 raise InputError(f"the heading {name!r} is no time: spell it like the others")
     else:
         headings = [name for name in numeric if not _describes(name, sample)]
         headings = [name for name in headings if not _sums_up(name, headings, sample, across)]
+        _refuse_both_measures(headings, across)
     if not headings:
         raise InputError(f"no column of counts is headed by a {across}: leave out `--wide`")
     # A pivot table leaves an hour or a fare blank for nobody. A blank stop or date is unknown.
@@ -98,18 +109,36 @@ def widen(
     return wide, field, _remarks(sample, headings, left_out)
 
 
+def _is_nearly_a_time(name: str) -> bool:
+    is_open_ended = says(name, OPEN_ENDED) and any(map(str.isdigit, name))
+    return folded(name)[:1].isdigit() or is_open_ended
+
+
+def _refuse_both_measures(headings: Sequence[str], across: Across) -> None:
+    """A stop may be called "Exit 5", so among stops it takes entries beside the exits."""
+    exits = list(filter(means_exits, headings))
+    others = [name for name in headings if name not in exits]
+    if across == "stop":
+        others = [name for name in others if says(name, ENTRIES)]
+    if exits and others:
+        raise InputError(
+            f"its columns hold both exits ({listed(exits, 3)}) and entries ({listed(others, 3)}), "
+            "which `--wide` would add up: save each in a file of its own"
+        )
+
+
 def _describes(name: str, sample: Sample) -> bool:
     """A fare may be called "Card" or "Week"."""
     words = folded(name)
     if words in ("day", "week", "month", "quarter"):
         return (sample.numbers(name) <= _WEEKS_A_YEAR).all()
-    return words != "card" and describes(name)
+    return is_derived(name) or (words != "card" and describes(name))
 
 
 def _sums_up(name: str, headings: Sequence[str], sample: Sample, across: Across) -> bool:
-    if not (is_total(name) or says(name, TOTAL)):
+    if not may_be_total(name):
         return False
-    others = [other for other in headings if not (is_total(other) or says(other, TOTAL))]
+    others = [other for other in headings if not may_be_total(other)]
     return across != "stop" or _sum(sample, [name]) >= _NEARLY_ALL * _sum(sample, others)
 
 

@@ -42,7 +42,10 @@ _GARBLED = r"[\x00-\x08\x0e-\x1f\ufffd]"
 _NEEDS_CARE = re.compile(rf"(?m)^[\s']|\s$|{_GARBLED}")
 _NO_PLACE = (*_NOTHING, UNLOCATED, UNASSIGNED)
 _MAX_READING = 2**53  # Beyond this a float cannot tell one rider from the next.
-_SAYS_UTC = re.compile(r"(?:(?<![A-Za-z])[Uu]tc|UTC|(?<=[a-z])Utc)(?![a-z]|\s*[+-]\s*0*[1-9])")
+_SAYS_UTC = re.compile(
+    r"(?:(?<![A-Za-z])(?:[Uu]tc|[Gg]mt|GMT)|UTC|(?<=[a-z])(?:Utc|Gmt|GMT))"
+    r"(?![a-z]|\s*[+-]\s*0*[1-9])"
+)
 _SHORTEST_DAY = timedelta(hours=22)
 _FEW_RECORDS = 500
 _ENTRIES = ("entry", "enter", "transfer entrance")
