@@ -43,6 +43,10 @@ class Demand:
     def stops(self) -> Stops:
         return self.workspace.history.stops()
 
+    @cached_property
+    def only(self) -> tuple[str, ...]:
+        return self.workspace.history.counted_as(self.selection.by, self.selection.only)
+
     @property
     def names(self) -> Mapping[str, str]:
         return self.stops.names if self.selection.by == "stop" else {}
@@ -102,11 +106,11 @@ class Demand:
         return self.narrowed(self.whole_table(baseline, current))
 
     def narrowed(self, table: DemandTable) -> DemandTable:
-        return table.only(self.selection.only) if self.selection.only else table
+        return table.only(self.only) if self.only else table
 
     def whole_table(self, baseline: Sequence[date], current: Sequence[date]) -> DemandTable:
         """Every place that had riders, and any named in `only` that had none."""
-        by, only = self.selection.by, self.selection.only
+        by, only = self.selection.by, self.only
         rows = (
             self.riders(by, baseline, current).drop("time").filter(pl.col("riders").ne_missing(0))
         )

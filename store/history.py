@@ -20,6 +20,7 @@ from tapshift.store.days import DayIndex, Days
 from tapshift.store.groupings import ids_with_commas, require_attribute, require_categories
 from tapshift.store.network import read_calendar, read_stops
 from tapshift.store.resolving import WHOLE_DAYS, resolved
+from tapshift.store.stops import read_stations
 from tapshift.store.unknown import read_unknown
 
 _ALL_TIME = Period(date(1970, 1, 1), date(2999, 12, 31))
@@ -208,6 +209,14 @@ class History:
                     WHERE day BETWEEN ? AND ? GROUP BY ALL""",
                 [*given, period.first, period.last],
             )
+
+    def counted_as(self, kind: str, ids: Sequence[str]) -> tuple[str, ...]:
+        """The places that these count for: a platform, a code or a merged id is its station."""
+        if kind != "stop" or not ids:
+            return tuple(ids)
+        with self.database.read() as reader:
+            stations = read_stations(reader)
+        return tuple(dict.fromkeys(stations.get(one, one) for one in ids))
 
     def ids_with_commas(self) -> set[str]:
         with self.database.read() as reader:

@@ -122,7 +122,7 @@ def _profiles(places: DemandTable, totals: DemandTable, demand: Demand) -> dict[
         return {"profiles": None, "total_profile": None}
     each = demand.riders(selection.by, *days, hourly=True, only=places.places)
     by = selection.by if selection.only else "network"
-    everyone = demand.riders(by, *days, hourly=True, only=selection.only)
+    everyone = demand.riders(by, *days, hourly=True, only=demand.only)
     profiles = hourly_profiles(each, places, demand.calendar).rename({"place": "stop"})
     total = hourly_profiles(everyone.with_columns(place=pl.lit(_TOTAL)), totals, demand.calendar)
     return {

@@ -49,9 +49,8 @@ def counts(workspace: Workspace, options: CountsOptions) -> Report:
         history.require_hourly(period)
     if minutes < HOUR_MINUTES:
         _require_quarters(history, period)
-    sums = history.counts(
-        kind_of(by), minutes, period, only=options.only, category=options.category
-    )
+    only = history.counted_as(by, options.only)
+    sums = history.counts(kind_of(by), minutes, period, only=only, category=options.category)
     if every not in ("hour", "day"):
         start = _starts(every, history.calendar())
         sums = sums.group_by(start.alias("time"), "place").agg(pl.sum("entries", "exits"))

@@ -1,10 +1,14 @@
 import zipfile
+from datetime import date, timedelta
 
 import pytest
 
 from tapshift.errors import InputError
 from tapshift.service.operations import stops as operations
+from tapshift.service.operations.counts import CountsOptions, counts
+from tapshift.service.selection import Demand
 from tapshift.settings.reading import ReadingSettings
+from tapshift.settings.watches import Selection
 from tapshift.stream.files.stops import read_stops_files
 from tests.support.files import zipped
 from tests.support.taps import stored
@@ -140,6 +144,16 @@ def test_a_respelt_stop_is_remarked_on_until_it_is_merged(workspace, load):
     merge(workspace, "LÍNEA A", "linea A")
     assert not load(taps("Línea A").replace("11-04", "11-06")).notes
     assert {stop for _, stop in stored(workspace)} == {"linea A"}
+
+
+def test_a_filter_on_a_merged_id_or_a_platform_finds_its_riders(workspace, load, feed):
+    load(taps("P1", "007", "new"), stops=feed)
+    merge(workspace, "007", "new")
+    only, day = ("007", "P1"), date(2025, 11, 4)
+    rows = counts(workspace, CountsOptions(only=only)).rows
+    assert dict(rows.select("stop", "entries").rows()) == {"new": 2, "S": 1}
+    table = Demand(workspace, Selection(only=only)).table([day], [day + timedelta(days=1)])
+    assert dict(zip(table.places, table.values[0], strict=True)) == {"new": 2, "S": 1}
 
 
 def test_a_merge_outlasts_new_descriptions_and_can_be_undone(workspace, load, feed):
