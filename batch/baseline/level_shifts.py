@@ -15,11 +15,12 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.arrays import TINY, Indices, Mask, Singles, Values, column_medians
+from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles, Values, column_medians
 from tapshift.batch.baseline.holidays import is_ordinary
-from tapshift.batch.baseline.service_days import run_totals
+from tapshift.batch.baseline.service_days import run_totals, weekdays_off
 from tapshift.batch.baseline.table import DayTable, weekdays_of
 from tapshift.batch.baseline.week import WORKING
+from tapshift.calendar import Calendar
 
 _FAR = 0.6  # Days under this multiple of the usual, or over its inverse, make a shift...
 _NEAR = _FAR**0.5  # ...and it goes on until a day comes back within this.
@@ -36,6 +37,11 @@ _WEEK = 7
 class LevelShifts:
     levels: Singles  # Days by stops: the multiple of the usual in a shift, and otherwise 1.
     present: Singles  # For each stop, the same for the days to come.
+    off: Mask  # Weekdays by stops: those on which it does not run, and has a level of zero.
+
+    def ahead(self, days: Ordinals, calendar: Calendar) -> Singles:
+        """Each stop's level on these days to come."""
+        return self.present * ~(self.off[weekdays_of(days)] & is_ordinary(days, calendar)[:, None])
 
     @classmethod
     def find(cls, table: DayTable, groups: Indices) -> Self:
@@ -46,15 +52,19 @@ class LevelShifts:
         exposed = np.einsum("dh,dhs->ds", np.nan_to_num(table.network), counted)
         # A stop's share of part of a day is not its share of the whole.
         comparable = ordinary & (counted.mean(axis=1) > 0.7)
+        weekdays = weekdays_of(table.days)
+        off = weekdays_off(seen, comparable & table.in_use, weekdays)
+        resting = off[weekdays] & ordinary & (seen == 0)
+        comparable &= ~resting
         share, earnest = _usual_shares(seen, exposed, comparable & table.in_use, group)
         usual = share * exposed
         telling = comparable & earnest & (np.maximum(seen, usual) >= _TELLING_RIDERS)
 
         evidence = np.where(group == WORKING, 2, 1)[:, None] * telling
         inside = np.zeros_like(telling)
-        for is_far, off in (_is_low, seen < _NEAR * usual), (_is_high, _NEAR * seen > usual):
+        for is_far, away in (_is_low, seen < _NEAR * usual), (_is_high, _NEAR * seen > usual):
             # A run is far if enough of its days are, or if they are when taken together.
-            total = partial(run_totals, inside=off | ~telling)
+            total = partial(run_totals, inside=away | ~telling)
             pooled = is_far(
                 *(total((riders * telling).astype(np.intp)) for riders in (seen, usual))
             )
@@ -69,8 +79,8 @@ class LevelShifts:
         last = np.maximum.accumulate(np.arange(len(seen))[:, None] * telling, axis=0)
         within, level = (np.take_along_axis(x, last, axis=0) for x in (inside, seen / usual_riders))
         shown = (seen + _TELLING_RIDERS * level) / (usual + _TELLING_RIDERS)
-        levels = np.where(within, np.where(telling, level, shown), 1).astype(np.float32)
-        return cls(levels, np.where(ongoing.any(axis=0), present, 1).astype(np.float32))
+        levels = np.where(within, np.where(telling, level, shown), 1).astype(np.float32) * ~resting
+        return cls(levels, np.where(ongoing.any(axis=0), present, 1).astype(np.float32), off)
 
 
 def _is_low(seen: Values | Indices, usual: Values | Indices) -> Mask:

@@ -67,7 +67,8 @@ def _profile(
     expected = estimates.from_weekday[:past] * shifts.levels[-past:, None]
     normality = model.week.normality[-past:].astype(np.float32)
     latest = Latest(table.riders[-past:] * usable, expected * usable, normality)
-    mean = _corrected(estimates.from_weekday[past:] * shifts.present, latest, weights, cells.days)
+    levels = shifts.ahead(cells.days, table.calendar)[:, None]
+    mean = _corrected(estimates.from_weekday[past:] * levels, latest, weights, cells.days)
     if cells.days[0] == table.days[-1]:
         known = np.isfinite(table.network[-1])
         seen, forecast = weights.network[past - 1], weights.network[past] * known

@@ -75,14 +75,14 @@ def test_a_new_level_holds_on_every_day_however_long_ago_it_began(factor, weekda
         assert abs(ratios[:, :2] - 1).max() < 0.13, day
 
 
-def test_a_weekend_route_is_expected_at_weekends_alone():
-    means = true_means(42)
-    weekend = (means.intervals["day"].dt.weekday() > 5).to_numpy()
-    means = replace(means, values=means.values.copy())
-    means.values[~weekend, 0] = 0
-    week = expected_riders(sampled(means), at(33, 3), at(40, 3)).by_day()[:, 0]
-    assert week[:2] == pytest.approx(means.between(at(33, 3), at(35, 3)).by_day()[:, 0], rel=0.15)
-    assert week[2:].max() < 0.05 * week[0]
+@pytest.mark.parametrize("runs_on", [(6, 7), (1, 2, 3, 4, 7), (2,)])
+@pytest.mark.parametrize("by_day", [False, True])
+def test_a_route_is_expected_on_the_weekdays_that_it_runs_and_on_no_other(runs_on, by_day):
+    means = true_means(49)
+    means.values[~means.intervals["day"].dt.weekday().is_in(runs_on).to_numpy(), -1] = 0
+    counts = daily(sampled(means)) if by_day else sampled(means)
+    week = expected_riders(counts, at(40, 3), at(47, 3)).by_day()[:, -1]
+    assert week == pytest.approx(means.between(at(40, 3), at(47, 3)).by_day()[:, -1], rel=0.1)
 
 
 @pytest.mark.parametrize(("stops", "days"), [(1, [27]), (5, [12, 19]), (5, [26, 27])])
