@@ -39,6 +39,7 @@ OPERATIONS = (
     Operation("export", "export:export", "Write counts as CSV, Parquet or TIDES.", "local", ("file",)),
     Operation("compare", "compare:compare", "Describe how demand differs between two periods."),
     Operation("patterns", "patterns:patterns", "Find the orders of demand that broke between two periods.", parallel=True),
+    Operation("impact", "impact:impact", "Estimate what a closure or another change did to ridership."),
     Operation("watches", "watches:watches", "Show what the service's watches have found, and when."),
     Operation("forecast", "forecast:forecast", "Forecast entries at every stop.", parallel=True),
     Operation("forecast served", "served:served", "Show the service's stored forecasts beside what happened."),
