@@ -24,7 +24,17 @@ def ratio(curves: Floats, usual: Floats) -> Floats:
 
 
 def weighted_means(weights: Floats, curves: Floats) -> Floats:
-    """A mean curve for each row of weights. A slot that no curve has gets the average slot."""
+    """A mean curve for each row of weights. A slot that no curve has gets the lower of the nearest
+    known ones, since what is never known is mostly the night.
+
+    >>> weighted_means(np.ones((1, 1)), np.array([[np.nan, 5, 900, np.nan, 300, 20, np.nan]]))
+    array([[  5.,   5., 900., 300., 300.,  20.,   5.]])
+    """
     mass = weights @ np.isfinite(curves)
-    means = weights @ np.nan_to_num(curves) / np.where(mass > 0, mass, np.nan)
-    return np.where(mass > 0, means, np.nanmean(means, axis=-1, keepdims=True))
+    means: Floats = weights @ np.nan_to_num(curves) / np.where(mass > 0, mass, np.nan)
+    for mean in means:
+        known, unknown = np.flatnonzero(np.isfinite(mean)), np.flatnonzero(np.isnan(mean))
+        if len(known) and len(unknown):
+            after = np.searchsorted(known, unknown)
+            mean[unknown] = np.minimum(mean[known[after - 1]], mean[known[after % len(known)]])
+    return means

@@ -39,7 +39,9 @@ def counterfactual(riders: Floats, controls: Floats, weekdays: Indices) -> Float
     logs = np.log1p((np.expm1(logs).clip(0) + scaled @ mix) / 2)
     lately = weights / recency * 0.5 ** (age / _LEVEL_HALF_LIFE)
     error = np.average(target - logs[:before], weights=lately * (np.expm1(logs[:before]) + 1))
-    return np.expm1(logs + _LEVEL_KEPT * error * (np.arange(len(logs)) >= before)).clip(0)
+    logs[before:] += _LEVEL_KEPT * error
+    expected: Floats = np.expm1(logs).clip(0)
+    return expected
 
 
 def _ridge(features: Floats, target: Floats, weights: Floats) -> Floats:

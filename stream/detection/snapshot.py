@@ -133,7 +133,9 @@ def _network(heard: Grid, groups: Sequence[ModeGroup], ended: int) -> pl.DataFra
 
 
 def _judged(group: ModeGroup, heard: Grid, rows: slice) -> pl.DataFrame:
-    observed, expected = heard.at(group.places).sum(axis=0), group.each.expected[rows]
+    """An unknown count is left out, with what was expected of it."""
+    counts = heard.at(group.places)
+    observed, expected = np.nansum(counts, axis=0), group.each.expected[rows] * np.isfinite(counts)
     gap = observed - expected.sum(axis=0)
     spread = np.where(gap < 0, group.each.below[rows], group.each.above[rows])
     score = np.where(group.judged, gap / np.sqrt((expected * spread).sum(axis=0) + 1), np.nan)
@@ -146,7 +148,7 @@ def _modes(
 ) -> pl.DataFrame:
     heard = history.heard(["mode"], minutes, start, max(end, start + timedelta.resolution))
     modes = sorted({*heard.stops, *expected.stops})
-    sums = (grid.between(start, end).at(modes).sum(axis=0) for grid in (heard, expected))
+    sums = (np.nansum(grid.between(start, end).at(modes), axis=0) for grid in (heard, expected))
     columns = [Place.parse(mode).id for mode in modes], *sums
     return pl.DataFrame(list(columns), {"mode": pl.String, **_FIGURES}, orient="col")
 
@@ -158,7 +160,7 @@ def _with_others(judged: list[pl.DataFrame], heard: Grid, stops: Stops) -> pl.Da
     modes = dict(stops.frame.select("stop", "mode").drop_nulls().iter_rows())
     others = [
         (text, modes.get(text, UNASSIGNED), riders, None, None, True)
-        for text, riders in zip(heard.stops, heard.values.sum(axis=0).tolist(), strict=True)
+        for text, riders in zip(heard.stops, np.nansum(heard.values, axis=0).tolist(), strict=True)
         if riders > 0 and (place := Place.parse(text)).kind in PARTS and place not in known
         if place.kind == "stop" or Place("route", place.id) not in known
     ]

@@ -204,3 +204,17 @@ def test_a_network_that_rests_at_weekends_is_no_silent_feed(new_town):
     load_counts(new_town, rows.filter(pl.col("time").dt.offset_by("-3h").dt.weekday() < 6))
     assert new_town.replay(at(12, 3), at(24, 3)) == []
     assert forecast_means(new_town, at(29, 12), "network") == 0
+
+
+def test_nights_that_are_always_unknown_are_not_expected_to_be_days(new_town):
+    night = pl.col("time").dt.hour() < 2
+    rows = identical_weeks(at(3, 3), at(20, 3))
+    rows = rows.with_columns(
+        count=pl.when(night).then(pl.lit("<5")).otherwise(pl.col("count").cast(str))
+    )
+    new_town.workspace.clock.time = at(21, 12)
+    load_counts(new_town, rows)
+    assert forecast_means(new_town, at(20, 12), "network") == approx(4 * 500, rel=0.02)
+    options = ForecastOptions(start="2025-11-21T00:00", hours=2, by="network")
+    assert forecast(new_town.workspace, options).rows["mean"].max() < 4 * 105
+    assert new_town.snapshot().modes["deviation"].to_list() == approx([0], abs=0.02)
