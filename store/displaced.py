@@ -104,22 +104,30 @@ def release_taps(transaction: Transaction, by: int, origin: Origin | None = None
     _make_pending(transaction, f"displaced_by = $by AND load != $by{own}", given)
 
 
-def neighbours(reader: Reader, first: int, last: int) -> list[Origin]:
-    """The origins whose taps end as the span of these seconds begins, or begin as it ends, within
+def neighbours(reader: Reader, first: int, last: int, load: int) -> list[Origin]:
+    """The origins whose taps end as a load's span of seconds begins, or begin as it ends, within
     the hour. They share a cut with it, and none of their taps is in it."""
     near = f"hour BETWEEN $1 // {HOUR_SECONDS} - 2 AND $2 // {HOUR_SECONDS} + 2"
     rows = reader.rows(
         f"""
         SELECT load, file FROM (
             SELECT load, file, min(second) AS start, max(second) AS finish
-            FROM ({counted_taps(near)} UNION ALL BY NAME FROM spare_taps) GROUP BY load, file
+            FROM ({_every_tap(near)}) WHERE load != $3 GROUP BY load, file
         )
         WHERE finish BETWEEN $1 - {HOUR_SECONDS} AND $1 AND start < $1 AND finish < $2
            OR start BETWEEN $2 AND $2 + {HOUR_SECONDS} AND finish > $2 AND start > $1
         """,
-        [first, last],
+        [first, last, load],
     )
     return [Origin(*row) for row in rows]
+
+
+def neighbours_of(reader: Reader, load: int) -> list[Origin]:
+    """As `neighbours`, for a load that is stored."""
+    ((first, last),) = reader.rows(
+        f"SELECT min(second), max(second) FROM ({_every_tap('load = $1')}) WHERE load = $1", [load]
+    )
+    return [] if first is None else neighbours(reader, first, last, load)
 
 
 def drop_displaced(transaction: Transaction, load: int, start: datetime, end: datetime) -> None:
@@ -128,6 +136,11 @@ def drop_displaced(transaction: Transaction, load: int, start: datetime, end: da
         transaction.run(
             f"DELETE FROM {table} WHERE load = ? AND time >= ? AND time < ?", [load, start, end]
         )
+
+
+def _every_tap(runs: str) -> str:
+    """SQL for the counted taps of some runs, and for all that are spare or pending."""
+    return " UNION ALL BY NAME ".join([counted_taps(runs), "FROM spare_taps", f"FROM {PENDING}"])
 
 
 def _spare_hours(reader: Reader, load: int) -> list[tuple[int, int]]:

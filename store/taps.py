@@ -132,6 +132,20 @@ def read_own_taps(reader: Reader, table: str, origin: Origin, hours: Sequence[in
     return timed(reader.frame(own, _in_hours(hours) | origin._asdict()))
 
 
+def repeated_at_other_stops(reader: Reader, origin: Origin) -> list[tuple[int, int]]:
+    """Each other load of files that counts an origin's ids at other stops, and how many."""
+    own = "FROM spare_taps WHERE load = $load AND file = $file AND id IS NOT NULL"
+    hours = f"SELECT floor(second / {HOUR_SECONDS}) {own}"
+    return reader.rows(
+        f"""
+        SELECT counted.load, count(*) FROM ({own}) AS spare
+        JOIN {counted_taps(f"load != $load AND file > 0 AND hour IN ({hours})")} AS counted
+        USING (id) WHERE spare.stop IS DISTINCT FROM counted.stop GROUP BY 1 ORDER BY 1
+        """,
+        origin._asdict(),
+    )
+
+
 def drop_spares(transaction: Transaction, origin: Origin) -> None:
     transaction.run("DELETE FROM spare_taps WHERE load = ? AND file = ?", origin)
 

@@ -8,10 +8,8 @@ from typing import TypeVar
 
 import polars as pl
 
-from tapshift.calendar import HOUR_MINUTES
 from tapshift.errors import InputError
 from tapshift.execution import Progress, no_progress
-from tapshift.store.counts import MEASURES, PLACES
 from tapshift.store.displaced import neighbours, release_taps
 from tapshift.store.loads import (
     FILES,
@@ -25,7 +23,7 @@ from tapshift.store.loads import (
     write_file,
     write_load,
 )
-from tapshift.store.pending import open_pending
+from tapshift.store.pending import drop_pending, open_pending, write_pending
 from tapshift.store.rejects import drop_file_rejects
 from tapshift.store.tallies import add_tally
 from tapshift.store.taps import SECOND, drop_spares
@@ -36,9 +34,10 @@ from tapshift.stream.files.reading import DataFile, all_records
 from tapshift.stream.files.results import FileResult
 from tapshift.stream.files.tables import naming
 from tapshift.stream.files.taps import TapLoader
+from tapshift.stream.ingest.ids import identified
 from tapshift.stream.ingest.normaliser import Normaliser
-from tapshift.stream.ingest.overlap import as_claims
 from tapshift.stream.ledger.moves import refuse_moves
+from tapshift.stream.ledger.reissues import hours_of, vacated_hours
 from tapshift.stream.ledger.replacing import Replacer
 from tapshift.stream.ledger.unloading import count_pending
 from tapshift.tally import Tally, counted_among
@@ -115,26 +114,25 @@ class Loader:
 
     def _make_room(self, files: Sequence[DataFile]) -> None:
         """Clear the hours of all the files first, so that none displaces another."""
-        calendar = self.replacer.fold.calendar
-        key, hours = ("day", "time", *PLACES, "minutes", "tapped"), []
+        fold, load = self.replacer.fold, self.replacer.load
+        transaction, hours = fold.transaction, []
         seconds: list[int] = []
+        open_pending(transaction)
         for file, parts in self._parsed(files):
             with naming(file.path):
                 for taps in filter(len, map(counted_among, parts)):
                     seconds += taps.select(first=SECOND.min(), last=SECOND.max()).row(0)
-                    claims = as_claims(taps, calendar).with_columns(
-                        time=calendar.floor(pl.col("time"), HOUR_MINUTES), minutes=HOUR_MINUTES
-                    )
-                    hours.append(claims.group_by(key).agg(pl.col(MEASURES).max()))
+                    hours.append(hours_of(taps, fold.calendar))
+                    write_pending(transaction, identified(taps), Origin(load), fold.now.date())
         if not seconds:
             return
-        fold, load = self.replacer.fold, self.replacer.load
-        beside = neighbours(fold.transaction, min(seconds), max(seconds))
-        self.replacer.clear(pl.concat(hours))
+        beside = neighbours(transaction, min(seconds), max(seconds), load)
+        vacated = [] if self.matching == "add" else list(vacated_hours(fold, pl.concat(hours)))
+        drop_pending(transaction, Origin(load))
+        self.replacer.clear(pl.concat([*hours, *vacated], how="vertical_relaxed"))
         # The file on the other side of a cut keeps its part of the hour that they share.
-        open_pending(fold.transaction)
         for origin in beside:
-            release_taps(fold.transaction, load, origin)
+            release_taps(transaction, load, origin)
         count_pending(fold)
 
     def _load_taps(self, result: FileResult, parts: Iterable[pl.DataFrame]) -> None:

@@ -12,7 +12,12 @@ from tapshift.stream.files.parts import SOURCE
 from tapshift.stream.files.reading import DataFile
 from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.ingest.fold import TOO_MANY, Fold
-from tapshift.stream.ingest.guards import OVERLAPS_COUNTS, OVERLAPS_NETWORK, OVERLAPS_OLD_TAPS
+from tapshift.stream.ingest.guards import (
+    COPIES_FORMAT_1,
+    OVERLAPS_COUNTS,
+    OVERLAPS_NETWORK,
+    OVERLAPS_OLD_TAPS,
+)
 from tapshift.stream.ingest.normaliser import NO_NUMBER, NO_TIME_OF_DAY, UNKNOWN_ACTION
 from tapshift.stream.ingest.times import UNREADABLE
 from tapshift.stream.ledger.refusals import ADD, NO_STOP, REPLACE, OverlapError, first_clash
@@ -30,6 +35,7 @@ _OVERLAP_REMEDIES = {
     OVERLAPS_COUNTS: REPLACE,
     OVERLAPS_NETWORK: NO_STOP,
     OVERLAPS_OLD_TAPS: f"{REPLACE}, or {ADD}",
+    COPIES_FORMAT_1: f"{REPLACE}, or {ADD}",
 }
 
 

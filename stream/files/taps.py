@@ -6,19 +6,17 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from tapshift.calendar import HOUR_MINUTES
-from tapshift.store.counts import MEASURES, days_of_load, read_counts
+from tapshift.store.counts import days_of_load, read_counts
 from tapshift.store.loads import FILES, Matching, Origin, read_files, read_loads
 from tapshift.store.pending import drop_pending, open_pending, write_pending
+from tapshift.store.taps import repeated_at_other_stops
 from tapshift.store.untraced import read_untraced
 from tapshift.stream.files.results import FileResult
 from tapshift.stream.ingest.copies import Comparison, Likeness
 from tapshift.stream.ingest.fold import Fold
+from tapshift.stream.ingest.guards import copied_sums
 from tapshift.stream.ingest.matching import Pending, contested
 from tapshift.stream.ledger.refusals import ADD, REPLACE, OverlapError, first_clash, local
-
-# Two independent Poisson streams agree on under two fifths of the intervals in which one has taps.
-_SAME_IN_A_COPY, _FEWEST_TO_SHOW_A_COPY = 0.8, 20
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,13 @@ class TapLoader:
             result.keep_account(fold, counted.with_columns(partition=pl.lit(None, pl.Int32)))
         drop_pending(transaction, origin)
         result.judge()
+        for load, moved in (
+            repeated_at_other_stops(transaction, origin) if result.tally.repeated else ()
+        ):
+            result.notes.append(
+                f"Load {load} has {moved:,} of its taps at other stops, where they stay. If this "
+                f"is a new issue of that load, give it with `--instead-of {load}`."
+            )
         if not adding:
             self._refuse_copy_of_format_1(origin, anonymous=anonymous)
 
@@ -97,7 +102,7 @@ class TapLoader:
         return f"from {start} to {end}"
 
     def _refuse_copy_of_format_1(self, origin: Origin, *, anonymous: bool) -> None:
-        """Format 1 kept only sums of taps, so without ids on both sides a copy shows only there."""
+        """Each part was judged alone, which misses a long file that is not in order of time."""
         transaction, calendar = self.fold.transaction, self.fold.calendar
         marks = read_untraced(transaction).filter(~pl.col("forgotten"))
         marks = marks if anonymous else marks.filter(pl.col("ids_since").is_null())
@@ -107,14 +112,7 @@ class TapLoader:
         days = days_of_load(transaction, origin.load)
         for day, load in marks.filter(pl.col("day").is_in(days)).select("day", "load").rows():
             held = read_counts(transaction, [day]).filter("tapped")
-            minutes = held.select(pl.col("minutes").max()).item() or HOUR_MINUTES
-            sums = held.group_by(calendar.floor(pl.col("time"), minutes), "stop").agg(
-                own=pl.sum_horizontal(MEASURES).filter(pl.col("load") == origin.load).sum(),
-                old=pl.sum_horizontal(MEASURES).filter(pl.col("load") == load).sum(),
-            )
-            own, old = pl.col("own") > 0, pl.col("old") > 0
-            shared = sums.filter(own & old.any().over("time") & old.any().over("stop"))
-            same = shared.filter(pl.col("own") == pl.col("old"))
-            if same.height >= max(shared.height * _SAME_IN_A_COPY, _FEWEST_TO_SHOW_A_COPY):
+            same = copied_sums(held.filter(load=origin.load), held.filter(load=load), calendar)
+            if same.height:
                 overlap = f"its sums match those of stored taps, {first_clash(same, calendar)}"
                 raise OverlapError(overlap, f"{REPLACE}, or {ADD}")

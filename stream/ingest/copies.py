@@ -18,6 +18,14 @@ from tapshift.store.taps import HOUR_SECONDS, SECOND
 _KEY = ("second", "stop", "leaves")
 _HOUR = (pl.col("second") // HOUR_SECONDS).alias("hour")
 _MINUTE_SECONDS = 60
+UNLOCATED = pl.lit(None, pl.String).alias("stop")
+ANYWHERE = (UNLOCATED, pl.lit(True).alias("anonymous"))  # To match by time and action alone.
+_HAS_NO_STOP = pl.col("stop").is_null()
+# What a copy may lack: whether it does (null if only in part), and how the other side loses it.
+_DETAILS = (
+    ((SECOND % _MINUTE_SECONDS == 0).all(), pl.col("time").dt.truncate("1m")),
+    (pl.when(_HAS_NO_STOP.n_unique() == 1).then(_HAS_NO_STOP.all()), UNLOCATED),
+)
 # Fewer would take a file that is cut within a second for a copy; more would miss small copies.
 _FEWEST_TO_SHOW_A_COPY = 3
 _MATCHES_BEYOND_CHANCE = 5
@@ -99,12 +107,13 @@ def twins(taps: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
 
 
 def _as_precise(taps: pl.DataFrame, others: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Drop the seconds of one side, if the other looks like a copy that has lost its own."""
-    whole = (SECOND % _MINUTE_SECONDS == 0).all()
-    if taps.select(whole).item() == others.select(whole).item():
-        return taps, others
-    own, other = (side.with_columns(pl.col("time").dt.truncate("1m")) for side in (taps, others))
-    return (own, other) if _beyond_chance(_by_hour(_cells(own), _cells(other))) else (taps, others)
+    """Drop one side's seconds, or its stops, if the other looks like a copy that lacks its own."""
+    for lacks, dropped in _DETAILS:
+        if {side.select(lacks).item() for side in (taps, others)} == {True, False}:
+            own, other = taps.with_columns(dropped), others.with_columns(dropped)
+            if _beyond_chance(_by_hour(_cells(own), _cells(other))):
+                taps, others = own, other
+    return taps, others
 
 
 def _beyond_chance(hours: pl.DataFrame) -> bool:

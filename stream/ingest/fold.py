@@ -16,7 +16,7 @@ from tapshift.store.loads import Origin, live_load
 from tapshift.store.network import read_calendar
 from tapshift.store.taps import SECOND, Hashes, write_spares, write_taps
 from tapshift.stream.ingest.guards import guard
-from tapshift.stream.ingest.ids import HashSet, identities
+from tapshift.stream.ingest.ids import HashSet, identified
 from tapshift.stream.ingest.matching import mark_live_copies
 from tapshift.stream.ingest.memory import Memory, View
 from tapshift.stream.ingest.normaliser import distinct_names
@@ -105,11 +105,7 @@ class Fold:
 
     def screen(self, taps: pl.DataFrame, *, others: bool = False) -> pl.DataFrame:
         """Give normalised taps their identities, and decide those that stored sums may hold."""
-        if "anonymous" not in taps:
-            taps = taps.with_columns(anonymous=pl.col("id").is_null())
-        if taps["id"].count():
-            taps = taps.with_columns(bare_id="id", id=identities(taps))
-        return guard(self.transaction, taps, self.calendar, others=others)
+        return guard(self.transaction, identified(taps), self.calendar, others=others)
 
     def count(
         self, taps: pl.DataFrame, origin: Origin, open_rows: pl.Series | bool = True

@@ -44,6 +44,13 @@ def hash_ids(ids: pl.Series) -> pl.Series:
     return result.set(ids.is_null(), None) if ids.has_nulls() else result
 
 
+def identified(taps: pl.DataFrame) -> pl.DataFrame:
+    """Normalised taps with their identities as `id`, and the hash of the id alone as `bare_id`."""
+    if "anonymous" not in taps:
+        taps = taps.with_columns(anonymous=pl.col("id").is_null())
+    return taps.with_columns(bare_id="id", id=identities(taps)) if taps["id"].count() else taps
+
+
 def identities(taps: pl.DataFrame) -> pl.Series:
     """A hash of each tap's `id`, its second and its action, which together make it one tap.
 

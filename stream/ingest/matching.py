@@ -20,6 +20,8 @@ from tapshift.tally import IS_COUNTED, REPEATED, decided
 MAY_REPEAT_A_FILE = "may repeat a loaded file, and no id tells"
 
 _TAPS_AT_ONCE = 1_000_000
+# A copy whose matches are taken was sent before, unless so few are that they could be other riders.
+_LEFT_OVER_BY_CHANCE = 4
 _COLUMNS = ("time", *PLACES, *MEASURES, "id", "anonymous")
 
 
@@ -50,17 +52,23 @@ def mark_live_copies(reader: Reader, taps: pl.DataFrame, origin: Origin) -> pl.D
     queue = pl.concat(frame.select(*_COLUMNS) for frame in (earlier, own))
     queue, others = _beside_stored(reader, queue, origin, hours)
     own = queue.tail(own.height)
-    copied, doubted = [], []
+    copied, doubted, sent_again = [], [], False
     for other, comparison in _compared(defaultdict(Comparison), own, others).items():
         # Where times are coarse, a feed that takes over from a file matches its end by chance.
         telling = not comparison.total("chance") or comparison.total("own") == own.height
-        if comparison.likeness is Likeness.COPY or (comparison.all_matched("own") and telling):
+        fills_gaps = comparison.all_matched("other") and not comparison.total("chance")
+        is_within = comparison.all_matched("own")
+        if comparison.likeness is Likeness.COPY or (is_within and telling) or fills_gaps:
+            sent_again |= is_within and comparison.beyond_chance
             copied.append(other)
         elif comparison.likeness is Likeness.UNCLEAR:
             doubted.append(other)
     for origins, outcome in ((copied, REPEATED), (doubted, MAY_REPEAT_A_FILE)):
         if origins:
-            found = twins(queue, _from(others, origins)).tail(own.height)
+            stored = _from(others, origins)
+            found = twins(queue, stored).tail(own.height)
+            if sent_again and found.sum() < own.height - _LEFT_OVER_BY_CHANCE:
+                found = twins(own, stored)
             taps = decided(taps, rows.clone().scatter(rows.arg_true(), found), outcome)
     return taps
 

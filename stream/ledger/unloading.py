@@ -19,7 +19,7 @@ from tapshift.store.stops import read_stations
 from tapshift.store.unknown import drop_unknown
 from tapshift.store.untraced import drop_untraced
 from tapshift.stream.ingest.fold import Fold
-from tapshift.stream.ingest.guards import OVERLAPS_NETWORK, guard
+from tapshift.stream.ingest.guards import COPIES_FORMAT_1, OVERLAPS_NETWORK, guard
 from tapshift.stream.ingest.matching import Pending
 from tapshift.stream.ingest.overlap import comparable, shares_riders
 from tapshift.stream.ledger.replacing import claimed_taps, parted, some_days, superseded
@@ -65,9 +65,12 @@ def _displace_again(fold: Fold, load: int, days: list[date]) -> None:
     stations = read_stations(transaction)
     later = displaced.read_claims(transaction, days, after=load)
     for (heir,), own in later.group_by("load", maintain_order=True):
+        beside = displaced.neighbours_of(transaction, heir)
         for (day,), claims in own.group_by("day"):
             span = calendar.start_of(day), calendar.end_of(day)
             taps = displaced.read_spares(transaction, PENDING, *span)
+            for origin in beside:
+                taps = taps.remove(**origin._asdict())
             taps = claimed_taps(taps, claims, calendar, stations)
             displaced.displace_spares(transaction, PENDING, taps, heir, fold.now.date())
 
@@ -96,9 +99,9 @@ def count_pending(fold: Fold) -> None:
     for origin in pending_origins(transaction):
         pending = Pending(transaction, origin)
         for taps in pending.marked(pending.likely_copies()):
-            # These were let past the counts without a stop once already.
+            # These were let past the counts without a stop, and format 1's sums, once already.
             guarded = guard(transaction, taps, fold.calendar).with_columns(
-                pl.col("outcome").replace(OVERLAPS_NETWORK, None)
+                pl.col("outcome").replace([OVERLAPS_NETWORK, COPIES_FORMAT_1], None)
             )
             fold.count(guarded, origin)
         drop_pending(transaction, origin)

@@ -41,6 +41,14 @@ def test_a_tap_sent_again_is_a_repeat_and_no_new_one_is_refused(upgraded):
     assert take(upgraded, [KNOWN, new[0]]).repeated == 2
 
 
+def test_an_old_id_excuses_no_more_taps_than_were_counted(upgraded):
+    sums = upgraded.history.counts("stop", 5, start=LIVE_FROM, end=LIVE_FROM + timedelta(minutes=5))
+    counted = sums.filter(place=KNOWN["stop"])["entries"].sum()
+    reused = [KNOWN | {"time": LIVE_FROM + timedelta(seconds=n)} for n in range(counted + 3)]
+    sendings = (reused, reused[::-1], reused[2:])
+    assert [take(upgraded, taps).counted for taps in sendings] == [3, 0, 0]
+
+
 def test_a_copy_without_ids_is_known_by_its_sums(upgraded, tmp_path):
     sums = upgraded.history.counts(
         "stop", 5, start=NOW - timedelta(days=2), end=NOW - timedelta(days=1)
@@ -52,6 +60,7 @@ def test_a_copy_without_ids_is_known_by_its_sums(upgraded, tmp_path):
     )
     copy.write_parquet(tmp_path / "copy.parquet")
     before = total(upgraded)
+    assert take(upgraded, copy.to_dicts()).rejected == copy.height
     with pytest.raises(InputError, match=r"sums match.*--replace"):
         load(upgraded, LoadOptions(files=[tmp_path / "copy.parquet"]))
     load(upgraded, LoadOptions(files=[tmp_path / "copy.parquet"], replace=True))

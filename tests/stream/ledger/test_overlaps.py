@@ -9,7 +9,7 @@ from tapshift.errors import InputError
 from tapshift.store.taps import read_ids
 from tapshift.stream.ingest.posts import Posts
 from tests.stream.ledger.days import between, csv, numbered, riders
-from tests.support.taps import total
+from tests.support.taps import stored, total
 
 PRECISIONS = pytest.mark.parametrize("seconds", [1, 60])
 NOON = "2025-11-04 12:00"
@@ -206,12 +206,89 @@ def test_replacing_one_side_of_a_cut_leaves_the_other_alone(workspace, load, sha
         assert (total(workspace), report.notes) == (600, [])
 
 
+def at_stops(taps, **shares):
+    return taps.with_columns(stop=pl.Series([s for s, n in shares.items() for _ in range(n)]))
+
+
 @pytest.mark.parametrize("shape", [numbered, lambda taps: taps])
-def test_replacing_is_refused_where_it_would_leave_moved_taps_behind(workspace, load, shape):
-    old = pl.concat([riders(100, 2, stops=1), riders(70, 2, stops=1, seed=2, prefix="old")])
-    load(csv(shape(old)))
-    new = csv(shape(old[:150].with_columns(pl.col("stop").replace("old0", "new"))))
-    with pytest.raises(InputError, match=r"moved from stops of load 1.*--instead-of 1"):
-        load(new, replace=True)
-    load(new, instead_of="1")
-    assert total(workspace) == 150
+@pytest.mark.parametrize(
+    ("hours", "before", "after"),
+    [
+        (2, {"A": 100, "B": 70}, {"A": 100, "C": 50}),
+        (16, {"A": 100, "B": 50, "C": 20}, {"A": 150}),
+    ],
+)
+def test_a_new_issue_replaces_the_taps_that_it_moved_or_withdrew(
+    workspace, load, unload, shape, hours, before, after
+):
+    taps = shape(riders(170, hours))
+    load(csv(at_stops(taps, **before)))
+    old = stored(workspace)
+    load(csv(at_stops(taps[:150], **after)), replace=True)
+    assert dict(workspace.history.counts("stop", 1440).select("place", "entries").rows()) == after
+    unload(2)
+    assert stored(workspace) == old
+
+
+def test_a_new_issue_withdraws_a_quiet_stops_hour_but_no_other_stop(workspace, load):
+    taps = riders(200)
+    load(csv(taps))
+    fix = taps.filter(pl.col("stop") != "S0")
+    load(csv(fix.with_row_index().filter(pl.col("index") % 10 != 5).drop("index")), replace=True)
+    assert total(workspace) == 200 - len(range(5, fix.height, 10))
+
+
+@pytest.mark.parametrize("shape", [numbered, lambda taps: taps])
+@pytest.mark.parametrize("live", [False, True])
+def test_replacing_is_refused_where_it_would_leave_moved_taps_behind(load, post, shape, live):
+    taps = shape(riders(300, 2).sample(fraction=1, shuffle=True, seed=1))
+    old = at_stops(taps, A=100, B=200)
+    post(old) if live else load(csv(old))
+    remedy = "`unload`" if live else "--instead-of 1"
+    with pytest.raises(InputError, match=f"moved from stops of load 1.*{remedy}"):
+        load(csv(at_stops(taps[:150], A=150)), replace=True)
+
+
+def test_a_cut_is_kept_when_an_earlier_replacement_is_unloaded(workspace, load, unload):
+    taps = riders(600, hours=4, stops=2)
+    early, late = between(taps, 0, 2.5), between(taps, 2.5, 4)
+    load(csv(early))
+    load(csv(riders(50, hours=4, stops=2, seed=2)), replace=True)
+    load(csv(late), replace=True)
+    unload(2)
+    assert total(workspace) == 600
+
+
+def test_repeats_at_other_stops_point_to_the_swap(workspace, load):
+    taps = numbered(riders(170))
+    load(csv(at_stops(taps, A=170)))
+    (note,) = load(csv(at_stops(taps[:150], A=100, B=50))).notes
+    assert "has 50 of its taps at other stops" in note
+    assert total(workspace) == 170
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_copy_whose_stops_were_filled_in_counts_once(workspace, load, replace):
+    taps = riders(300, hours=2)
+    load(csv(taps.with_columns(stop=None)))
+    load(csv(taps), replace=replace)
+    assert total(workspace) == 300
+    assert ("S0" in {stop for _, stop in stored(workspace)}) == replace
+    load(csv(riders(300, hours=2, seed=2).with_columns(stop=None)))
+    assert total(workspace) == 600
+
+
+def test_a_files_taps_may_be_posted_twice_in_other_batches(workspace, load, post):
+    taps = riders(60)
+    load(csv(taps))
+    for some in (*taps.iter_slices(30), *taps.iter_slices(20)):
+        post(some)
+    assert total(workspace) == 60
+
+
+def test_small_posts_fill_the_gaps_of_a_file(workspace, load, post):
+    taps = riders(18)
+    load(csv(taps.gather_every(2)))
+    for some in taps.iter_slices(3):
+        post(some)
+    assert total(workspace) == 18
