@@ -24,6 +24,7 @@ benchmark: install
 
 reference: install
 	$(BIN)/python docs/make_reference.py > docs/reference.md
+	$(BIN)/python docs/make_stub.py > service/library/commands.pyi
 
 # Quick when nothing has changed; relinks the package when a source file was added.
 install: $(BIN)/python

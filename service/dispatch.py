@@ -9,7 +9,7 @@ from typing import Annotated, Any, Union, cast, get_args, get_origin, get_type_h
 from pydantic.fields import FieldInfo
 
 from tapshift.service.catalogue import Operation
-from tapshift.service.rendering import Format, render
+from tapshift.service.rendering import Form, render
 from tapshift.service.report import Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section, validated
@@ -32,7 +32,7 @@ def options_of(operation: Operation) -> type[Section]:
 
 
 def perform(
-    workspace: Workspace, operation: Operation, values: Mapping[str, Any], form: Format
+    workspace: Workspace, operation: Operation, values: Mapping[str, Any], form: Form
 ) -> Answer:
     options = validated(options_of(operation), values, workspace.history.ids_with_commas)
     report = function_of(operation)(workspace, options)
@@ -54,3 +54,13 @@ def plain_type(annotation: Any) -> Any:
 def repeats(field: FieldInfo) -> bool:
     """Whether a field may be given several times."""
     return get_origin(plain_type(field.annotation)) in (tuple, list, dict, frozenset)
+
+
+def item_type(field: FieldInfo) -> Any:
+    """The type of a field, or of each of its values if it may be given several times."""
+    kind = plain_type(field.annotation)
+    return (
+        plain_type(get_args(kind)[-1 if get_origin(kind) is dict else 0])
+        if repeats(field)
+        else kind
+    )

@@ -17,6 +17,7 @@ from tapshift.service.report import Block, Report
 from tapshift.zones import iso_8601, zone_named
 
 Format = Literal["table", "csv", "json"]
+Form = Literal[Format, "arrow"]  # The Python library takes the rows with their types.
 
 _LINE_WIDTH = 100
 _WIDE_CHARACTER = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]"
@@ -30,9 +31,12 @@ _JSON_OPTIONS = (
 )
 
 
-def render(report: Report, form: Format, timezone: str) -> bytes:
+def render(report: Report, form: Form, timezone: str) -> bytes:
     if form == "json":
         return to_json(report.rows if report.document is None else report.document, timezone)
+    if form == "arrow":
+        local = report.rows.with_columns(cs.datetime(time_zone="*").dt.convert_time_zone(timezone))
+        return local.write_ipc_stream(None).getvalue()
     if form == "csv":
         return for_spreadsheets(report.rows, timezone).write_csv().encode()
     blocks = report.blocks or [Block(table=report.rows)]

@@ -10,10 +10,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from tapshift.daytypes import DayType
-from tapshift.errors import InputError
 from tapshift.periods import HourBand, Period
-from tapshift.service.dispatch import plain_type, public_fields, repeats
-from tapshift.settings import Settings
+from tapshift.service.dispatch import item_type, public_fields, repeats
 from tapshift.settings.section import Section
 
 _PLACEHOLDERS = {
@@ -50,30 +48,15 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None and value != ()}
 
 
-def database_of(settings: Settings) -> Path:
-    if settings.db is None:
-        raise InputError("name the database with --db, or set TAPSHIFT_DB")
-    return settings.db
-
-
-def _item_type(field: FieldInfo) -> Any:
-    kind = plain_type(field.annotation)
-    return (
-        plain_type(get_args(kind)[-1 if get_origin(kind) is dict else 0])
-        if repeats(field)
-        else kind
-    )
-
-
 def _holds_tables(field: FieldInfo) -> bool:
     """Such a setting belongs in the TOML file."""
-    item = _item_type(field)
+    item = item_type(field)
     return isinstance(item, type) and issubclass(item, BaseModel)
 
 
 def _converter(field: FieldInfo) -> Any:
     # A running service, which may do the work, has another working directory.
-    return (lambda text: str(Path(text).absolute())) if _item_type(field) is Path else str
+    return (lambda text: str(Path(text).absolute())) if item_type(field) is Path else str
 
 
 def _argument(name: str, field: FieldInfo) -> click.Argument:
@@ -82,7 +65,7 @@ def _argument(name: str, field: FieldInfo) -> click.Argument:
 
 
 def _option(name: str, field: FieldInfo) -> click.Option:
-    flag, kind = name.replace("_", "-"), _item_type(field)
+    flag, kind = name.replace("_", "-"), item_type(field)
     text = " ".join((field.description or "").split())
     if kind is bool:
         switch = f"--{flag}/--no-{flag}" if field.default is not False else f"--{flag}"

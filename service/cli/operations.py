@@ -1,4 +1,4 @@
-"""An operation as a command: run here, or through the service if that holds the database."""
+"""An operation as a command."""
 
 import getpass
 import os
@@ -11,22 +11,15 @@ from typing import Any, get_args
 
 import click
 
-from tapshift.errors import StoreBusyError
-from tapshift.execution import Progress
-from tapshift.service.address import find_address
+from tapshift.service.calling import call
 from tapshift.service.catalogue import OPERATIONS, Operation
-from tapshift.service.cli.flags import CONFIG, database_of, flags_of, given
-from tapshift.service.cli.forwarding import forward
+from tapshift.service.cli.flags import CONFIG, flags_of, given
 from tapshift.service.cli.terminal import showing_progress
-from tapshift.service.dispatch import Answer, options_of, perform, public_fields
+from tapshift.service.dispatch import options_of, public_fields
 from tapshift.service.rendering import Format
-from tapshift.service.workers import workers
-from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings, given_settings
 from tapshift.settings.section import validated
 from tapshift.settings.server import WorkerSettings
-from tapshift.store.history import History
-from tapshift.store.opening import open_database, patiently, require_database
 
 _FORMAT = click.Option(
     ["--format", "form"],
@@ -53,38 +46,12 @@ def _run(operation: Operation, /, form: Format, config: Path | None, **flags: An
     configured, typed = given_settings(config), given(flags)
     settings = validated(Settings, configured | _among(Settings.model_fields, typed))
     values = _among(public_fields(options_of(operation)), _login() | configured | typed)
-    validated(options_of(operation), values)  # A mistyped option must not create a database.
     with showing_progress() as progress:
-        answer = patiently(lambda: _answer(operation, settings, values, form, progress))
+        answer = call(operation, settings, values, form, progress)
     sys.stdout.buffer.write(answer.body)
     sys.stdout.buffer.flush()
     for note in answer.notes:
         click.echo(note, err=True)
-
-
-def _answer(
-    operation: Operation,
-    settings: Settings,
-    values: Mapping[str, Any],
-    form: Format,
-    progress: Progress,
-) -> Answer:
-    path = database_of(settings)
-    if not operation.creates_database:
-        require_database(path)
-    try:
-        is_rehearsal = values.get("dry_run") and not path.exists()  # It must leave no file.
-        database = open_database(
-            None if is_rehearsal else path, read_only=operation.access == "read"
-        )
-    except StoreBusyError:
-        if address := find_address(path):
-            return forward(address, operation.name, values, form, progress)
-        raise
-    with database, workers(settings) as executor:
-        history = History(database)
-        workspace = Workspace(database, history, settings, executor=executor, progress=progress)
-        return perform(workspace, operation, values, form)
 
 
 def _login() -> dict[str, str]:

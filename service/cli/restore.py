@@ -7,7 +7,8 @@ import click
 
 from tapshift.clock import WallClock
 from tapshift.errors import InputError
-from tapshift.service.cli.flags import CONFIG, database_of, flags_of, given
+from tapshift.service.calling import database_of
+from tapshift.service.cli.flags import CONFIG, flags_of, given
 from tapshift.settings import Settings, read_settings
 from tapshift.store.restore import newest_backup, restore
 

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from tapshift.clock import WallClock
-from tapshift.service.cli.flags import CONFIG, database_of, flags_of, given
+from tapshift.service.calling import database_of
+from tapshift.service.cli.flags import CONFIG, flags_of, given
 from tapshift.service.cli.terminal import start_logging
 from tapshift.service.running import serve
 from tapshift.settings import Settings, read_settings

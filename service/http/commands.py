@@ -20,7 +20,7 @@ from tapshift.errors import TapshiftError
 from tapshift.service.address import COMMAND_PATH
 from tapshift.service.catalogue import OPERATIONS
 from tapshift.service.dispatch import perform
-from tapshift.service.rendering import Format
+from tapshift.service.rendering import Form
 from tapshift.service.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 class Command(BaseModel):
     name: str
     values: dict[str, Any]
-    form: Format
+    form: Form
 
 
 def router(workspace: Workspace) -> APIRouter:

@@ -10,13 +10,13 @@ from tapshift.errors import StoreBusyError, TapshiftError
 from tapshift.execution import Progress
 from tapshift.service.address import COMMAND_PATH, Address
 from tapshift.service.dispatch import Answer
-from tapshift.service.rendering import Format
+from tapshift.service.rendering import Form
 
 _BUSY = "another process is using the database"
 
 
 def forward(
-    address: Address, name: str, values: Mapping[str, Any], form: Format, progress: Progress
+    address: Address, name: str, values: Mapping[str, Any], form: Form, progress: Progress
 ) -> Answer:
     """See `service.http.commands` for the other end."""
     body = json.dumps({"name": name, "values": values, "form": form}, default=str)
