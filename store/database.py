@@ -4,7 +4,7 @@ import errno
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -111,6 +111,9 @@ class Database:
         self._prepared: set[str] = set()
         self._connection = _connect(path, read_only) if path else duckdb.connect(config=_CONFIG)
         self._connection.execute("SET GLOBAL TimeZone = 'UTC'")
+        self._held = ExitStack()
+        if path:
+            self._held.enter_context(disk.private_spill_folder(path, alone=not read_only))
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
@@ -182,7 +185,7 @@ class Database:
         self._has_written = True
 
     def close(self) -> None:
-        with self._writer:
+        with self._writer, self._held:
             if self.path and self._has_written:
                 disk.drop_empty_log(self.path)  # While the file is still ours.
                 self._has_written = False
@@ -198,7 +201,7 @@ class Database:
 def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     # The prefix stops DuckDB from taking `taps.csv` or `md:x` for something else to open.
     # It would also end up in the name of the spill folder, which could then not be made.
-    config = _CONFIG | {"temp_directory": f"{path.absolute()}.tmp"}
+    config = _CONFIG | {"temp_directory": str(disk.spill_folder_of(path))}
     attempt = partial(duckdb.connect, f"duckdb:{path.absolute()}", read_only, config)
     is_new = not path.exists()
     try:

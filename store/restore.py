@@ -1,9 +1,7 @@
 """Putting a backup in a database's place, with nothing destroyed."""
 
 import hashlib
-import os
 import shutil
-import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -14,8 +12,14 @@ from tapshift.store.opening import open_database
 from tapshift.store.shelf import shelved, stamp
 
 
-def newest_backup(folder: Path) -> Path:
-    newest = {each.owner: each.file for each in shelved(folder)}
+def newest_backup(folder: Path, now: datetime) -> Path:
+    backups = shelved(folder)
+    if backups and backups[-1].taken_at > now:
+        raise InputError(
+            f"{backups[-1].file} is dated in the future, so a clock was or is wrong and the newest "
+            "backup cannot be told: name a file"
+        )
+    newest = {each.owner: each.file for each in backups}
     if not newest:
         raise InputError(f"{folder} holds no scheduled backup: name a file")
     if len(newest) > 1:
@@ -37,7 +41,7 @@ def restore(backup: Path, database: Path, now: datetime) -> Path | None:
     database.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with staged(database, hashlib.sha256(bytes(database)).hexdigest()[:32]) as partial:
         _copy_and_check(backup, partial)
-        _hand_over(partial, database if database.exists() else database.parent)
+        disk.hand_over(partial, database if database.exists() else database.parent)
         _require_free(backup, database)  # A supervisor may have started the service meanwhile.
         return _set_aside(database, now)
 
@@ -59,12 +63,6 @@ def _copy_and_check(backup: Path, partial: Path) -> None:
             session.run("CHECKPOINT")
     except StoreError as error:
         raise StoreError(str(error).replace(str(partial), str(backup))) from None
-
-
-def _hand_over(file: Path, model: Path) -> None:
-    """The service could not open a private file that root had restored."""
-    if sys.platform != "win32" and os.geteuid() == 0:
-        os.chown(file, model.stat().st_uid, model.stat().st_gid)
 
 
 def _set_aside(database: Path, now: datetime) -> Path | None:

@@ -24,9 +24,10 @@ def _run(backup: Path | None, config: Path | None, **flags: Any) -> None:
     database, backup = database_of(settings), backup or settings.backup_dir
     if backup is None:
         raise InputError("name a backup, or a folder of scheduled ones")
+    now = WallClock().now()
     if backup.is_dir():
-        backup = newest_backup(backup)
-    aside = restore(backup, database, WallClock().now())
+        backup = newest_backup(backup, now)
+    aside = restore(backup, database, now)
     click.echo(f"Restored {database} from {backup}.")
     if aside:
         click.echo(f"What was there is now {aside}.")

@@ -79,6 +79,12 @@ def test_a_folder_with_two_databases_backups_needs_a_choice(tapshift, db, tmp_pa
     assert "several databases" in tapshift("restore", tmp_path, "--db", db).error
 
 
+def test_a_backup_from_a_clock_that_was_ahead_is_not_taken_for_the_newest(tapshift, db, tmp_path):
+    for year in (2025, 2125):
+        (tmp_path / f"tapshift-aaaaaaaa-{year}0101T000000Z.duckdb").touch()
+    assert "dated in the future" in tapshift("restore", tmp_path, "--db", db).error
+
+
 @pytest.mark.xdist_group("kafka")
 def test_after_a_lost_disk_kafka_makes_up_the_rest(tapshift, serve, broker, topic, db, tmp_path):
     folder = tmp_path / "backups"

@@ -3,6 +3,7 @@ import pytest
 
 from tapshift.errors import StoreError
 from tapshift.store import opening
+from tapshift.store.disk import spill_folder_of
 from tapshift.store.facts import read_fact, write_fact
 from tapshift.store.opening import format_version, open_database
 
@@ -50,4 +51,15 @@ def test_what_does_not_fit_in_memory_spills_beside_the_database(db):
     with open_database(db) as database, database.write() as transaction:
         transaction.run("SET memory_limit = '32MB'; SET threads = 1")
         transaction.run("CREATE TEMP TABLE big AS SELECT hash(range) FROM range(6000000)")
-        assert any(db.with_name(f"{db.name}.tmp").iterdir())
+        assert any(spill_folder_of(db).glob("*.tmp"))
+        assert spill_folder_of(db).stat().st_mode & 0o777 == 0o700
+    assert list(db.parent.iterdir()) == [db]
+
+
+def test_the_spill_folder_stays_until_its_last_reader_leaves(db):
+    open_database(db).close()
+    spill_folder_of(db).mkdir(0o755)
+    with open_database(db, read_only=True):
+        open_database(db, read_only=True).close()
+        assert spill_folder_of(db).stat().st_mode & 0o777 == 0o700
+    assert not spill_folder_of(db).exists()
