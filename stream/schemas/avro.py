@@ -1,8 +1,9 @@
 """An Avro record as JSON, read with the schema that it was written with."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from io import BytesIO
+from itertools import count
 from typing import Any
 
 import fastavro
@@ -12,6 +13,7 @@ from fastavro.schema import SchemaParseException, UnknownType
 from tapshift.stream.schemas.registry import Schema, UnusableSchemaError
 
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
+_MOST_EMPTY_ITEMS = 10_000  # In one message. So many are read in a few milliseconds.
 # Instants go on as milliseconds since 1970, which is far cheaper than as text.
 _IN_MILLISECONDS = {
     "timestamp-millis": None,
@@ -20,10 +22,11 @@ _IN_MILLISECONDS = {
 }
 fastavro.read.LOGICAL_READERS.update(
     {
-        "long-micros": lambda count, *_: count // 10**3,
-        "long-nanos": lambda count, *_: count // 10**6,
+        "long-micros": lambda units, *_: units // 10**3,
+        "long-nanos": lambda units, *_: units // 10**6,
         # fastavro lacks this type, and as a bare number it would be taken for UTC.
-        "long-local-timestamp-nanos": lambda count, *_: _EPOCH + timedelta(0, 0, count // 1000),
+        "long-local-timestamp-nanos": lambda units, *_: _EPOCH + timedelta(0, 0, units // 1000),
+        "null-counted": lambda _, schema, *__: schema["on_read"](),
     }
 )
 
@@ -38,11 +41,16 @@ class AvroReader:
         except (SchemaParseException, UnknownType, ValueError, LookupError, TypeError) as error:
             raise UnusableSchemaError(str(error)) from None
         self._schema = parsed
+        self._empty_items = count()
+        # Other items run out with the message. These would be read for as long as it claims.
+        for array in _arrays_in([parsed, *named.values()]):
+            if _takes_no_bytes(array["items"], named):
+                array["items"] = {"type": "null", "logicalType": "counted", "on_read": self._count}
         fields = parsed.get("fields", ()) if isinstance(parsed, dict) else ()
         self._keys = [field["name"] for field in fields if field["name"] in keys]
 
     def __call__(self, body: bytes) -> bytes:
-        stream = BytesIO(body)
+        stream, self._empty_items = BytesIO(body), count()
         record: Any = fastavro.schemaless_reader(
             stream, self._schema, handle_unicode_errors="replace"
         )
@@ -51,6 +59,32 @@ class AvroReader:
         if self._keys:
             record = {key: record[key] for key in self._keys}
         return orjson.dumps(record, _spelt)
+
+    def _count(self) -> None:
+        if next(self._empty_items) >= _MOST_EMPTY_ITEMS:
+            raise ValueError("too many empty items")
+
+
+def _arrays_in(node: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(node, list):
+        for branch in node:
+            yield from _arrays_in(branch)
+    elif isinstance(node, dict):
+        fields = [field["type"] for field in node.get("fields", ())]
+        yield from _arrays_in([*fields, node.get("items"), node.get("values")])
+        if node["type"] == "array":
+            yield node
+
+
+def _takes_no_bytes(node: Any, named: Mapping[str, Any]) -> bool:
+    if isinstance(node, str) and node in named:
+        others = {name: kind for name, kind in named.items() if name != node}  # It may hold itself.
+        return _takes_no_bytes(named[node], others)
+    if not isinstance(node, dict):
+        return bool(node == "null")
+    if "fields" in node:
+        return all(_takes_no_bytes(field["type"], named) for field in node["fields"])
+    return bool(node["type"] == "null")
 
 
 def _plain_except(node: Any, keys: Collection[str], wanted: bool = True) -> Any:
@@ -63,6 +97,8 @@ def _plain_except(node: Any, keys: Collection[str], wanted: bool = True) -> Any:
     # A fixed type has a name, by which a field that is read may use it.
     plain = dict(node)
     logical = plain.pop("logicalType", None)
+    if logical == "uuid" and node["type"] == "string":
+        return plain  # An id must keep its spelling, to match the same tap's in JSON or a file.
     if (logical := _IN_MILLISECONDS.get(logical, logical)) and (wanted or "name" in node):
         plain["logicalType"] = logical
     for inner in plain.keys() & {"items", "values"}:

@@ -76,6 +76,8 @@ def _getter(kind: Descriptor, path: Sequence[str], zero_counts: bool) -> _Getter
         return _item_getter(field, rest, zero_counts)
     if (value := _value_getter(field, rest, zero_counts)) is None:
         return None
+    if field.has_default_value:  # Only proto2 has these.
+        return lambda message: value(getattr(message, name))
     if field.has_presence:
         return lambda message: value(getattr(message, name)) if message.HasField(name) else None
     if zero_counts or field.enum_type:

@@ -13,10 +13,15 @@ from tapshift.settings.kafka import KafkaSettings
 from tapshift.stream.outside import cause_of, http_client
 
 _NO_SUCH_SCHEMA = 40403  # Any other 404 may come of a wrong address, or from a proxy.
+_LAST_ID = 2**31 - 1
 
 
 class RegistryError(TapshiftError):
     """A schema cannot be had now. Its messages must wait, since nothing is wrong with them."""
+
+
+class _NoSuchRouteError(RegistryError):
+    pass
 
 
 class UnusableSchemaError(Exception):
@@ -56,7 +61,16 @@ class Registry:
     def schema(self, identifier: int | uuid.UUID) -> Schema | None:
         """None if the registry says that it has no such schema."""
         path = f"schemas/{'ids' if isinstance(identifier, int) else 'guids'}/{identifier}"
-        if (entry := self._entry(path)) is None:
+        try:
+            entry = self._entry(path)
+        except _NoSuchRouteError:
+            # Many registries have no route for GUIDs, or for ids past the last. If this one
+            # answers for other ids, the message is at fault, and waiting would never end.
+            if isinstance(identifier, int) and identifier <= _LAST_ID:
+                raise
+            self._entry(f"schemas/ids/{_LAST_ID}")
+            return None
+        if entry is None:
             return None
         if entry.schema_type != "PROTOBUF":
             return Schema(entry.schema, entry.schema_type or "AVRO", self._imports(entry, set()))
@@ -75,16 +89,19 @@ class Registry:
         return imports
 
     def _entry(self, path: str, **query: str) -> _Entry | None:
+        failure = RegistryError
         try:
             reply = self._http.get(f"{self._address}/{path}", params=query)
-            if reply.status_code == httpx.codes.NOT_FOUND and _error_code(reply) == _NO_SUCH_SCHEMA:
-                return None
+            if reply.status_code == httpx.codes.NOT_FOUND:
+                if _error_code(reply) == _NO_SUCH_SCHEMA:
+                    return None
+                failure = _NoSuchRouteError
             return msgspec.json.decode(reply.raise_for_status().content, type=_Entry)
         except httpx.HTTPError as error:
             cause = cause_of(error)
         except msgspec.DecodeError:
             cause = "its answer holds no schema"
-        raise RegistryError(f"cannot get a schema from the registry: {cause}")
+        raise failure(f"cannot get a schema from the registry: {cause}")
 
 
 def _error_code(reply: httpx.Response) -> int:

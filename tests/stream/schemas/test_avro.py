@@ -2,7 +2,9 @@ import json
 import random
 import uuid
 from datetime import UTC, datetime
+from io import BytesIO
 
+import fastavro
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference
 
@@ -51,9 +53,11 @@ def test_a_schema_evolves_in_mid_topic_beside_json(real_registry, count):
 
 @real
 def test_a_real_registry_says_that_it_has_no_such_schema(real_registry, count):
-    assert count(real_registry, [b"\0\0\1\0\0\2"]) == [UNKNOWN_SCHEMA]
-    with pytest.raises(RegistryError, match="404"):
-        count(f"{real_registry}/astray", [b"\0\0\1\0\0\2"])
+    # It has no route for the last two, an id of 32 bits and a GUID.
+    for payload in (b"\0\0\1\0\0\2", b"\0\xff\0\0\0\2", b"\1" + b"damaged" * 3):
+        assert count(real_registry, [payload]) == [UNKNOWN_SCHEMA]
+        with pytest.raises(RegistryError, match="404"):
+            count(f"{real_registry}/astray", [payload])
 
 
 def test_nested_and_referenced_records_go_through_the_column_mapping(registry, count):
@@ -87,9 +91,10 @@ def test_each_kind_of_time_gives_the_same_instant(registry, count, kind, value):
     assert count(registry.url, [write({"time": value, "stop": "A"})]) == [(SUMMER, "A")]
 
 
-def test_a_tap_is_the_same_tap_in_avro_and_in_json(registry, count):
+@pytest.mark.parametrize("spell", [str.lower, str.upper, lambda name: name.replace("-", "")])
+def test_a_tap_is_the_same_tap_in_avro_and_in_json(registry, count, spell):
     schema = record("Tap", id=logical("uuid", "string"), time=logical("timestamp-millis"))
-    name = str(uuid.uuid4())
+    name = spell("0f8fad5b-d9cb-469f-a165-70867728950e")
     as_json = json.dumps({"id": name, "time": SUMMER.isoformat()}).encode()
     as_avro = avro(registry.url, schema)({"id": name, "time": SUMMER})
     assert count(registry.url, [as_json, as_avro])[1] == "repeated"
@@ -103,6 +108,22 @@ def test_an_impossible_value_costs_a_tap_only_in_a_field_that_is_read(registry, 
     write = avro(registry.url, schema)
     payloads = [write(AT_A | {"expires": 0} | {field: end}) for field, end in ends.items()]
     assert count(registry.url, payloads) == ["future-dated", (SUMMER, "A")]
+
+
+@pytest.mark.parametrize("items", ["null", {"type": "null"}, "Blank"])
+def test_a_huge_count_of_items_that_take_no_bytes_is_refused(registry, count, items):
+    extras = record("Extras", notes=["null", {"type": "array", "items": items}])
+    schema = record("Tap", blank=record("Blank", nothing="null"), time="long", extras=extras)
+    registry.register("taps", {"schema": json.dumps(schema)})
+
+    def claiming(number):
+        body = BytesIO()
+        for each in (SECONDS, 1, number, 0):  # The time, the union's branch, and two blocks.
+            fastavro.schemaless_writer(body, "long", each)
+        return b"\0\0\0\0\1" + body.getvalue()
+
+    payloads = [claiming(number) for number in (6000, 2**62, 6000)]
+    assert count(registry.url, payloads, ("time",)) == [(SUMMER,), MISFIT, (SUMMER,)]
 
 
 def test_a_guid_names_a_schema_and_json_needs_no_registry_for_it(registry, count):

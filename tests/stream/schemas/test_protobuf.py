@@ -88,6 +88,16 @@ def test_false_is_an_action_and_lists_and_maps_are_reached_into(registry, count,
     assert found == [("G", "M1", 0), (None, None, 1)]
 
 
+def test_an_unset_field_has_the_default_that_its_schema_declares(registry, count, city):
+    source = """
+    syntax = "proto2";
+    message Tap { optional int64 time = 1; optional string action = 2 [default = "exit"]; }
+    """
+    registry.register("taps", {"schema": source, "schemaType": "PROTOBUF"})
+    body = city.Depot.Boarding(time=int(AT.timestamp())).SerializeToString()
+    assert count(registry.url, [b"\0\0\0\0\1\0" + body], ("entries", "exits")) == [(0, 1)]
+
+
 def test_a_topic_may_mix_a_files_messages(registry, count, city):
     boarding = city.Depot.Boarding(time=int(AT.timestamp()) * 1000, stop={"value": "B"}, riders=4)
     payloads = [protobuf(registry.url, type(tap))(tap) for tap in (boarding, city.Tap(time=AT))]
