@@ -42,6 +42,29 @@ def append_counts(transaction: Transaction, rows: pl.DataFrame, calendar: Calend
         _mark_days(transaction, alike)
 
 
+def extend_day(
+    transaction: Transaction,
+    day: date,
+    riders: int,
+    newest: datetime,
+    oldest: datetime,
+    *,
+    revision: int | None = None,
+) -> bool:
+    """Note that fine sums of taps were added to a day. False, with nothing done, if it is new."""
+    # Only numbers and times are written in, and parameters would double the cost.
+    updated = transaction.value(
+        f"""
+        UPDATE days SET minutes = lcm(minutes, {FINE_MINUTES}), appends = appends + 1,
+            riders = riders + {riders}, revision = {revision or NEXT_REVISION},
+            newest = greatest(newest, TIMESTAMPTZ '{newest}'),
+            oldest = least(oldest, TIMESTAMPTZ '{oldest}')
+        WHERE day = DATE '{day}'
+        """
+    )
+    return bool(updated)
+
+
 def read_counts(reader: Reader, days: Sequence[date], *, given_only: bool = False) -> pl.DataFrame:
     """All the riders of some days, once each, at the shortest interval that is stored."""
     wanted = f"{ON_DAYS} AND NOT tapped" if given_only else ON_DAYS
@@ -179,19 +202,10 @@ def _mark_days(transaction: Transaction, rows: pl.DataFrame) -> None:
         newest=pl.col("time").max(),
         oldest=pl.col("time").min(),
     )
-    if tapped and changed.height == 1:
-        # Nearly every live batch ends here, at a fifth of the cost of the statement below.
-        updated = transaction.value(
-            f"""
-            UPDATE days SET minutes = lcm(minutes, $5), riders = riders + $2, appends = appends + 1,
-                newest = greatest(newest, $3), oldest = least(oldest, $4),
-                revision = {NEXT_REVISION}
-            WHERE day = $1
-            """,
-            [*changed.row(0), minutes],
-        )
-        if updated:
-            return
+    # Nearly every live batch ends here, at a fifth of the cost of the statement below.
+    is_usual = tapped and minutes == FINE_MINUTES and changed.height == 1
+    if is_usual and extend_day(transaction, *changed.row(0)):
+        return
     transaction.run(
         f"""
         INSERT INTO days

@@ -15,12 +15,16 @@ def sums_of(tally: Tally) -> dict[str, int]:
     return {name: getattr(tally, name) for name in SUMS}
 
 
-def add_tally(transaction: Transaction, source: str, tally: Tally, arrived: datetime) -> None:
+def tally_rows(source: str, tally: Tally, arrived: datetime) -> list[tuple[object, ...]]:
+    """In the order of the table's columns."""
     others = {REPEATED: tally.repeated, IGNORED: tally.ignored, **tally.reasons}
     rows = [(_COUNTED, tally.counted, tally.unlocated, tally.newest)]
     rows += [(outcome, records, 0, None) for outcome, records in others.items()]
-    values = [(source, arrived, *row) for row in rows if row[1]]
-    if values:
+    return [(source, arrived, *row) for row in rows if row[1]]
+
+
+def add_tally(transaction: Transaction, source: str, tally: Tally, arrived: datetime) -> None:
+    if values := tally_rows(source, tally, arrived):
         transaction.run(
             "INSERT INTO tallies VALUES " + ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(values)),
             [value for row in values for value in row],

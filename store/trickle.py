@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from tapshift.calendar import Calendar
-from tapshift.store.counts import FINE_MINUTES, MEASURES, NEXT_REVISION, PLACES
+from tapshift.store.counts import FINE_MINUTES, MEASURES, NEXT_REVISION, PLACES, extend_day
 from tapshift.store.database import Reader, Transaction
 from tapshift.store.resolving import resolved
+from tapshift.store.tallies import tally_rows
 from tapshift.store.taps import HOUR_SECONDS
-from tapshift.tally import REPEATED
+from tapshift.tally import Tally
 
 Row = dict[str, Any]
 
@@ -116,14 +117,14 @@ class FewTaps:
         ]
 
     def _tallies(self) -> list[Row]:
-        unlocated = sum(tap["stop"] is None for tap in self.counted)
-        newest = max((tap["time"] for tap in self.counted), default=None)
-        sums = [
-            ("counted", len(self.counted), unlocated, newest),
-            (REPEATED, len(self.repeats), 0, None),
-        ]
-        values = ((self.source, self.now, *each) for each in sums if each[1])
-        return [dict(zip(_TYPES["tallies"], each, strict=True)) for each in values]
+        tally = Tally(
+            counted=len(self.counted),
+            repeated=len(self.repeats),
+            unlocated=sum(tap["stop"] is None for tap in self.counted),
+            newest=max((tap["time"] for tap in self.counted), default=None),
+        )
+        rows = tally_rows(self.source, tally, self.now)
+        return [dict(zip(_TYPES["tallies"], row, strict=True)) for row in rows]
 
 
 def _as_run(tap: Row) -> Row:
@@ -136,17 +137,9 @@ def _extend_days(transaction: Transaction, fine: Sequence[Row], revision: int) -
     days = defaultdict(list)
     for row in fine:
         days[row["day"]].append(row)
-    # Only numbers and times are written in, and parameters would double the cost.
-    return all(
-        transaction.value(
-            f"""
-            UPDATE days SET minutes = lcm(minutes, {FINE_MINUTES}), appends = appends + 1,
-                riders = riders + {sum(row[name] for row in rows for name in MEASURES)},
-                newest = greatest(newest, TIMESTAMPTZ '{max(row["time"] for row in rows)}'),
-                oldest = least(oldest, TIMESTAMPTZ '{min(row["time"] for row in rows)}'),
-                revision = {revision}
-            WHERE day = DATE '{day}'
-            """
-        )
-        for day, rows in days.items()
-    )
+    for day, rows in days.items():
+        riders = sum(row[name] for row in rows for name in MEASURES)
+        times = [row["time"] for row in rows]
+        if not extend_day(transaction, day, riders, max(times), min(times), revision=revision):
+            return False
+    return True

@@ -29,7 +29,8 @@ _MAY_MEAN_NOTHING = {"null", "nan", "na", "n/a", UNLOCATED, UNASSIGNED}
 _RIDERS = re.compile(r"[1-9][0-9]{0,2}")
 _EPOCH = re.compile(r"[1-9][0-9]{9}([0-9]{3})?")
 _INSTANT = re.compile(
-    r"2\d{3}-\d\d-\d\d[T ](?!24)\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-][01]\d:[0-5]\d)", re.ASCII
+    r"2\d{3}-\d\d-\d\d[T ](?!24)\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-](0\d|1[0-4]):[0-5]\d)",
+    re.ASCII,
 )
 
 

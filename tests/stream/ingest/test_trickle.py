@@ -11,6 +11,7 @@ import pytest
 from tapshift.clock import ManualClock
 from tapshift.errors import InputError
 from tapshift.service.operations.load import LoadOptions, load
+from tapshift.service.operations.loads import UnloadOptions, remove
 from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
 from tapshift.store.history import History
@@ -151,6 +152,10 @@ def test_a_name_that_needs_care_is_not_plain(value):
     assert PlainReader(Settings()).taps_in(body) is None
 
 
+def test_an_offset_that_no_zone_has_is_not_plain():
+    assert PlainReader(Settings()).taps_in(b'{"time": "2025-10-25T20:00:00+19:30"}') is None
+
+
 def test_mapped_and_nested_names_are_plain(twins, short_cuts):
     pair = twins(column=("time=at.0", "stop=gate.stop", "action=kind"), entry=("in",))
     body = b'{"at": [1761440000], "gate": {"stop": 1, "stop": 2}, "kind": "in"}'
@@ -158,3 +163,27 @@ def test_mapped_and_nested_names_are_plain(twins, short_cuts):
         post_to_both(pair, each)
     assert contents(pair[0][0]) == contents(pair[1][0])
     assert short_cuts == [True]
+
+
+def test_lateness_falls_in_the_same_buckets(twins, short_cuts):
+    pair = twins()
+    edges = [-60, 0, 10, 120, 3600, 86_400]
+    times = [NOW - timedelta(seconds=edge + past) for edge in edges for past in (0, 0.5, 1)]
+    for attempt in "ab":  # The first makes the days known.
+        taps = [{"time": time.isoformat(), "id": f"{attempt}{time}"} for time in times]
+        post_to_both(pair, json.dumps(taps).encode())
+    assert contents(pair[0][0]) == contents(pair[1][0])
+    assert len(short_cuts) == len(times)
+
+
+@pytest.mark.parametrize("span", [{}, {"from": "2025-10-25T20:00"}])
+def test_taps_that_were_unloaded_count_when_sent_again(twins, short_cuts, span):
+    pair = twins()
+    taps = [{"time": f"2025-10-25T{hour}:00:00Z", "stop": hour, "id": 1} for hour in (18, 20, 21)]
+    for again in (False, True):
+        counted = [post_to_both(pair, json.dumps(tap).encode()).counted for tap in taps + taps]
+        assert counted == [int(not (again and span)), 1, 1, 0, 0, 0]
+        assert contents(pair[0][0]) == contents(pair[1][0])
+        for workspace, _ in pair:
+            remove(workspace, UnloadOptions(load="http", **span))
+    assert len(short_cuts) >= 8
