@@ -41,6 +41,16 @@ def refuse_doubtful(layout: Layout, file_name: str) -> None:
     _refuse_merged_cells(layout)
 
 
+def unread_exits(layout: Layout) -> list[str]:
+    """The entries are right without them, so this is a remark and no refusal."""
+    if not layout.holds_counts or layout.has("action", "exits"):
+        return []
+    return [
+        f"The column {name} was not read: `--column exits={name}` reads it."
+        for name in map(shown, filter(means_exits, layout.sample.counting(layout.unused)))
+    ]
+
+
 def _refuse_hours_as_days(layout: Layout) -> None:
     """Dates, beside times of day under a name that is not looked for."""
     columns, sample = time_columns(layout), layout.sample

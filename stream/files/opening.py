@@ -9,7 +9,7 @@ import polars as pl
 from tapshift.errors import InputError
 from tapshift.settings.reading import ReadingSettings
 from tapshift.store.counts import PLACES
-from tapshift.stream.files.doubts import refuse_doubtful
+from tapshift.stream.files.doubts import refuse_doubtful, unread_exits
 from tapshift.stream.files.layout import lay_out
 from tapshift.stream.files.reading import DataFile
 from tapshift.stream.files.refusals import Remedy, UnclearError, amended, combined
@@ -75,9 +75,8 @@ def _advised(content: Content, settings: ReadingSettings) -> DataFile:
 def _opened(content: Content, settings: ReadingSettings) -> DataFile:
     layout = lay_out(open_table(content, table_names(settings), settings.sheet), settings)
     refuse_doubtful(layout, content.path.name)
-    file = DataFile(
-        content, layout.table, layout.fields, layout.settings, layout.notes, layout.has_labels
-    )
+    notes = [*layout.notes, *unread_exits(layout)]
+    file = DataFile(content, layout.table, layout.fields, layout.settings, notes, layout.has_labels)
     if settings.cumulative and not file.holds_counts:
         raise InputError("`--cumulative` needs the readings: name them with `--column count=NAME`")
     if settings.cumulative:

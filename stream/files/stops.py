@@ -15,7 +15,7 @@ from tapshift.stream.files.parts import Table
 from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.files.tables import naming, open_table
 from tapshift.stream.files.text import Content
-from tapshift.stream.files.vocabulary import KEY, STOP, is_total, says
+from tapshift.stream.files.vocabulary import KEY, STOP, TOTAL, is_total, says
 from tapshift.stream.ingest.mapping import found_columns, missing_column, plain_name
 from tapshift.stream.ingest.numbers import read_numbers
 from tapshift.wording import counted
@@ -98,10 +98,8 @@ def _read_table(content: Content, settings: ReadingSettings) -> tuple[pl.DataFra
     # An entrance counts for its station; without one it is nowhere that a tap could be.
     is_stop = ~pl.col("kind").is_in(_ENTRANCES_AND_NODES).fill_null(False)
     rows = rows.filter(is_stop | pl.col("station").is_not_null())
-    # A spreadsheet's footer. A stop that is really called Total has a name or a position.
-    footers = list(filter(is_total, rows["stop"]))
-    is_bare = pl.all_horizontal(pl.col("name", "lat", "station").is_null())
-    rows = rows.filter(~(pl.col("stop").is_in(footers) & is_bare))
+    if rows.height and _is_footer(*rows.select("stop", "name").row(-1)):
+        rows = rows.head(-1)
     if rows.is_empty():
         raise InputError("it lists no stops")
     rows = rows.with_columns(_degrees(rows, "lat", 90), _degrees(rows, "lon", 180))
@@ -121,6 +119,11 @@ def _read_table(content: Content, settings: ReadingSettings) -> tuple[pl.DataFra
     ]
     attributes = pl.concat_list(pairs) if pairs else pl.lit(None, ATTRIBUTES)
     return stops.with_columns(attributes=attributes), {name for name in columns if columns[name]}
+
+
+def _is_footer(stop: str, name: str | None) -> bool:
+    """A stop that is really called Total has a name, and `ALL` may be a station's code."""
+    return says(stop, TOTAL) and is_total(stop) and name is None
 
 
 def _attribute(heading: str) -> str:

@@ -113,5 +113,10 @@ def test_a_load_says_when_it_took_text_for_windows_1252(load, encoding):
 
 
 def test_the_footer_of_a_stops_file_is_no_stop(workspace, load, write):
-    load(stops=write(table("stop_id,stop_name,homes / A,Sé,10 / TOTAL,Total Garage,5 / Total,,15")))
-    assert set(workspace.history.stops().frame["stop"]) == {"A", "TOTAL"}
+    load(stops=write(table("stop_id,stop_name,lat / ALL,,50 / TOTAL,Total Garage,50 / Total,,100")))
+    assert set(workspace.history.stops().frame["stop"]) == {"ALL", "TOTAL"}
+
+
+def test_a_column_of_exits_is_not_dropped_in_silence(load):
+    [note] = load(table("date,stop,entries,alightings / 2025-03-14,A,10,4")).notes
+    assert "--column exits=alightings" in note
