@@ -59,6 +59,8 @@ def refit(previous: Fit, panel: Panel, runner: Runner) -> Fit:
     since = _first_change(previous, panel)
     if since is None:
         return previous
+    # The stand-ins for unknown counts move a little with each new day, however old they are.
+    since = max(since, previous.searched_on + timedelta(days=1))
     changes = {
         "survey": advance(previous.survey, panel),
         "records": runner.extend(previous.records, panel, since),

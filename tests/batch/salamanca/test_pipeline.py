@@ -7,8 +7,10 @@ import pytest
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.mapping import fitted_values, mapped_forecast, paper_forecast
 from tapshift.batch.salamanca.models import MODELS
-from tapshift.batch.salamanca.pipeline import fit
+from tapshift.batch.salamanca.pipeline import fit, refit
+from tapshift.batch.salamanca.records import Runner
 from tapshift.errors import NotEnoughDataError
+from tapshift.execution import INLINE, no_progress
 from tapshift.settings import Settings
 from tapshift.settings.clusters import ClusterSettings
 from tests.support.rhythms import (
@@ -57,6 +59,14 @@ def test_every_stop_is_forecast_well_through_its_map(first, span):
     forecast = mapped_forecast(first, truth.intervals, truth.stops)
     assert np.array_equal(np.isnan(forecast), truth.values == 0)
     assert error(forecast, truth) < 0.1
+
+
+def test_a_refit_keeps_its_models_when_stand_ins_for_old_unknown_counts_move(first):
+    panel = first.survey.panel(first_days(TOWN, 29))
+    moved = first.model_copy(update={"seen": dict.fromkeys(first.seen, 0)})
+    state = refit(moved, panel, Runner(first.settings, INLINE, no_progress))
+    for record in state.records.values():
+        assert (record.dropped, record.windows[-1].day) == ({}, day(28))
 
 
 def test_maps_of_the_true_representatives_fit_closely(first):
