@@ -18,6 +18,7 @@ _QUIET_QUANTILE = 0.25  # Higher would be a game night in a busy month; lower, o
 # Days nearer the mean than these are one kind of day, which the spread describes well enough.
 _QUIET_BELOW, _CROWD_ABOVE = 0.7, 1.6
 _FEWEST_DAYS = 3  # With fewer, any one low day would be the floor.
+_CROWDS_FOR_A_HABIT = 3  # With two, a pair of odd days would hide the next real surge.
 _HOURS_AROUND = 2  # Events end at different times.
 _WEEKS_BEFORE = 4  # A year's move is measured against so many of its own weekdays.
 _LEAST_FORETOLD = 0.2  # Last year's closure must not excuse this year's.
@@ -39,15 +40,15 @@ def quiet_share(quiet: Values, mean: Values) -> Values:
 
 
 def crowds(hourly: Values, mean: Values) -> Values:
-    """By [hour, place]: the riders beyond the mean that it has had twice, at about that hour."""
+    """By [hour, place]: the riders beyond the mean that it often has, at about that hour."""
     crowded = hourly - 3 * np.sqrt(hourly) > _CROWD_ABOVE * mean
-    extra = np.pad(np.where(crowded, hourly - mean, 0), ((1, 0), (_HOURS_AROUND,) * 2, (0, 0)))
+    extra = np.pad(np.where(crowded, hourly - mean, 0), ((_CROWDS_FOR_A_HABIT, 0), (_HOURS_AROUND,) * 2, (0, 0)))
     hours = hourly.shape[1]
     around = np.max(
         [extra[:, step : step + hours] for step in range(2 * _HOURS_AROUND + 1)], axis=0
     )
-    second: Values = np.sort(around, axis=0)[-2]
-    return second
+    usual: Values = np.sort(around, axis=0)[-_CROWDS_FOR_A_HABIT]
+    return usual
 
 
 def foretold(daily: Grid, day: date, expected: Values) -> tuple[Values, Values]:
