@@ -18,7 +18,7 @@ from tapshift.calendar import HOUR_MINUTES, Calendar
 from tapshift.grid import Grid
 
 WEEKDAY, SATURDAY, SUNDAY = range(3)
-_COMPARABLE = 0.25  # Higher would leave a stadium without a floor in its busiest weeks.
+_RUNNING = 0.05  # Of today's riders. Higher would leave a stadium without a floor in its season.
 _UNSEEN_SHAPE_PENALTY = 1.5  # Fewer false alarms, but slower ones, until fine counts build up.
 
 
@@ -116,8 +116,9 @@ def calibrate(
         hourly, hourly_mean = by_hour(np.where(usable, observed, np.nan)), by_hour(mean)
         today = np.zeros_like(hourly_mean[0])
         np.add.at(today, hour, expected)
-        # Days on which it was known that few would come say nothing of how quiet today may be.
-        comparable = np.where(hourly_mean >= _COMPARABLE * today, hourly, np.nan)
+        # Days on which it was known not to run say nothing of how quiet today may be.
+        running = hourly_mean.sum(axis=1, keepdims=True) >= _RUNNING * today.sum(axis=0)
+        comparable = np.where(running, hourly, np.nan)
         floor = expected * quiet_share(quiet_riders(comparable[same_kind]), today)[hour]
         ceiling = expected + crowds(hourly, hourly_mean)[hour] / in_hour
         # A quiet night's error is from the floor, or a closure would be lost in the spread.

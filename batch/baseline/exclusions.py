@@ -54,14 +54,13 @@ class Exclusions:
                 incident.verdict == "false-alarm" and not incident.accepted
             ):
                 continue
-            if incident.accepted and not incident.counts_are_wrong and ended and ended < day_ends:
+            if incident.accepted and incident.counts_are_wrong:
+                incident = incident.model_copy(update={"accepted": False})
+            if ended and ended < (day_ends if incident.accepted else start):
                 known.append(incident)
             elif incident.opened_at < start:
-                then = {
-                    "accepted": False,
-                    "resolved_at": ended if ended and ended < start else None,
-                    "stops": tuple(stop for stop in incident.stops if stop.detected_at <= start),
-                }
+                stops = tuple(stop for stop in incident.stops if stop.detected_at <= start)
+                then = {"accepted": False, "resolved_at": None, "stops": stops}
                 known.append(incident.model_copy(update=then))
         begun = [plan for plan in plans if plan.kind != "holiday" and plan.start < start]
         return cls(start, known, begun, hierarchy)

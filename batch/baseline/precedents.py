@@ -42,7 +42,10 @@ def quiet_share(quiet: Values, mean: Values) -> Values:
 def crowds(hourly: Values, mean: Values) -> Values:
     """By [hour, place]: the riders beyond the mean that it often has, at about that hour."""
     crowded = hourly - 3 * np.sqrt(hourly) > _CROWD_ABOVE * mean
-    extra = np.pad(np.where(crowded, hourly - mean, 0), ((_CROWDS_FOR_A_HABIT, 0), (_HOURS_AROUND,) * 2, (0, 0)))
+    extra = np.pad(
+        np.where(crowded, hourly - mean, 0),
+        ((_CROWDS_FOR_A_HABIT, 0), (_HOURS_AROUND,) * 2, (0, 0)),
+    )
     hours = hourly.shape[1]
     around = np.max(
         [extra[:, step : step + hours] for step in range(2 * _HOURS_AROUND + 1)], axis=0
