@@ -12,7 +12,8 @@ from tapshift.store.database import Database
 from tapshift.store.days import Days
 from tapshift.store.frozen import FrozenHistory
 from tapshift.store.history import History
-from tapshift.stream.detection.baselines import BaselineCache, Baselines
+from tapshift.stream.detection.baselines import Baselines
+from tapshift.stream.detection.building import BaselineCache
 from tapshift.stream.detection.graces import Graces
 from tapshift.stream.ingest.intake import Intake
 from tapshift.stream.ingest.memory import Memory

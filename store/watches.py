@@ -80,7 +80,7 @@ def read_found(reader: Reader, found: Found, watch: str, day: date | None) -> pl
     )
 
 
-def read_spells(reader: Reader, found: Found, watch: str, until: date, most: int) -> pl.DataFrame:
+def read_runs(reader: Reader, found: Found, watch: str, until: date, most: int) -> pl.DataFrame:
     """Each unbroken run of windows that had a mover or a pattern, newest first.
 
     It `appeared` in one window and had `faded` by another, which is null while it lasts. Its other
@@ -94,12 +94,12 @@ def read_spells(reader: Reader, found: Found, watch: str, until: date, most: int
             FROM watch_windows WHERE watch = $watch AND day <= $until
             WINDOW by_day AS (ORDER BY day)
         ), seen AS (
-            SELECT *, number - row_number() OVER (PARTITION BY {identity} ORDER BY day) AS spell
+            SELECT *, number - row_number() OVER (PARTITION BY {identity} ORDER BY day) AS streak
             FROM watch_{found} JOIN windows USING (day) WHERE watch = $watch
         )
         SELECT min(day) OVER run AS appeared, next_day AS faded, count(*) OVER run AS windows,
-               * EXCLUDE (watch, day, position, number, next_day, spell)
-        FROM seen WINDOW run AS (PARTITION BY {identity}, spell)
+               * EXCLUDE (watch, day, position, number, next_day, streak)
+        FROM seen WINDOW run AS (PARTITION BY {identity}, streak)
         QUALIFY day = max(day) OVER run
         ORDER BY day DESC, position LIMIT $most
         """,

@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from tapshift.batch.baseline.exclusions import Exclusions
@@ -32,6 +33,7 @@ Kinds = tuple[SeriesKind, ...]
 # Past so many counts a large network learns from fewer days, to bound memory, but never from
 # fewer than these.
 _MOST_COUNTS, _LEAST_DAYS = 12_000_000, 28
+_STILL_TO_JUDGE = timedelta(hours=2)  # The hour of an acceptance, and one whose taps may be late.
 _KEPT = timedelta(days=63)  # The detector looks back over eight weeks of expectations.
 
 
@@ -119,6 +121,19 @@ class Basis:
 
         sharers = grid(self.hierarchy.sharers) if self.hierarchy.sharers else None
         return Past(grid(PARTS), sharers, self.exclusions)
+
+    def as_it_was_expected(self, today: Expectation) -> Expectation:
+        """A change accepted in the course of a day leaves the hours before as they were."""
+        accepted = [one.updated_at for one in self.exclusions.incidents if one.accepted]
+        first = min((moment for moment in accepted if moment > self.start), default=self.start)
+        hours = len(today.parts.between(None, first - _STILL_TO_JUDGE).values)
+        if not hours or self.minutes == DAY_MINUTES:
+            return today
+        before = replace(self, incidents=[one.as_before(first) for one in self.incidents])
+        end = self.calendar.end_of(self.calendar.day_of(self.start))
+        earlier = before.past().expect(self.start, end).parts.at(today.parts.stops)
+        values = np.vstack([earlier[:hours], today.parts.values[hours:]])
+        return replace(today, parts=replace(today.parts, values=values))
 
 
 @dataclass

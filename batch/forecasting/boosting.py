@@ -79,7 +79,7 @@ def _predict(trees: Any, features: Singles) -> Singles:
 
 
 def _examples(record: list[Hindcast]) -> tuple[Singles, Singles, Singles]:
-    """Clues, targets and the targets' units, in riders."""
+    """Features, targets and the targets' units, in riders."""
     features = np.concatenate([one.profile.features for one in record])
     mean = np.concatenate([one.profile.mean[one.lead == 0] for one in record])
     truth = np.concatenate([one.truth[one.lead == 0] for one in record])

@@ -73,12 +73,12 @@ def find_patterns(
     narrator = Narrator(table, names or {})
     ranked = movers["place"].to_list()
     orders = executor.submit(_explain, narrator, scan, ranked, least, max_p).result()
-    doubts = _doubts(table, split, max_p)
+    caveats = _caveats(table, split, max_p)
     return Findings(
         _described(movers, narrator),
         narrator.with_sentences(discriminative(orders, table, rules.min_lift)),
-        doubts,
-        conclusive=not doubts,
+        caveats,
+        conclusive=not caveats,
     )
 
 
@@ -94,7 +94,7 @@ def _check(table: DemandTable, min_support: float, max_p: float) -> None:
         )
 
 
-def _doubts(table: DemandTable, split: Split, max_p: float) -> tuple[str, ...]:
+def _caveats(table: DemandTable, split: Split, max_p: float) -> tuple[str, ...]:
     if len(table.places) < 2:
         return ("An order needs at least two places with riders, and there are fewer.",)
     if best_possible_p(split) > max_p:

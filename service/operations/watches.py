@@ -17,8 +17,8 @@ from tapshift.store import watches as stored
 from tapshift.store.database import Reader
 from tapshift.wording import counted, listed
 
-_SPELLS_SHOWN = 20
-_SPELL_COLUMNS = ("stop", "name", "direction", "appeared", "faded", "windows")
+_RUNS_SHOWN = 20
+_RUN_COLUMNS = ("stop", "name", "direction", "appeared", "faded", "windows")
 
 
 class WatchesOptions(Section):
@@ -72,10 +72,8 @@ def _result(reader: Reader, name: str, watch: Watch, options: WatchesOptions) ->
         "current_days": list(newest.current_days) if newest else [],
         "movers": movers,
         "patterns": stored.read_found(reader, "patterns", name, day),
-        "mover_history": stored.read_spells(reader, "movers", name, options.last, options.limit),
-        "pattern_history": stored.read_spells(
-            reader, "patterns", name, options.last, options.limit
-        ),
+        "mover_history": stored.read_runs(reader, "movers", name, options.last, options.limit),
+        "pattern_history": stored.read_runs(reader, "patterns", name, options.last, options.limit),
     }
 
 
@@ -98,6 +96,6 @@ def _blocks(result: dict[str, Any]) -> list[Block]:
     blocks = [Block(f"Watch {result['name']}", [result["summary"]])]
     blocks += blocks_of(result["movers"], result["patterns"], by)
     if not history.is_empty():
-        spells = history.head(_SPELLS_SHOWN).select(_SPELL_COLUMNS).rename({"stop": by})
-        blocks.append(Block("When movers appeared and faded", table=spells))
+        runs = history.head(_RUNS_SHOWN).select(_RUN_COLUMNS).rename({"stop": by})
+        blocks.append(Block("When movers appeared and faded", table=runs))
     return blocks
