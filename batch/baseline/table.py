@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles
+from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles, column_medians
 from tapshift.batch.baseline.service_days import days_in_use
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.errors import NotEnoughDataError
@@ -15,6 +15,7 @@ from tapshift.grid import Grid
 
 _SPIKE_ALLOWANCE = 10  # Riders, so that a group at a quiet stop is no spike.
 _WILD_RATIO = 100  # Times the busiest stop's usual peak. No opening or event comes near it.
+_SWAMPING_RISE, _SWAMPING_SHARE = 2.5, 0.15  # Less moves the other stops by a few percent at most.
 _LEAST_SHARE = 0.02  # Of the network's riders, for some stops to stand for all.
 
 
@@ -77,7 +78,7 @@ class DayTable:
         left = known.any(axis=(1, 2))
         days, riders, known = cells.days[left], riders[left], known[left]
         in_use = days_in_use(riders, known, weekdays_of(days))
-        network = _network_riders(riders, known & in_use[:, None])
+        network = _network_riders(riders, known & (in_use & ~_swamping(riders, in_use))[:, None])
         return cls(history.calendar, days, riders, known, in_use, network)
 
     def before(self, day: int, slot: int) -> Self:
@@ -127,6 +128,15 @@ def spike_limits(riders: Singles) -> Singles:
     wild = _WILD_RATIO * highest[(len(highest) - 1) // 2]
     limits: Singles = np.where(just_opened, wild, np.minimum(2 * own, wild)) + _SPIKE_ALLOWANCE
     return limits
+
+
+def _swamping(riders: Singles, in_use: Mask) -> Mask:
+    """By day and stop: a rise so large that it would pass for one of the whole network."""
+    totals = np.where(in_use, riders.sum(axis=1, dtype=np.float64), np.nan)
+    own = column_medians(totals)
+    usual = own * column_medians((totals / np.where(own > 0, own, np.nan)).T)[:, None]
+    rest = np.nansum(usual, axis=1, keepdims=True)
+    return np.asarray((totals > _SWAMPING_RISE * usual) & (totals - usual > _SWAMPING_SHARE * rest))
 
 
 def _network_riders(riders: Singles, usable: Mask) -> Singles:

@@ -66,15 +66,16 @@ def forecast(workspace: Workspace, options: ForecastOptions) -> Report:
     (result,) = workspace.compute(
         forecast_places, past, horizon.start, horizon.end, [by], forecaster
     )
-    if unknown := sorted(set(options.only) - set(result.stops)):
+    only = history.counted_as(by, options.only)
+    if unknown := sorted(set(only) - set(result.stops)):
         raise NotFoundError(
             f"{by} {unknown[0]!r} has no recent {options.measure}: see `tapshift counts --by {by}`"
         )
     rows = result.frame().with_columns(
         name=pl.col("stop").replace(history.stops().names if by == "stop" else {})
     )
-    if options.only:
-        rows = rows.filter(pl.col("stop").is_in(options.only))
+    if only:
+        rows = rows.filter(pl.col("stop").is_in(only))
     blocks = _blocks(rows, options, calendar)
     rows = rows.drop("stop", "name") if by == "network" else rows.rename({"stop": by})
     return Report(rows, blocks=blocks, notes=_notes(basis, horizon))

@@ -39,7 +39,9 @@ def impact(workspace: Workspace, options: ImpactOptions) -> Report:
     calendar, stops = history.calendar(), history.stops()
     span = calendar.start_of(period.first - timedelta(DAYS_BEFORE)), calendar.end_of(period.last)
     daily = history.grid([by], DAY_MINUTES, *span)
-    places = list(dict.fromkeys(str(Place(by, one)) for one in options.only))
+    places = list(
+        dict.fromkeys(str(Place(by, one)) for one in history.counted_as(by, options.only))
+    )
     if unknown := [Place.parse(place).id for place in places if place not in daily.columns]:
         raise NotFoundError(
             f"{by} {unknown[0]!r} has no counts in that period or the year before: "

@@ -92,3 +92,12 @@ def test_wild_counts_change_no_expectation(stops, days):
     wild.values[days, 0] = 99_999_999
     clean, spoilt = (expected_riders(grid, at(28, 3), at(35, 3)).values for grid in (counts, wild))
     assert spoilt == pytest.approx(clean, rel=0.08)
+
+
+def test_one_stop_that_rises_tenfold_leaves_the_others_weekends_alone():
+    counts = sampled(true_means(33, stops=5))
+    risen = scaled(counts, 10, at(30, 3), stops=slice(4, 5))
+    usual, beside = (
+        expected_riders(grid, at(33, 3), at(36, 3)).by_day() for grid in (counts, risen)
+    )
+    assert beside[:, :4] == pytest.approx(usual[:, :4], rel=0.05)

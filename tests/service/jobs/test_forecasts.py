@@ -65,6 +65,11 @@ class TestCommand:
         assert len(rest) == 24 * 4 - 1
         assert "Stops by method: direct 4." in tapshift("forecast", "--db", db).out
 
+    def test_a_stop_that_was_merged_is_found_by_its_old_id(self, load, ask, tapshift, db):
+        load(days(0, 2))
+        tapshift("stops", "merge", "s000", "s001", "--db", db)
+        assert {row["stop"] for row in ask("--only", "s000")} == {"s001"}
+
     def test_an_hour_under_way_is_forecast_not_learned(self, load, db):
         load(COUNTS.between(None, at(15, 9)))
         with opened(db, at(15, 8) + timedelta(minutes=10)) as workspace:
