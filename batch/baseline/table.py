@@ -77,8 +77,10 @@ class DayTable:
         riders[~known] = 0
         left = known.any(axis=(1, 2))
         days, riders, known = cells.days[left], riders[left], known[left]
-        in_use = days_in_use(riders, known, weekdays_of(days))
-        network = _network_riders(riders, known & (in_use & ~_swamping(riders, in_use))[:, None])
+        weekdays = weekdays_of(days)
+        in_use = days_in_use(riders, known, weekdays)
+        typical = in_use & ~_swamping(riders, in_use, weekdays)
+        network = _network_riders(riders, known & typical[:, None])
         return cls(history.calendar, days, riders, known, in_use, network)
 
     def before(self, day: int, slot: int) -> Self:
@@ -130,10 +132,12 @@ def spike_limits(riders: Singles) -> Singles:
     return limits
 
 
-def _swamping(riders: Singles, in_use: Mask) -> Mask:
+def _swamping(riders: Singles, in_use: Mask, weekdays: Indices) -> Mask:
     """By day and stop: a rise so large that it would pass for one of the whole network."""
     totals = np.where(in_use, riders.sum(axis=1, dtype=np.float64), np.nan)
-    own = column_medians(totals)
+    own = np.empty_like(totals)
+    for weekday in np.unique(weekdays):  # What comes every Saturday is no rise.
+        own[weekdays == weekday] = column_medians(totals[weekdays == weekday])
     usual = own * column_medians((totals / np.where(own > 0, own, np.nan)).T)[:, None]
     rest = np.nansum(usual, axis=1, keepdims=True)
     return np.asarray((totals > _SWAMPING_RISE * usual) & (totals - usual > _SWAMPING_SHARE * rest))
