@@ -14,7 +14,7 @@ _IDLE_DAYS = 5  # ...for longer than any long weekend,
 _MISSED_DAYS = 2  # so many of which are weekdays that it runs on,
 _IDLE_RIDERS = 8  # and has too many riders on other days for that to be chance.
 _TIMES_OFF = 3  # Fewer would take two weekends of works for a timetable.
-_WEEK, _LATELY = 7, 28
+_WEEK, _WORKING_DAYS, _LATELY = 7, 5, 28
 _ABSENCES = np.array([2, 2, 2, 2, 2, 1, 1])  # By weekday. One missing Tuesday is a missing file.
 
 
@@ -38,10 +38,14 @@ def weekdays_off(riders: Singles, usable: Mask, weekdays: Indices) -> Mask:
     """By weekday and place, from `riders` by day and place: whether it has taken nobody the last
     few times, though it is busy on other days. Such a day is no quiet working day, but none."""
     off = np.zeros((_WEEK, riders.shape[1]), np.bool_)
+    used = np.zeros_like(off)
     for weekday in set(weekdays.tolist()):
         own, times = riders[weekdays == weekday], usable[weekdays == weekday]
         latest = times & (np.cumsum(times[::-1], axis=0)[::-1] <= _TIMES_OFF)
-        off[weekday] = (latest.sum(axis=0) >= _TIMES_OFF - 1) & ~(own * latest).any(axis=0)
+        used[weekday] = (own * latest).any(axis=0)
+        off[weekday] = (latest.sum(axis=0) >= _TIMES_OFF - 1) & ~used[weekday]
+    # A new weekend service has not yet been seen idle twice on every working day.
+    off[:_WORKING_DAYS] |= off[:_WORKING_DAYS].any(axis=0) & ~used[:_WORKING_DAYS].any(axis=0)
     running = usable & ~off[weekdays]
     busy = (riders * running).sum(axis=0) >= _IDLE_RIDERS * np.maximum(running.sum(axis=0), 1)
     return np.asarray(off & busy)
