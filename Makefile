@@ -3,15 +3,19 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 WANTED := --editable '.[fast,dask,protoc]' --group dev
+CHOSEN := -m 'not slow'
 
-.PHONY: demo test lint benchmark reference install pins
+.PHONY: demo test test-all lint benchmark reference install pins
 
 demo: WANTED := --editable '.[fast]'
 demo: install
 	$(BIN)/tapshift demo $(if $(PORT),--port $(PORT))
 
 test: install
-	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist loadgroup
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 3 --dist loadgroup $(CHOSEN)
+
+test-all: CHOSEN :=
+test-all: test
 
 lint: install
 	$(BIN)/ruff check .

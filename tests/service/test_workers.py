@@ -58,6 +58,7 @@ def days(tapshift, tmp_path):
     return [tmp_path / "week-*.csv", "--timezone", "Europe/Lisbon"]
 
 
+@pytest.mark.slow
 def test_files_parsed_on_dask_give_the_same_counts(tapshift, cluster, days, tmp_path):
     tapshift("load", *days, "--db", tmp_path / "here")
     tapshift("load", *days, "--db", tmp_path / "there", "--dask", cluster.scheduler_address)
@@ -68,6 +69,7 @@ def test_files_parsed_on_dask_give_the_same_counts(tapshift, cluster, days, tmp_
     assert here == there
 
 
+@pytest.mark.slow
 def test_fits_on_dask_equal_local_ones_although_a_worker_is_killed(tapshift, cluster, days, db):
     tapshift("load", *days, "--db", db)
     forecast = [

@@ -40,6 +40,7 @@ def test_a_lockdown_has_no_fair_control():
         estimate_impact(scaled(COUNTS, 0.2, START), ["s004"], FIRST)
 
 
+@pytest.mark.slow
 def test_berwyn_and_lawrences_riders_went_to_wilson_and_argyle(tapshift, db, tmp_path):
     real_data(CHICAGO.name)
     counts = CHICAGO.counts()

@@ -117,6 +117,7 @@ def test_a_stadium_raises_nothing_with_or_without_a_game_until_it_closes(new_tow
     assert (closure.since, listed(closure)) == (at(quiet, 21), {"M00": "down"})
 
 
+@pytest.mark.slow
 def test_what_last_year_foretold_is_no_page_and_a_closure_still_is(new_town):
     days = pl.date_range(
         at(1, 0, month=9).date() - timedelta(weeks=53), at(30, 0).date(), eager=True

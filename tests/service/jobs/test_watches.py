@@ -323,6 +323,7 @@ def test_the_service_shows_a_shift_in_loaded_history(tapshift, serve, db, tmp_pa
     assert "When movers appeared" in tapshift("watches", "--db", db).out
 
 
+@pytest.mark.slow
 def test_chicagos_lockdown_has_its_own_shift_and_no_station_alerts_twice(tapshift, db):
     real_data("chicago")
     tapshift("load", *CHICAGO.load_arguments(), "--db", db)

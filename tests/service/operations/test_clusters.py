@@ -73,6 +73,7 @@ def test_daily_counts_are_clustered_and_tested_by_day(tapshift, db, ask):
     assert "cointegrated" in {row["status"] for row in found["stops"]}
 
 
+@pytest.mark.slow
 def test_backtest_scores_six_models_three_combinations_and_three_methods(tapshift, db, ask):
     history = town(days=9, each=2, shapes=["commuter"])
     load(tapshift, db, as_table(history))

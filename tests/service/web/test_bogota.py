@@ -10,7 +10,7 @@ from benchmarks.cities import BOGOTA
 from tests.support.browser import VIEWS
 from tests.support.needs import real_data
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 
 @pytest.fixture(scope="module")

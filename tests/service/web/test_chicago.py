@@ -7,7 +7,7 @@ from benchmarks.cities import CHICAGO
 from tests.support.browser import VIEWS
 from tests.support.needs import real_data
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 PANDEMIC = "baseline=2019-10-01..2019-10-31&current=2020-05-01..2020-05-31"
 

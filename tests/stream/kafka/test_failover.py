@@ -21,7 +21,11 @@ from tests.support.topics import Reading, producer, taps
 
 FAILOVERS = int(os.environ.get("FAILOVERS", "2"))
 
-pytestmark = [pytest.mark.xdist_group("cluster"), pytest.mark.timeout(300 + 90 * FAILOVERS)]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.xdist_group("cluster"),
+    pytest.mark.timeout(300 + 90 * FAILOVERS),
+]
 
 
 @pytest.fixture

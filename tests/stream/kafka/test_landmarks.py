@@ -75,6 +75,7 @@ def test_a_leader_that_reports_too_short_a_log_causes_no_recount(broker, topic, 
 
 
 @pytest.mark.parametrize("client", ["kafka-python"])
+@pytest.mark.slow
 def test_a_log_that_lost_its_tail_and_grew_again_is_read_from_the_fork(broker, read, workspace):
     topics = {name: broker.create_topic() for name in ("kafka-python", "confluent-kafka")}
     for client, topic in topics.items():
