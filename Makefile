@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/tapshift demo $(if $(PORT),--port $(PORT))
 
 test: install
-	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 3 --dist loadgroup $(CHOSEN)
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist loadgroup $(CHOSEN)
 
 test-all: CHOSEN :=
 test-all: test

@@ -50,6 +50,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+@pytest.mark.slow
 def test_the_first_steps_work_as_written(tmp_path):
     script = "".join(
         block

@@ -49,6 +49,7 @@ def test_the_shipped_prometheus_configuration_is_well_formed():
     assert "SUCCESS" in promtool("check", "config", "--syntax-only", config)
 
 
+@pytest.mark.slow
 def test_every_dashboard_query_returns_data_from_the_demo(prometheus, demo, tmp_path):
     address = demo.url.removeprefix("http://")
     prometheus.start(shipped_config(address, tmp_path))

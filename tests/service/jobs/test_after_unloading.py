@@ -15,6 +15,7 @@ from tests.support.ridership import as_rows, at, sampled, true_means
 MEANS = true_means(36, stops=3)
 
 
+@pytest.mark.slow
 def test_forecasts_clusters_and_watches_follow(workspace, tmp_path):
     workspace = replace(
         workspace, settings=Settings(cluster_count=1, training_days=7), serving=True

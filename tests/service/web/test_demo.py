@@ -153,6 +153,7 @@ def test_overlapping_periods_are_explained_and_can_be_mended(tab, service):
     tab.forgive("400")
 
 
+@pytest.mark.slow
 def test_a_stop_is_found_and_forecast_with_the_keyboard_alone(tab, service):
     wait_for_models(service)
     stop = service.get("/v1/stops")[17]
@@ -172,6 +173,7 @@ def test_a_stop_is_found_and_forecast_with_the_keyboard_alone(tab, service):
 
 
 @pytest.mark.parametrize("address", VIEWS)
+@pytest.mark.slow
 def test_every_view_fits_a_phone(tab, service, address):
     tab.page.set_viewport_size({"width": 360, "height": 740})
     tab.check_drawn(service, address)

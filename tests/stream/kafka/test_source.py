@@ -185,6 +185,7 @@ def test_our_own_backlog_is_not_taken_for_late_taps(broker, topic, read, workspa
 
 
 @pytest.mark.parametrize("client", ["kafka-python"])
+@pytest.mark.slow
 def test_both_clients_wait_out_a_broker_that_is_down(broker, topic, read, workspace, impatient):
     send(broker, topic, taps(30), partitions=3)
     with open_database(None) as second, open_database(None) as third, open_database(None) as fourth:
