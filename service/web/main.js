@@ -32,6 +32,7 @@ let updating = 0;
 
 function show() {
   const address = here();
+  if (address.view === "incident" && !address.part) return location.replace(addressOf("incidents"));
   const kind = VIEWS.get(address.view) ?? MISSING;
   if (current?.kind !== kind) {
     const isFirst = current === null;

@@ -69,7 +69,7 @@ class Narrator:
             observed=round(flag.observed),
             expected=round(flag.expected),
             level=round(flag.level, 3),
-            back_at=flag.until if flag.ending in ("recovered", "late") else None,
+            back_at=flag.until if _is_back(flag) else None,
         )
 
     def _summary(self, episode: Episode, places: list[Flag], comparison: str) -> str:
@@ -89,6 +89,7 @@ class Narrator:
         main = down or up
         moved = "collapsed" if all(flag.collapsed for flag in main) else moved
         text = f"Demand {moved} at {self._names(main)} from {since}: {comparison}."
+        text += "" if episode.over else self._returns(main)
         if down and up:
             lost, extra = (abs(sub(*_figures(flags))) for flags in (down, up))
             if extra <= lost:
@@ -96,6 +97,12 @@ class Narrator:
             else:
                 text += f" Nearby, demand rose at {self._names(up)} by {extra:,.0f}."
         return text + "".join(map(self._late_upload, up))
+
+    def _returns(self, flags: Sequence[Flag]) -> str:
+        if not (back := [flag for flag in flags if _is_back(flag)]):
+            return ""
+        until = self._when(max(flag.until for flag in back))
+        return f" It was back to normal at {self._names(back)} by {until}."
 
     def _late_upload(self, rise: Flag) -> str:
         missing = rise.after.expected - rise.after.observed if rise.after else 0
@@ -146,6 +153,10 @@ class Narrator:
         local = instant.astimezone(self.calendar.zone)
         day = f"{local.day} {local:%B %Y}"
         return day if self.daily else f"{local:%H:%M} on {day}"
+
+
+def _is_back(flag: Flag) -> bool:
+    return flag.ending in ("recovered", "late")
 
 
 def _comparison(observed: float, expected: float) -> str:

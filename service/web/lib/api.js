@@ -1,14 +1,17 @@
 // The service's HTTP API. Addresses are relative, so that a proxy may serve the page under a path.
 
 import { queryOf } from "./address.js";
+import { inPageWords } from "./refusals.js";
 import { setClock } from "./times.js";
 
 const TOKEN_KEY = "tapshift-token";
 
 export const UNREACHABLE = 0;
+export const BAD_CHOICE = 400;
 export const NEEDS_TOKEN = 401;
 export const NOT_FOUND = 404;
 export const NOT_ENOUGH_DATA = 409;
+export const PAST_A_LIMIT = 413;
 
 export class Refusal extends Error {
   constructor(status, message) {
@@ -79,7 +82,7 @@ async function send(method, operation, options = {}) {
   const { error } = await response.json().catch(() => ({}));
   throw new Refusal(
     response.status,
-    error ?? `the service answered with status ${response.status}`,
+    inPageWords(error ?? `the service answered with status ${response.status}`, options),
   );
 }
 

@@ -14,7 +14,10 @@ export function element(selector, ...rest) {
   return node;
 }
 
-/** Replace a node's children. Those that stay are not touched, and focus returns to its twin. */
+/**
+ * Replace a node's children. Those that stay are not touched. Focus returns to its twin, or else
+ * to the node, so that the keyboard keeps its place.
+ */
 export function fill(parent, ...children) {
   const focused = parent.contains(document.activeElement) && identity(document.activeElement);
   const wanted = present(children);
@@ -26,7 +29,9 @@ export function fill(parent, ...children) {
   });
   if (focused && !parent.contains(document.activeElement)) {
     const controls = [...parent.querySelectorAll("a, button, input, select")];
-    controls.find((control) => identity(control) === focused)?.focus({ preventScroll: true });
+    const twin = controls.find((control) => identity(control) === focused);
+    if (!twin) parent.tabIndex = -1;
+    (twin ?? parent).focus({ preventScroll: true });
   }
 }
 

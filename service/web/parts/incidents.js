@@ -34,6 +34,11 @@ export function stateBadge(incident) {
   return incident.acknowledged_at ? badge("Acknowledged", "", "check") : badge("Open");
 }
 
+/** Whether one of an incident's stops has its usual riders again. */
+export const isBack = (stop) => stop.back_at !== null;
+
+export const backBadge = (stop) => badge(`Back since ${moment(stop.back_at)}`, "good", "check");
+
 export const lasted = (incident) =>
   duration(secondsBetween(incident.since, incident.resolved_at ?? incident.updated_at));
 

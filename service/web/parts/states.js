@@ -1,6 +1,7 @@
 // What stands in for content that is loading, empty or failed, and remarks beside it.
 
-import { NOT_ENOUGH_DATA, NOT_FOUND, Refusal } from "../lib/api.js";
+import { addressOf, here } from "../lib/address.js";
+import { BAD_CHOICE, NOT_ENOUGH_DATA, NOT_FOUND, PAST_A_LIMIT, Refusal } from "../lib/api.js";
 import { element } from "../lib/dom.js";
 import { sentence } from "../lib/words.js";
 import { icon } from "./icons.js";
@@ -19,6 +20,10 @@ export function failure(error, retry) {
   if (error.status === NOT_ENOUGH_DATA)
     return state({ title: "Nothing to show yet", text, symbol: "clock" });
   if (error.status === NOT_FOUND) return state({ title: "Not found", text, symbol: "search" });
+  if (error.status === BAD_CHOICE || error.status === PAST_A_LIMIT) {
+    const action = element("a.button", { href: addressOf(here().view) }, "Start again");
+    return state({ title: "These choices do not work", text, action });
+  }
   if (!(error instanceof Refusal)) reportError(error);
   const action = element("button.button", { onclick: retry }, "Try again");
   return state({ title: "This could not be shown", text, symbol: "triangle", tone: "bad", action });

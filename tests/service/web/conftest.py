@@ -1,18 +1,20 @@
-"""Each file shares one service and one tab, since starting either takes seconds."""
+"""All files share one browser, and most one tab on one site, since each takes seconds to start."""
 
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
 from tapshift.service.cli import main
 from tests.support.browser import Tab, chromium
 from tests.support.running import Service
+from tests.support.site import hosting
 
 # Far from every network here, so that a time shown in the browser's zone would be noticed.
 BROWSER_ZONE = "Pacific/Kiritimati"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as launched:
         yield launched
@@ -35,9 +37,21 @@ def start(tmp_path_factory):
         yield start_service
 
 
-@pytest.fixture(scope="module")
-def shared_tab(browser, service):
-    return Tab(browser.new_context(timezone_id=BROWSER_ZONE), service.url)
+@pytest.fixture(scope="package")
+def site():
+    with hosting() as hosted:
+        yield hosted
+
+
+@pytest.fixture(scope="package")
+def tabs(browser):
+    """The tab on an address."""
+    return cache(lambda url: Tab(browser.new_context(timezone_id=BROWSER_ZONE), url))
+
+
+@pytest.fixture
+def shared_tab(tabs, service):
+    return tabs(service.url)
 
 
 @pytest.fixture

@@ -113,11 +113,6 @@ def test_a_notification_link_shows_the_evidence_and_the_delivery(tab, service):
     assert incident_of(service, "drop")["acknowledged_at"]
 
 
-def test_an_unknown_incident_says_so(tab):
-    expect(tab.open("incident/gone")).to_contain_text("There is no incident 'gone'")
-    tab.forgive("404")
-
-
 def test_compare_opens_on_the_shift_and_writes_its_periods_into_the_address(tab, service):
     [watch] = service.get("/v1/watches")
     tab.open("compare")

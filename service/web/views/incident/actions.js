@@ -37,11 +37,14 @@ export function incidentActions(incident, onChange) {
     perform("alerts/ack", "Acknowledged. It stays open until riders are back to normal.");
   const accept = () =>
     confirmAcceptance(() => perform("alerts/accept", "Accepted as the new normal."));
+  // Once pressed it stays, and can still hold the focus, which a `disabled` button cannot.
+  const [selector, attributes, label] = incident.acknowledged_at
+    ? ["button.button", { "aria-disabled": "true" }, "Acknowledged"]
+    : ["button.button.primary", { onclick: acknowledge }, "Acknowledge"];
   return element(
     ".row",
     name,
-    !incident.acknowledged_at &&
-      element("button.button.primary", { onclick: acknowledge }, icon("check"), "Acknowledge"),
+    element(selector, { name: "acknowledge", ...attributes }, icon("check"), label),
     element("button.button", { onclick: accept }, "Accept as the new normal"),
   );
 }

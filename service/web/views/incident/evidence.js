@@ -6,6 +6,7 @@ import { element, fill } from "../../lib/dom.js";
 import { indexBy, relativeChange } from "../../lib/lists.js";
 import { intervalName } from "../../lib/times.js";
 import { card, csvButton } from "../../parts/card.js";
+import { backBadge, isBack } from "../../parts/incidents.js";
 import { change } from "../../parts/marks.js";
 import { state } from "../../parts/states.js";
 
@@ -35,16 +36,21 @@ export function evidenceCards() {
   function byStop(incident, evidence) {
     if (evidence.stops.length < 2) return null;
     const affected = indexBy(incident.stops, "stop");
-    const charts = evidence.stops.slice(0, MOST_CHARTS).map(({ stop, name, series }, index) => {
-      const { observed, expected } = affected.get(stop) ?? {};
-      const caption = element(
-        "figcaption.row",
-        element("h3", name),
-        change(relativeChange(observed, expected)),
-      );
-      const drawn = figure(evidence, series, `Observed and expected entries at ${name}`);
-      return stopCharts[index].show({ ...drawn, caption, legend: null, height: 170 });
-    });
+    const charts = evidence.stops
+      .filter(({ stop }) => affected.has(stop))
+      .slice(0, MOST_CHARTS)
+      .map(({ stop, name, series }, index) => {
+        const listed = affected.get(stop);
+        const caption = element(
+          "figcaption.row",
+          element("h3", name),
+          isBack(listed)
+            ? backBadge(listed)
+            : change(relativeChange(listed.observed, listed.expected)),
+        );
+        const drawn = figure(evidence, series, `Observed and expected entries at ${name}`);
+        return stopCharts[index].show({ ...drawn, caption, legend: null, height: 170 });
+      });
     fill(gallery, charts);
     const which =
       incident.stops.length > charts.length ? ` The first ${charts.length} stops are drawn.` : "";

@@ -6,11 +6,18 @@ import { get } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
 import { indexBy, relativeChange } from "../../lib/lists.js";
 import { getStops } from "../../lib/stops.js";
-import { clock, date, moment } from "../../lib/times.js";
+import { date, DAY_MINUTES, moment } from "../../lib/times.js";
 import { count } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { icon } from "../../parts/icons.js";
-import { KINDS, lasted, severityBadge, stateBadge } from "../../parts/incidents.js";
+import {
+  backBadge,
+  isBack,
+  KINDS,
+  lasted,
+  severityBadge,
+  stateBadge,
+} from "../../parts/incidents.js";
 import { change, figures, heading, stopLink } from "../../parts/marks.js";
 import { slot } from "../../parts/slot.js";
 import { failure, notice } from "../../parts/states.js";
@@ -66,20 +73,21 @@ export function incidentView() {
         incidentActions(incident, again),
       ),
       incident.resolution && notice(incident.resolution),
-      headline(incident),
+      headline(incident, series.minutes === DAY_MINUTES),
     );
     return [
       top,
       row.show(
         failed ? element(".card", failure(series, again)) : evidence.total(incident, series),
         affected.some(isLocated) &&
-          mapCard.show({ title: "Where" }, map.show(mapOf(affected, stops))),
+          mapCard.show({ title: "Where" }, map.show(mapOf(affected, stops, !incident.resolved_at))),
       ),
       !failed && evidence.byStop(incident, series),
       affected.length > 0 &&
         stopsCard.show(
           {
             title: "Affected stops",
+            about: incident.kind === "shift" ? "Riders a day." : "Riders while each was affected.",
             actions: csvButton("alerts/show", { id: incident.id }, "the affected stops"),
           },
           stopsTable.show(stopColumns(known), affected),
@@ -92,7 +100,7 @@ export function incidentView() {
   return { node: element(".stack", back, results.node), update };
 }
 
-function headline(incident) {
+function headline(incident, isByDay) {
   const isShift = incident.kind === "shift";
   const { observed, expected, since, resolved_at, stops } = incident;
   const fell = stops.filter((stop) => stop.direction === "down").length;
@@ -111,7 +119,7 @@ function headline(incident) {
           change(relativeChange(observed, expected)),
           `${count(observed)} riders, ${count(expected)} expected`,
         ],
-    ["Began", isShift ? date(since) : clock(since), `opened ${moment(incident.opened_at)}`],
+    ["Began", (isShift || isByDay ? date : moment)(since), `opened ${moment(incident.opened_at)}`],
     [
       resolved_at ? "Lasted" : "So far",
       lasted(incident),
@@ -121,17 +129,34 @@ function headline(incident) {
 }
 
 const stopColumns = (known) => [
-  { title: "Stop", field: "name", cell: (row) => (known.has(row.stop) ? stopLink(row) : row.name) },
+  {
+    title: "Stop",
+    field: "name",
+    cell: (row) =>
+      element(
+        ".row",
+        known.has(row.stop) ? stopLink(row) : row.name,
+        isBack(row) && backBadge(row),
+      ),
+  },
   { title: "Detected", field: "detected_at", cell: (row) => moment(row.detected_at), detail: true },
   numbers("Observed", "observed"),
   numbers("Expected", "expected"),
-  numbers("Change", "change", (share) => change(share)),
+  numbers("Change", "change", (share, row) => change(share, !isBack(row))),
 ];
 
-function mapOf(affected, stops) {
+function mapOf(affected, stops, isUnderWay) {
   const tip = (stop) => [`${count(stop.observed)} riders, ${count(stop.expected)} expected`];
+  const back = {
+    stops: affected.filter((stop) => isUnderWay && isBack(stop)),
+    symbol: "circle",
+    tone: "good",
+    least: 9,
+    label: "Back to normal",
+    tip: (stop) => [`Back since ${moment(stop.back_at)}`],
+  };
   const layer = (direction, label) => ({
-    stops: affected.filter((stop) => stop.direction === direction),
+    stops: affected.filter((stop) => stop.direction === direction && !(isUnderWay && isBack(stop))),
     symbol: `triangle-${direction}`,
     tone: direction,
     least: affected.length > MOST_NAMED ? 9 : 13,
@@ -142,7 +167,12 @@ function mapOf(affected, stops) {
   return {
     label: "A map of the affected stops. The table below lists them.",
     stops,
-    layers: [others, layer("down", "Fewer riders"), layer("up", "More riders")],
+    layers: [
+      others,
+      layer("down", "Fewer riders"),
+      layer("up", "More riders"),
+      ...(back.stops.length ? [back] : []),
+    ],
     named: affected.slice(0, MOST_NAMED),
     height: 360,
   };

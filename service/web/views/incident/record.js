@@ -1,9 +1,11 @@
 // What has happened to an incident, and who was told.
 
 import { element } from "../../lib/dom.js";
+import { pluck, ranked } from "../../lib/lists.js";
 import { moment } from "../../lib/times.js";
 import { capitalised, counted } from "../../lib/words.js";
 import { card, columns } from "../../parts/card.js";
+import { isBack } from "../../parts/incidents.js";
 import { badge } from "../../parts/marks.js";
 import { state } from "../../parts/states.js";
 import { table } from "../../parts/table.js";
@@ -31,7 +33,7 @@ export function recordCards() {
   return {
     show: (incident) =>
       row.show(
-        history.show({ title: "History" }, element("ol.timeline", incident.history.map(event))),
+        history.show({ title: "History" }, element("ol.timeline", events(incident).map(event))),
         deliveries.show(
           {
             title: "Deliveries",
@@ -43,6 +45,23 @@ export function recordCards() {
         ),
       ),
   };
+}
+
+/** What was recorded, and the return of each stop that did not wait for the end. */
+function events({ history, stops, accepted, resolved_at }) {
+  const recorded = history.map((row) =>
+    accepted && row.change === "resolved" ? { ...row, change: "accepted" } : row,
+  );
+  const returns = Map.groupBy(
+    resolved_at && !accepted ? [] : stops.filter(isBack),
+    (stop) => stop.back_at,
+  );
+  const returned = [...returns].map(([time, back]) => ({
+    time,
+    change: "back to normal",
+    summary: pluck(back, "name").join(", "),
+  }));
+  return ranked([...recorded, ...returned], ({ time }) => -Date.parse(time));
 }
 
 function event({ time, change, summary, by }) {

@@ -5,6 +5,7 @@ import { stopMap } from "../../map/index.js";
 import { indexBy, ranked } from "../../lib/lists.js";
 import { count, signedPercent } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
+import { isBack } from "../../parts/incidents.js";
 import { change, stopLink } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
 
@@ -30,7 +31,7 @@ const COLUMNS = [
 export function graded(stops, incidents) {
   const underWay = incidents.filter(({ kind }) => kind === "drop" || kind === "surge");
   const listed = indexBy(
-    underWay.flatMap((incident) => incident.stops),
+    underWay.flatMap((incident) => incident.stops.filter((stop) => !isBack(stop))),
     "stop",
   );
   function levelOf({ stop, score, deviation }) {
