@@ -11,7 +11,12 @@ from tapshift.store.network import remember_network
 from tapshift.store.opening import open_database
 from tests.support.running import Outcome, Service
 
-pytest_plugins = ["tests.support.kafka", "tests.support.monitoring", "tests.support.receiver"]
+pytest_plugins = [
+    "tests.support.kafka",
+    "tests.support.mail",
+    "tests.support.monitoring",
+    "tests.support.receiver",
+]
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,7 @@ from tapshift.settings.kafka import KafkaSettings
 from tapshift.settings.mapping import MappingSettings
 from tapshift.settings.metrics import MetricSettings
 from tapshift.settings.network import NetworkSettings
+from tapshift.settings.publishing import PublishingSettings
 from tapshift.settings.section import validated
 from tapshift.settings.server import ServerSettings, WorkerSettings
 from tapshift.settings.watches import WatchSettings
@@ -23,6 +24,7 @@ from tapshift.settings.watches import WatchSettings
 
 class Settings(
     MetricSettings,
+    PublishingSettings,
     BackupSettings,
     DeliverySettings,
     DetectionSettings,

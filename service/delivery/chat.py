@@ -5,10 +5,12 @@ import re
 from typing import Any
 
 import apprise
+from apprise.attachment.memory import AttachMemory
 from pydantic import SecretStr
 
 from tapshift.errors import InputError
 from tapshift.incidents import Severity
+from tapshift.service.delivery.bulletin import Bulletin
 from tapshift.service.delivery.message import DeliveryError, Message
 
 _TONE: dict[Severity, apprise.NotifyType] = {
@@ -61,18 +63,26 @@ class ChatTarget:
         if service.overflow_mode != apprise.OverflowMode.SPLIT:  # Its pieces would look alike.
             service.is_delivered = self._progress.is_delivered
             service.mark_delivered = self._progress.mark_delivered
+        self._takes_files = bool(mailbox)  # Chats differ in which files they accept, if any.
         self._services = apprise.Apprise(service, asset)
 
     def send(self, message: Message) -> None:
-        self._progress.turn_to(message.id)
         ended = message.change == "resolved"
-        sent = self._services.notify(
-            title=_title(message),
-            body=_body(message),
-            body_format=apprise.NotifyFormat.TEXT,
-            notify_type=apprise.NotifyType.SUCCESS if ended else _TONE[message.incident.severity],
-        )
-        if sent:
+        tone = apprise.NotifyType.SUCCESS if ended else _TONE[message.incident.severity]
+        self._notify(message.id, title=_title(message), body=_body(message), notify_type=tone)
+
+    def send_bulletin(self, bulletin: Bulletin) -> None:
+        body = "\n".join(filter(None, [*map(inert, bulletin.sentences), bulletin.link]))
+        files = [
+            AttachMemory(content=one.content, name=one.name, mimetype=one.media_type)
+            for one in bulletin.attachments
+            if self._takes_files
+        ]
+        self._notify(bulletin.id, title=bulletin.title, body=body, attach=files or None)
+
+    def _notify(self, message_id: str, **parts: Any) -> None:
+        self._progress.turn_to(message_id)
+        if self._services.notify(body_format=apprise.NotifyFormat.TEXT, **parts):
             return
         advice = "`apprise -vv -b test URL` says why"
         if self._progress.reached:

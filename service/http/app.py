@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from tapshift import errors
 from tapshift.service.health import Health
-from tapshift.service.http import commands, operations, page, validations
+from tapshift.service.http import commands, operations, page, reports, validations
 from tapshift.service.http.guard import Guard
 from tapshift.service.metrics import CONTENT_TYPE, Metrics
 from tapshift.service.scheduler import JobRecord
@@ -43,6 +43,7 @@ def create_app(
         app.add_exception_handler(failure, _explain)
     app.include_router(validations.router(intake))
     app.include_router(operations.router(workspace))
+    app.include_router(reports.router(workspace))
     app.include_router(commands.router(workspace))
     page.install(app, workspace, health)
     metrics = Metrics(workspace, jobs)

@@ -18,11 +18,17 @@ def service_jobs(workspace: Workspace) -> list[Job]:
     from tapshift.service.jobs.delivery import DeliveryJob
     from tapshift.service.jobs.demand import DemandJob
     from tapshift.service.jobs.forecasts import ForecastJob
+    from tapshift.service.jobs.parquet import ParquetJob
     from tapshift.service.jobs.recovery import RecoveryJob
+    from tapshift.service.jobs.reports import ReportJob
     from tapshift.service.jobs.upkeep import UpkeepJob
 
     others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob, RecoveryJob)
     jobs = [*incident_jobs(workspace), *(job(workspace) for job in others)]
     if folder := workspace.settings.backup_dir:
         jobs.append(BackupJob(workspace, folder))
+    if folder := workspace.settings.parquet_dir:
+        jobs.append(ParquetJob(workspace, folder))
+    if workspace.settings.report_every:
+        jobs.append(ReportJob(workspace))
     return jobs

@@ -106,8 +106,10 @@ class Commands:
         last: date | str = ...,
         only: str | Sequence[str] = ...,
         category: str | Sequence[str] = ...,
+        day_type: str = ...,
+        names: bool = ...,
     ) -> pl.DataFrame:
-        """Print entries and exits by place and hour or day."""
+        """Print entries and exits by place, from quarter hours to months."""
     def export(
         self,
         file: str | PathLike[str],
@@ -118,6 +120,8 @@ class Commands:
         last: date | str = ...,
         only: str | Sequence[str] = ...,
         category: str | Sequence[str] = ...,
+        day_type: str = ...,
+        names: bool = ...,
         layout: Literal['counts', 'tides'] = ...,
     ) -> pl.DataFrame:
         """Write counts as CSV, Parquet or TIDES."""
@@ -163,6 +167,14 @@ class Commands:
         by: Literal['stop', 'route', 'line', 'zone', 'mode'] = ...,
     ) -> pl.DataFrame:
         """Estimate what a closure or another change did to ridership."""
+    def report(
+        self,
+        *,
+        first: date | str,
+        last: date | str,
+        out: str | PathLike[str] = ...,
+    ) -> pl.DataFrame:
+        """Write the ridership report of a week, a month or any span."""
     def watches(
         self,
         *,

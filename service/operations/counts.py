@@ -7,10 +7,11 @@ import polars as pl
 from pydantic import Field
 
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.daytypes import DayType, DayTypeText
 from tapshift.errors import NotEnoughDataError
 from tapshift.periods import Period
 from tapshift.places import UNASSIGNED, UNLOCATED, kind_of
-from tapshift.service.report import Report
+from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import CommaList, Section
 from tapshift.settings.watches import Grouping
@@ -41,6 +42,12 @@ class CountsOptions(Section):
     category: CommaList = ()
     """Only riders of these categories, such as fare types."""
 
+    day_type: DayTypeText = DayType(("all",))
+    """The days to use: midweek, weekday, weekend, holiday, all, or days such as mon,fri."""
+
+    names: bool = False
+    """Add each stop's `name` as a last column. A table always has it."""
+
 
 def counts(workspace: Workspace, options: CountsOptions) -> Report:
     history, by, every = workspace.history, options.by, options.every
@@ -51,8 +58,11 @@ def counts(workspace: Workspace, options: CountsOptions) -> Report:
         _require_quarters(history, period)
     only = history.counted_as(by, options.only)
     sums = history.counts(kind_of(by), minutes, period, only=only, category=options.category)
+    calendar = history.calendar()
+    days = [day for day in sums["day"].unique() if options.day_type.includes(day, calendar)]
+    sums = sums.filter(pl.col("day").is_in(pl.Series(days, dtype=pl.Date).implode()))
     if every not in ("hour", "day"):
-        start = _starts(every, history.calendar())
+        start = _starts(every, calendar)
         sums = sums.group_by(start.alias("time"), "place").agg(pl.sum("entries", "exits"))
     place = pl.col("place").fill_null(UNLOCATED if by == "stop" else UNASSIGNED)
     places = [place.alias(by)] if by != "network" else []
@@ -61,7 +71,11 @@ def counts(workspace: Workspace, options: CountsOptions) -> Report:
     with history.database.read() as reader:
         if has_unknown(reader, period.first, period.last):
             notes.append("Some counts of these days were given as unknown. No sum includes them.")
-    return Report(rows, notes=notes)
+    names = history.stops().names if by == "stop" else {}
+    name = pl.col("stop").replace_strict(names, default=None, return_dtype=pl.String).alias("name")
+    blocks = [Block(table=rows.with_columns(name))] if names else []
+    named = options.names and by == "stop"
+    return Report(rows.with_columns(name) if named else rows, blocks=blocks, notes=notes)
 
 
 def _starts(every: str, calendar: Calendar) -> pl.Expr:

@@ -1,7 +1,6 @@
 """Writing counts to a file for other tools."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import polars as pl
@@ -13,6 +12,7 @@ from tapshift.service.operations.counts import DURATIONS, CountsOptions, counts
 from tapshift.service.rendering import for_spreadsheets
 from tapshift.service.report import Report
 from tapshift.service.workspace import Workspace
+from tapshift.service.writing import replacing
 from tapshift.store.counts import MEASURES
 from tapshift.store.stops import read_stop_totals
 
@@ -39,11 +39,7 @@ def export(workspace: Workspace, options: ExportOptions) -> Report:
         with workspace.database.read() as reader:
             totals = read_stop_totals(reader)
         rows = _station_activities(_only_given(rows, totals), calendar, options.every)
-    try:
-        _write(rows, target, calendar.timezone)
-    except (OSError, pl.exceptions.ComputeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot write {target}: {cause}") from None
+    _write(rows, target, calendar.timezone)
     return Report(pl.DataFrame({"file": [str(target)], "rows": [rows.height]}), notes=report.notes)
 
 
@@ -80,12 +76,9 @@ def _station_activities(rows: pl.DataFrame, calendar: Calendar, every: str) -> p
 
 
 def _write(rows: pl.DataFrame, target: Path, timezone: str) -> None:
-    # The name appears only once the file is whole.
-    with TemporaryDirectory(dir=target.parent, prefix=".tapshift-export-") as folder:
-        partial = Path(folder, target.name)
+    with replacing(target) as partial:
         if target.suffix.lower() == ".csv":
             for_spreadsheets(rows, timezone).write_csv(partial)
         else:
             local = pl.col(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
             rows.with_columns(local).write_parquet(partial)
-        partial.replace(target)

@@ -27,7 +27,7 @@ def test_the_types_are_those_of_the_commands():
 
 
 def test_the_manuals_example_runs(city):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tools.md").read_text(), re.DOTALL)
     exec(example, names := {})
     assert names["days"]["entries"].sum() == COUNTS.values.sum()
     assert str(names["tomorrow"]["time"].dtype.time_zone) == "Europe/Lisbon"

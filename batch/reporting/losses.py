@@ -1,0 +1,87 @@
+"""The riders that each incident moved within a period."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from tapshift.batch.impact.diversion import Diversion
+from tapshift.calendar import INSTANT, Calendar
+from tapshift.grid import Grid
+from tapshift.incidents import Incident
+from tapshift.periods import Period
+from tapshift.places import NETWORK, UNASSIGNED, Place
+from tapshift.wording import listed
+
+_NAMES_SHOWN = 3
+_SCHEMA = pl.Schema(
+    {
+        "id": pl.String(),
+        "kind": pl.String(),
+        "severity": pl.String(),
+        "first_day": pl.Date(),
+        "since": INSTANT,
+        "resolved_at": INSTANT,
+        "where": pl.String(),
+        "riders": pl.Int64(),  # Observed less expected, in the period.
+        "diverted": pl.Int64(),  # Those of them who went to places nearby.
+        "in_part": pl.Boolean(),  # Whether it also ran outside the period.
+        "data_fault": pl.Boolean(),  # Then the riders came, and were not counted.
+        "summary": pl.String(),
+    }
+)
+
+
+def days_of(incident: Incident, calendar: Calendar) -> Period:
+    return Period(*map(calendar.day_of, (incident.since, max(incident.since, incident.updated_at))))
+
+
+def is_reported(incident: Incident) -> bool:
+    """A shift counts again, by the day, riders that drops and surges have counted."""
+    return not incident.traits.lasting and incident.verdict != "false-alarm"
+
+
+def losses(
+    incidents: Iterable[Incident], period: Period, observed: Grid, expected: Grid
+) -> pl.DataFrame:
+    """The largest first. The grids of days reach as far beyond the period as the incidents do."""
+    rows = []
+    for incident in incidents:
+        share, gap = _share(incident, period, observed, expected), _gap(incident)
+        if riders := round(share * gap.effect):
+            told = incident.model_dump(include=set(_SCHEMA))
+            figures = {"riders": riders, "diverted": round(share * gap.riders)}
+            marks = {"in_part": share < 1, "data_fault": incident.counts_are_wrong}
+            first_day = observed.calendar.day_of(incident.since)
+            rows.append(
+                told | figures | marks | {"first_day": first_day, "where": _where(incident)}
+            )
+    return pl.DataFrame(rows, _SCHEMA).sort(-pl.col("riders").abs(), "since")
+
+
+def _gap(incident: Incident) -> Diversion:
+    nearby = incident.stops if incident.kind == "drop" else ()
+    rises = {one.stop: one.observed - one.expected for one in nearby if one.direction == "up"}
+    return Diversion.of(incident.observed - incident.expected, rises)
+
+
+def _share(incident: Incident, period: Period, observed: Grid, expected: Grid) -> float:
+    """An incident that crosses the period's edge is split by its gap on each day. Its shares in
+    consecutive reports then add up to one."""
+    span, days = days_of(incident, observed.calendar), observed.intervals["day"]
+    during = days.is_between(span.first, span.last).to_numpy()
+    inside = days.is_between(period.first, period.last).to_numpy()[during]
+    places = [stop.stop for stop in incident.moved] or [NETWORK]
+    gaps = np.nansum((observed.at(places) - expected.at(places))[during], axis=1)
+    weights = (gaps * np.sign(incident.observed - incident.expected)).clip(0)
+    if not weights.any():
+        return float(span.first in period)
+    return float(weights[inside].sum() / weights.sum())
+
+
+def _where(incident: Incident) -> str:
+    if moved := incident.moved:
+        stops = [one for one in moved if Place.parse(one.stop).kind == "stop"]
+        return listed([one.name for one in stops or moved], _NAMES_SHOWN)
+    named = incident.modes and UNASSIGNED not in incident.modes
+    return f"The {listed(incident.modes)} network" if named else "The whole network"

@@ -1,0 +1,1 @@
+"""The folder of Parquet files that other tools read."""
