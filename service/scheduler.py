@@ -26,6 +26,13 @@ class JobRecord:
     last_seconds: float = 0
     last_success: datetime | None = None
     failures_in_a_row: int = 0
+    running_since: float | None = None  # By `time.perf_counter`, which no change of clock moves.
+
+    @property
+    def running_seconds(self) -> float:
+        """How long the run under way has taken, if there is one."""
+        since = self.running_since
+        return 0 if since is None else time.perf_counter() - since
 
 
 class Scheduler:
@@ -66,6 +73,7 @@ class Scheduler:
 
     def run(self, job: Job) -> None:
         record, started = self.records[job.name], time.perf_counter()
+        record.running_since = started
         try:
             worked = job.run()
             record.last_success, record.failures_in_a_row = self._clock.now(), 0
@@ -77,6 +85,8 @@ class Scheduler:
             record.failures_in_a_row += 1
             expected = isinstance(error, TapshiftError)
             log.error("the %s job failed: %s", job.name, error, exc_info=not expected)
+        finally:
+            record.running_since = None
         if worked:
             record.runs += 1
             record.last_seconds = time.perf_counter() - started

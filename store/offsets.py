@@ -24,6 +24,8 @@ _CHECKPOINT_COLUMNS = pl.Schema(
         "last_offset": pl.Int64(),
         "last_epoch": pl.Int32(),
         "landmarks": pl.List(pl.List(pl.Int64())),
+        "latest_timestamp": pl.Int64(),
+        "mirror": pl.String(),
     }
 )
 
@@ -42,6 +44,8 @@ class Checkpoint:
     last_offset: int | None = None
     last_epoch: int | None = None
     landmarks: list[list[int]] | None = None
+    latest_timestamp: int | None = None
+    mirror: Literal["known", "possible"] | None = None
 
     @property
     def lag(self) -> int:

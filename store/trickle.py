@@ -9,6 +9,7 @@ from typing import Any
 from tapshift.calendar import Calendar
 from tapshift.store.counts import FINE_MINUTES, MEASURES, NEXT_REVISION, PLACES, extend_day
 from tapshift.store.database import Reader, Transaction
+from tapshift.store.lateness import bucketed
 from tapshift.store.resolving import resolved
 from tapshift.store.tallies import tally_rows
 from tapshift.store.taps import HOUR_SECONDS
@@ -34,7 +35,6 @@ _TYPES = {
         "newest": "TIMESTAMPTZ",
     },
 }
-_MINUTE, _DAY = 60, 86_400
 
 
 def guarded_until(reader: Reader) -> float:
@@ -105,12 +105,9 @@ class FewTaps:
         return tap | origin | {"second": int(tap["time"].timestamp()), "anonymous": not tap["id"]}
 
     def _lateness(self, modes: Mapping[str, str | None]) -> list[Row]:
-        """In the buckets of `add_lateness`."""
-        buckets: Counter[tuple[str | None, int]] = Counter()
-        for tap in self.counted:
-            late = min(max(int((self.now - tap["time"]).total_seconds()), 0), _DAY)
-            step = 10 if late <= 2 * _MINUTE else _MINUTE if late <= HOUR_SECONDS else HOUR_SECONDS
-            buckets[tap["mode"] or modes.get(tap["stop"]), -(-late // step) * step] += 1
+        late = bucketed([int((self.now - tap["time"]).total_seconds()) for tap in self.counted])
+        own_modes = (tap["mode"] or modes.get(tap["stop"]) for tap in self.counted)
+        buckets = Counter(zip(own_modes, late.tolist(), strict=True))
         return [
             {"arrived": self.now, "mode": mode, "seconds": seconds, "taps": taps}
             for (mode, seconds), taps in buckets.items()

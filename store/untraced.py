@@ -7,6 +7,7 @@ import polars as pl
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.store.counts import EVERY_COUNT, FINE_MINUTES
 from tapshift.store.database import Reader, Transaction
+from tapshift.store.facts import read_fact
 from tapshift.store.taps import Hashes, counted_taps
 
 _SLOT_SECONDS = FINE_MINUTES * 60
@@ -29,6 +30,11 @@ def guarded_days(reader: Reader, since: datetime) -> pl.DataFrame:
 
 def read_untraced(reader: Reader) -> pl.DataFrame:
     return reader.frame("FROM untraced_days")
+
+
+def last_bare_second(reader: Reader) -> int:
+    """No tap that format 1 counted is later than this."""
+    return int(read_fact(reader, "last_bare_second") or 0)
 
 
 def find_bare_ids(reader: Reader, hashes: Hashes) -> Hashes:

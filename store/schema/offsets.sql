@@ -10,6 +10,8 @@ CREATE TABLE kafka_offsets (
     last_offset BIGINT,              -- Of the last message counted,
     last_epoch INTEGER,              -- with the epoch of the leader that wrote it.
     landmarks BIGINT[][],            -- Some messages counted lately: timestamp and checksum.
+    latest_timestamp BIGINT,         -- The highest of any message counted.
+    mirror VARCHAR,                  -- known or possible, while it may yet copy those messages.
     PRIMARY KEY (topic, partition)
 );
 

@@ -14,6 +14,7 @@ from tapshift.stream.files.refusals import UnclearError
 from tapshift.stream.ingest.fold import TOO_MANY, Fold
 from tapshift.stream.ingest.guards import (
     COPIES_FORMAT_1,
+    MOVES_FORMAT_1,
     OVERLAPS_COUNTS,
     OVERLAPS_NETWORK,
     OVERLAPS_OLD_TAPS,
@@ -36,6 +37,7 @@ _OVERLAP_REMEDIES = {
     OVERLAPS_NETWORK: NO_STOP,
     OVERLAPS_OLD_TAPS: f"{REPLACE}, or {ADD}",
     COPIES_FORMAT_1: f"{REPLACE}, or {ADD}",
+    MOVES_FORMAT_1: f"it after `unload upgrade` has removed that span, or {ADD}",
 }
 
 

@@ -1,6 +1,6 @@
 """Loading a file of taps, of which some may be stored already."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -14,8 +14,8 @@ from tapshift.store.untraced import read_untraced
 from tapshift.stream.files.results import FileResult
 from tapshift.stream.ingest.copies import Comparison, Likeness
 from tapshift.stream.ingest.fold import Fold
-from tapshift.stream.ingest.guards import copied_sums
 from tapshift.stream.ingest.matching import Pending, contested
+from tapshift.stream.ingest.upgraded import copied_sums
 from tapshift.stream.ledger.refusals import ADD, REPLACE, OverlapError, first_clash, local
 
 
@@ -74,7 +74,24 @@ class TapLoader:
                 )
             elif comparison.likeness is Likeness.UNCLEAR:
                 raise self._unclear(other, comparison, result.origin)
+        result.notes += self._renamings(pending, compared)
         return copied
+
+    def _renamings(self, pending: Pending, compared: Mapping[Origin, Comparison]) -> list[str]:
+        """Stops with other names are other stops, until `stops merge` says that they are not."""
+        as_many = [
+            other
+            for other, one in compared.items()
+            if one.total("own") == one.total("other") > 0 and not one.total("matched")
+        ]
+        by_time = pending.compare(anywhere=True) if as_many else {}
+        return [
+            f"Its taps have the very times of those in {self._name(other)}, at other stops, and "
+            f"all count. If those stops were only renamed, join them with `stops merge`, and give "
+            f"it again with `--instead-of {pending.origin.load}`."
+            for other in as_many
+            if by_time[other].all_matched("own") and by_time[other].beyond_chance
+        ]
 
     def _unclear(self, other: Origin, comparison: Comparison, own: Origin) -> OverlapError:
         remedy = f"`--merge` to count each matching tap once, or {ADD}"

@@ -29,6 +29,9 @@ _DETAILS = (
 # Fewer would take a file that is cut within a second for a copy; more would miss small copies.
 _FEWEST_TO_SHOW_A_COPY = 3
 _MATCHES_BEYOND_CHANCE = 5
+# The share of taps that match another of their own side, from which a lone match is no surprise.
+# Lower would let small copies through; higher would question more files that are cut in a second.
+_TWINS_OF_A_BUSY_STOP = 0.05
 _DEVIATIONS = 4  # Each hour is tested, so a false alarm must be rare.
 
 
@@ -44,6 +47,7 @@ class Comparison:
 
     _hours: list[pl.DataFrame] = field(default_factory=list)
     _taps: int = 0  # On both sides, in all of those hours.
+    _cells: int = 0  # The same, with those that match each other on one side taken as one.
     _disagreeing: int = 0  # Matches that differ in their riders, route, mode or category.
 
     def add(self, taps: pl.DataFrame, others: pl.DataFrame) -> None:
@@ -53,7 +57,9 @@ class Comparison:
         if own.is_empty() or other.is_empty():
             return
         own, other = _as_precise(own, other)
-        self._hours.append(hours := _by_hour(_cells(own), _cells(other)))
+        cells = _cells(own), _cells(other)
+        self._hours.append(hours := _by_hour(*cells))
+        self._cells += sum(map(len, cells))
         self._taps += own.height + other.height
         if matched := int(hours["matched"].sum()):
             self._disagreeing += matched - _agreeing(own, other)
@@ -80,13 +86,19 @@ class Comparison:
         fewer = min(own, other)
         if not matched:
             return Likeness.DISTINCT
+        is_all = self._taps == own + other
+        # Too few to show a copy may still be too unlikely a coincidence to pass without a question.
+        is_odd = is_all or 1 - self._cells / self._taps < _TWINS_OF_A_BUSY_STOP
+        in_doubt = matched == fewer and is_odd and not self._disagreeing
         if self.total("seconds") == 1:  # They only touch, as the two sides of a cut do.
-            shown = matched if self._taps == own + other else self.total("cells")
+            shown = matched if is_all else self.total("cells")
             same = own == other == matched and shown >= _FEWEST_TO_SHOW_A_COPY
-            return Likeness.COPY if same and not self._disagreeing else Likeness.DISTINCT
+            if same and not self._disagreeing:
+                return Likeness.COPY
+            return Likeness.UNCLEAR if in_doubt else Likeness.DISTINCT
         if matched == fewer and (own == other or matched - chance >= _MATCHES_BEYOND_CHANCE):
             return Likeness.UNCLEAR if self._disagreeing else Likeness.COPY
-        if matched > max(fewer / 2, 1) or self.beyond_chance:
+        if matched > max(fewer / 2, 1) or self.beyond_chance or in_doubt:
             return Likeness.UNCLEAR
         return Likeness.DISTINCT
 

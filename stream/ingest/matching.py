@@ -13,7 +13,7 @@ from tapshift.store.loads import Origin
 from tapshift.store.pending import PENDING, pending_hours
 from tapshift.store.stops import read_stations
 from tapshift.store.taps import HOUR, hours_held_elsewhere, read_own_taps, read_taps_elsewhere
-from tapshift.stream.ingest.copies import Comparison, Likeness, twins
+from tapshift.stream.ingest.copies import UNLOCATED, Comparison, Likeness, twins
 from tapshift.stream.ingest.overlap import comparable
 from tapshift.tally import IS_COUNTED, REPEATED, decided
 
@@ -80,12 +80,13 @@ class Pending:
     reader: Reader
     origin: Origin
 
-    def compare(self) -> dict[Origin, Comparison]:
-        """With each other origin that has taps in their hours."""
+    def compare(self, *, anywhere: bool = False) -> dict[Origin, Comparison]:
+        """With each other origin that has taps in their hours; `anywhere`, by time alone."""
         comparisons: defaultdict[Origin, Comparison] = defaultdict(Comparison)
         for hours in self._spans:
             own = read_own_taps(self.reader, PENDING, self.origin, hours)
-            _compared(comparisons, *_beside_stored(self.reader, own, self.origin, hours))
+            sides = _beside_stored(self.reader, own, self.origin, hours)
+            _compared(comparisons, *(s.with_columns(UNLOCATED) if anywhere else s for s in sides))
         return dict(comparisons)
 
     def marked(self, copied: Collection[Origin]) -> Iterator[pl.DataFrame]:

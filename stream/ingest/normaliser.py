@@ -32,6 +32,7 @@ NO_TIME_OF_DAY = "date without a time of day"
 UNKNOWN_ACTION = "unknown action"
 FUTURE_DATED = "future-dated"
 UNKNOWN = {measure: f"unknown_{measure}" for measure in MEASURES}
+_WHOLE_AS_FLOAT = r"^(-?[0-9]+)\.0$"  # What pandas makes of an id, in a column with gaps.
 
 Fields = Mapping[str, pl.Series]
 # Each reason for not counting a record, with the records that it applies to. The first one wins.
@@ -66,13 +67,15 @@ class Normaliser:
 
     def taps(self, batch: Batch, fields: Fields) -> pl.DataFrame:
         """A row for each record: `partition`, `offset`, `time`, `stop`, `route`, `mode`,
-        `category`, `entries`, `exits`, `id` (hashed) and `outcome` (see `tapshift.tally`)."""
+        `category`, `entries`, `exits`, `id` (hashed), `bare_id` (as format 1 hashed it) and
+        `outcome` (see `tapshift.tally`)."""
         checks: _Checks = []
         records = self._shared(batch, fields, checks)
         checks.append((NO_TIME_OF_DAY, records["dated"]))
         if "count" in fields:
             checks.append(("an interval count, not a tap", fields["count"].is_not_null()))
-        riders, ids = pl.lit(1, pl.Int64), pl.lit(None, pl.UInt64)
+        riders = pl.lit(1, pl.Int64)
+        ids = bare_ids = pl.lit(None, pl.UInt64)
         if "riders" in fields:
             riders = pl.lit(
                 _whole(
@@ -80,9 +83,15 @@ class Normaliser:
                 ).fill_null(1)
             )
         if fields.keys() >= set(parts := self.mapping.parts_of("id")):
-            ids = pl.lit(hash_ids(joined([self._text(fields[key], "id", checks) for key in parts])))
+            spelt = [self._text(fields[key], "id", checks) for key in parts]
+            ids = bare_ids = pl.lit(hash_ids(joined(spelt)))
+            if any(part.str.ends_with(".0").any() for part in spelt):
+                whole = [part.str.replace(_WHOLE_AS_FLOAT, "${1}") for part in spelt]
+                ids = pl.lit(hash_ids(joined(whole)))
         leaves = pl.col("leaves")
-        records = records.with_columns(entries=riders * ~leaves, exits=riders * leaves, id=ids)
+        records = records.with_columns(
+            entries=riders * ~leaves, exits=riders * leaves, id=ids, bare_id=bare_ids
+        )
         return _judged(records.drop("leaves", "dated"), checks)
 
     def counts(self, batch: Batch, fields: Fields, *, cumulative: bool = False) -> pl.DataFrame:

@@ -96,7 +96,7 @@ class PlainReader:
             self._name(given.pop(field, None))
             for field in ("stop", "route", "mode", "category", "product", "id")
         )
-        if given or not _RIDERS.fullmatch(riders):
+        if given or not _RIDERS.fullmatch(riders) or (name and name.endswith(".0")):
             raise _UnusualError
         entries, exits = (0, int(riders)) if is_exit else (int(riders), 0)
         return PlainTap(time, stop, route, mode, category or product, entries, exits, name)

@@ -32,7 +32,7 @@ def resume_topic(
 ) -> dict[Partition, Checkpoint]:
     """Bring one topic's checkpoints within its logs, and record each gap that this leaves.
 
-    `forks` and `mirrored` are what `landmarks` has found in the logs.
+    `forks` and `mirrored` are what `landmarks` and `mirrors` have found in the logs.
     """
     topic = next(iter(extents)).topic
     stored = {Partition(topic, m.partition): m for m in read_checkpoints(transaction, [topic])}
@@ -40,23 +40,37 @@ def resume_topic(
     if recreated:
         forget_checkpoints(transaction, topic)
         drop_rejects(transaction, source_name(topic))  # Their positions now hold other messages.
-    checkpoints = {}
+    checkpoints, is_mirror = {}, any(point.mirror != "possible" for point in mirrored.values())
     for partition, extent in extents.items():
         start = extent.end if skip_backlog and not stored else extent.first
         fresh = Checkpoint(*partition, extent.topic_id, start, extent.end, now)
         old = stored.get(partition)
-        if found := mirrored.get(partition):
-            fresh = replace(fresh, next_offset=found.next_offset, landmarks=found.landmarks)
-            log.info("%s mirrors what was read, and is read from %d", partition, found.next_offset)
-        elif old and recreated:
-            if old.next_offset or not mirrored:
-                record_gap(transaction, "recreated", old, fresh, missed=old.lag + extent.first)
-        elif old:
-            fresh = replace(old, topic_id=extent.topic_id, end_offset=extent.end, checked_at=now)
+        found = mirrored.get(partition)
+        if old and recreated and not (is_mirror and (found or not old.next_offset)):
+            record_gap(transaction, "recreated", old, fresh, missed=old.lag + extent.first)
+        if found:
+            fresh = _following(fresh, found)
+        elif old and not recreated:
+            fresh = replace(
+                old, topic_id=extent.topic_id, end_offset=extent.end, checked_at=now, mirror=None
+            )
             fresh = _within(transaction, fresh, extent, forks.get(partition))
         checkpoints[partition] = fresh
     write_checkpoints(transaction, list(checkpoints.values()))
     return checkpoints
+
+
+def _following(fresh: Checkpoint, original: Checkpoint) -> Checkpoint:
+    if not original.mirror:
+        partition = Partition(fresh.topic, fresh.partition)
+        log.info("%s mirrors what was read, and is read from %d", partition, original.next_offset)
+    return replace(
+        fresh,
+        next_offset=original.next_offset,
+        landmarks=original.landmarks,
+        latest_timestamp=original.latest_timestamp,
+        mirror=original.mirror,
+    )
 
 
 def _within(

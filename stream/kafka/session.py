@@ -24,11 +24,11 @@ from tapshift.stream.kafka.consumer import (
 )
 from tapshift.stream.kafka.landmarks import (
     find_forks,
-    find_mirrored,
     first_rewritten,
     with_landmarks,
     without_counted,
 )
+from tapshift.stream.kafka.mirrors import find_mirrored, may_be_copies
 from tapshift.stream.kafka.resuming import record_gap, record_truncation, resume_topic
 
 _IDLE_SECONDS = 2  # How often idle partitions are confirmed to be caught up.
@@ -89,6 +89,8 @@ class Session:
         messages = gather(self.consumer, sum(point.lag for point in self._checkpoints.values()))
         if messages.is_empty() and time.monotonic() < self._confirmed + _IDLE_SECONDS:
             return True
+        if may_be_copies(messages, self._checkpoints):
+            return False
         positions = self._positions(messages)
         # 1. Survey after reading, which proves that the messages came from the logs we know.
         now, extents = self._survey()
@@ -99,7 +101,7 @@ class Session:
         holes = self._holes(messages, positions)
         messages = without_counted(messages, self._checkpoints)
         rewritten = first_rewritten(messages, self._checkpoints)
-        moved = with_landmarks(moved, messages)
+        moved = with_landmarks(moved, messages, now)
 
         def save(topic: str, transaction: Transaction) -> None:
             own = {key: point for key, point in moved.items() if key.topic == topic}

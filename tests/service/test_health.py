@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 from fastapi.testclient import TestClient
 
+from tapshift.service import scheduler as scheduling
 from tapshift.service.http.app import create_app
 from tapshift.service.scheduler import Scheduler
 
@@ -51,3 +54,19 @@ def test_a_lesser_job_that_always_fails_is_said_but_turns_no_taps_away(workspace
     answer = watch(workspace, Failing("forecasts", ValueError()))(3)
     assert answer.status_code == 200
     assert "the forecasts job has stopped" in answer.json()["warning"]
+
+
+def test_detection_that_hangs_is_said_until_it_returns(workspace, monkeypatch):
+    clock = SimpleNamespace(perf_counter=lambda: 0)
+    monkeypatch.setattr(scheduling, "time", clock)
+    after_runs, answers = watch(workspace, job := Failing("detection", None)), []
+
+    def hang():
+        for minutes in (9, 11):
+            clock.perf_counter = lambda minutes=minutes: minutes * 60
+            answers.append(after_runs(0))
+
+    job.run = hang
+    assert after_runs(1).status_code == 200
+    assert [answer.status_code for answer in answers] == [200, 503]
+    assert "detection has stopped, since one run has taken 11 minutes" in answers[1].text

@@ -15,7 +15,7 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import open_database
-from tests.store.formats.make import LIVE_FROM, NOW
+from tests.store.formats.make import LIVE_FROM, NOW, TOWN
 from tests.support.taps import take, total
 
 KNOWN = {"id": "known", "time": LIVE_FROM, "stop": "M1-01"}
@@ -78,3 +78,21 @@ def test_all_that_it_held_is_one_load_of_which_a_span_can_go(upgraded):
     )
     remove(upgraded, UnloadOptions(load=1, first="2025-11-12"))
     assert take(upgraded, [KNOWN]).counted == 1
+
+
+def test_an_old_id_at_another_stop_is_a_repeat_but_not_after_the_last_old_tap(upgraded):
+    assert take(upgraded, [KNOWN | {"stop": "moved"}]).repeated == 1
+    upgraded.clock.time += timedelta(minutes=1)
+    assert take(upgraded, [KNOWN | {"time": NOW}]).counted == 1
+
+
+def test_old_ids_at_other_stops_are_judged_together(upgraded, tmp_path):
+    old = TOWN.taps(LIVE_FROM, NOW).with_columns(stop=pl.lit("moved"))
+    assert take(upgraded, old.to_dicts()).repeated == old.height
+    old.gather_every(3).write_parquet(some := tmp_path / "some.parquet")
+    with pytest.raises(InputError, match=r"at other stops.*--add"):
+        load(upgraded, LoadOptions(files=[some]))
+    each_devices = [
+        KNOWN | {"stop": "moved", "time": LIVE_FROM + timedelta(seconds=n)} for n in (1, 2)
+    ]
+    assert take(upgraded, each_devices).counted == 2

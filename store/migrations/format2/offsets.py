@@ -9,5 +9,7 @@ def add_landmarks(transaction: Transaction) -> None:
         ALTER TABLE kafka_offsets ADD COLUMN last_offset BIGINT;
         ALTER TABLE kafka_offsets ADD COLUMN last_epoch INTEGER;
         ALTER TABLE kafka_offsets ADD COLUMN landmarks BIGINT[][];
+        ALTER TABLE kafka_offsets ADD COLUMN latest_timestamp BIGINT;
+        ALTER TABLE kafka_offsets ADD COLUMN mirror VARCHAR;
         """
     )

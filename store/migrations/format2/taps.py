@@ -30,6 +30,8 @@ def trace_taps(transaction: Transaction) -> None:
         SELECT day, 1, newest + INTERVAL 1 HOUR, coalesce(ids_since = '-infinity', false),
                nullif(ids_since, '-infinity')
         FROM days WHERE day IN (SELECT day FROM hourly_counts WHERE tapped);
+        INSERT INTO facts
+        SELECT 'last_bare_second', coalesce(floor(epoch(max(newest))), 0)::BIGINT FROM tallies;
         ALTER TABLE days DROP COLUMN ids_since;
         """
     )

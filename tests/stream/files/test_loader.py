@@ -188,7 +188,7 @@ def test_the_same_file_read_another_way_is_refused(load):
 
 def test_another_file_without_ids_adds_to_the_same_times(workspace, load):
     load(taps("08:10,A"))
-    load(taps("08:10,A", "08:11,A"))
+    load(taps("08:10,B", "08:11,A"))
     assert total(workspace) == 3
 
 

@@ -1,13 +1,15 @@
 """Logs whose offsets no longer mean what they did."""
 
 import shutil
+import threading
+from types import SimpleNamespace
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewTopic
 
 from tapshift.store.offsets import read_checkpoints
-from tapshift.stream.kafka import session
+from tapshift.stream.kafka import mirrors, session
 from tapshift.stream.kafka.consumer import Extent
 from tests.support.needs import eventually
 from tests.support.topics import producer, send, taps
@@ -55,6 +57,47 @@ def test_a_mirror_that_lacks_the_last_messages_is_known_by_earlier_ones(broker, 
     send_minutes(broker, mirror, range(4))
     send_minutes(broker, mirror, range(5, 6))
     assert read_once(read, mirror).tally.counted == 120
+
+
+@pytest.mark.parametrize(
+    ("client", "copied"), [("kafka-python", 0), ("confluent-kafka", 0), ("confluent-kafka", 3)]
+)
+def test_a_mirror_that_is_still_copying_counts_nothing_twice(
+    broker, topic, read, monkeypatch, copied
+):
+    reading = read(topic)
+    for minutes in (range(3), range(3, 5)):
+        send_minutes(broker, topic, minutes)
+        reading.catch_up()
+    reading.source.stop()
+    mirror = broker.create_topic(3)
+    send_minutes(broker, mirror, range(copied))
+    reading = read(mirror)
+    reading.catch_up()
+
+    def copy_on(_):
+        send_minutes(broker, mirror, range(2, 3))
+        grown.set()
+
+    if not copied:  # So far behind that only its growth tells.
+        grown = threading.Event()
+        monkeypatch.setattr(mirrors, "time", SimpleNamespace(sleep=copy_on))
+        send_minutes(broker, mirror, range(2))
+        assert grown.wait(60)
+    for minutes, counted in ((range(3, 4), 100), (range(4, 6), 120)):
+        send_minutes(broker, mirror, minutes)
+        assert reading.catch_up().counted == counted
+
+
+@pytest.mark.parametrize("client", ["confluent-kafka"])
+def test_another_topic_of_older_taps_is_no_mirror(broker, topic, read, monkeypatch):
+    monkeypatch.setattr(mirrors, "_STILL_SECONDS", 0)
+    send_minutes(broker, topic, range(5, 6))
+    read_once(read, topic)
+    reading = read(archive := broker.create_topic(3))
+    reading.catch_up()
+    send_minutes(broker, archive, range(2))
+    assert reading.catch_up().counted == 60
 
 
 def test_a_leader_that_reports_too_short_a_log_causes_no_recount(broker, topic, read, monkeypatch):

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from tapshift.errors import InputError
+from tapshift.service.operations.stops import MergeOptions, merge
 from tapshift.store.taps import read_ids
 from tapshift.stream.ingest.posts import Posts
 from tests.stream.ledger.days import between, csv, numbered, riders
@@ -33,6 +34,14 @@ def test_ids_that_restart_each_day_or_in_each_device_all_count(workspace, load):
 def test_one_id_on_an_entry_and_its_exit_is_two_taps(workspace, load):
     load(f"id,time,stop,action\n7,{NOON},A,entry\n7,{NOON},A,exit\n7,{NOON}:00.4,B,exit\n")
     assert (total(workspace), total(workspace, "exits")) == (1, 1)
+
+
+def test_an_id_that_became_a_float_is_the_same_id(workspace, load, post):
+    load(f"id,time,stop\n1,{NOON},A\n1.10,{NOON},A\n")
+    load(f"id,time,stop\n1.0,{NOON},A\n1.1,{NOON},A\n")
+    for spelt in (1.0, "1.0", 1):
+        assert post(pl.DataFrame({"id": [spelt], "time": f"{NOON}:00Z"})).repeated == 1
+    assert total(workspace) == 3
 
 
 def test_a_cards_taps_share_no_hash(workspace, load):
@@ -81,6 +90,27 @@ def test_a_copy_of_taps_at_one_instant_adds_nothing(workspace, load):
     assert total(workspace) == 50
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "true_total"),
+    [(slice(1), slice(1), 1), (slice(50), slice(49, 99), 99), (slice(99), slice(40, 41), 99)],
+    ids=["one row twice", "both ends inclusive", "one row of a file"],
+)
+def test_an_overlap_of_one_row_is_asked_about(workspace, load, first, second, true_total):
+    taps = riders(99)
+    load(csv(taps[first]))
+    with pytest.raises(InputError, match=r"overlaps.*--merge.*--add"):
+        load(taps[second].write_ndjson())
+    load(taps[second].write_ndjson(), merge=True)
+    assert total(workspace) == true_total
+
+
+@pytest.mark.parametrize(("first", "second"), [(2, 2), (50, 60)])
+def test_files_of_one_instant_that_show_no_copy_are_asked_about(load, first, second):
+    load(csv(pl.DataFrame({"time": [NOON] * first, "stop": "A"})))
+    with pytest.raises(InputError, match=r"overlaps.*--merge.*--add"):
+        load(pl.DataFrame({"time": [NOON] * second, "stop": "A"}).write_ndjson())
+
+
 @pytest.mark.parametrize("change", [{"route": pl.lit("2")}, {"riders": 2}])
 def test_taps_that_match_but_say_something_else_are_refused(load, change):
     taps = riders(100).with_columns(route=pl.lit("1"))
@@ -123,6 +153,15 @@ def test_two_operators_count_in_full_even_at_the_same_stops(workspace, load, pos
     assert load(csv(riders(3000, hours=2, stops=3, seed=2, prefix=prefix))).notes == []
     post(riders(1000, hours=2, stops=3, seed=3, prefix=prefix))
     assert total(workspace) == 7000
+
+
+def test_a_copy_with_renamed_stops_is_named_and_counts_once_when_they_are_merged(workspace, load):
+    load(csv(riders(100, stops=1)))
+    renamed = csv(riders(100, stops=1, prefix="new"))
+    assert "`stops merge`, and give it again with `--instead-of 2`" in load(renamed).notes[0]
+    merge(workspace, MergeOptions(old="S0", new="new0"))
+    load(renamed, instead_of="2")
+    assert total(workspace) == 100
 
 
 @pytest.mark.parametrize(
