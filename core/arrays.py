@@ -1,5 +1,7 @@
 """The array types and the few array helpers that all the analytics share."""
 
+from typing import TypeVar, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,8 @@ Values = NDArray[np.floating]  # Either of those.
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Ordinals = NDArray[np.int64]  # As `date.toordinal` gives them.
+
+V = TypeVar("V", bound=Values)
 
 TINY = 1e-9  # Keeps nothing over nothing at zero.
 CACHED_CELLS = 1 << 17  # Values worked on at once: few enough to stay in the processor's cache.
@@ -20,8 +24,13 @@ def column_medians(values: Floats) -> Floats:
     >>> column_medians(np.array([[1, 4, np.nan], [2, np.nan, np.nan], [9, 6, np.nan]]))
     array([ 2.,  5., nan])
     """
+    return column_quantiles(values, 0.5)
+
+
+def column_quantiles(values: V, quantile: float) -> V:
+    """Along the first axis, of the known values: midway between the two nearest that rank."""
     if not len(values):
-        return np.full(values.shape[1], np.nan)
-    ordered, known = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
-    middle = np.take_along_axis(ordered, np.array([(known - 1) // 2, known // 2]), axis=0)
-    return np.asarray(middle.mean(axis=0))
+        return cast(V, np.full(values.shape[1:], np.nan, values.dtype))
+    ordered, rank = np.sort(values, axis=0), (np.isfinite(values).sum(axis=0) - 1) * quantile
+    nearest = np.array([np.floor(rank), np.ceil(rank)]).astype(np.intp)
+    return cast(V, np.take_along_axis(ordered, nearest, axis=0).mean(axis=0))

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.arrays import Mask, Singles
+from tapshift.arrays import Floats, Mask, Singles
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT, Calendar
 from tapshift.coverage import Coverage
 from tapshift.errors import NotEnoughDataError
@@ -109,6 +109,23 @@ class Grid:
         """The sums of each service day."""
         firsts = self.intervals["day"].is_first_distinct().arg_true().to_numpy()
         return np.add.reduceat(self.values, firsts)
+
+    def daily(self) -> Self:
+        """By service day. A day is missing if any of its intervals is, or lies outside the grid."""
+        calendar, days, edges = self.calendar, self.intervals["day"], self.edges()
+        start, end = calendar.start_of(days[0]), calendar.end_of(days[-1])
+        values = self.by_day()
+        values[0] += 0 if edges[0] == start.timestamp() else np.nan
+        values[-1] += 0 if edges[-1] == end.timestamp() else np.nan
+        intervals = calendar.intervals(start, end, DAY_MINUTES)
+        return replace(self, intervals=intervals, values=values, minutes=DAY_MINUTES)
+
+    def edges(self) -> Floats:
+        """When each interval starts and when the last ends, in seconds since the epoch."""
+        starts = self.intervals["time"].dt.epoch("s").to_numpy().astype(np.float64)
+        if self.minutes == DAY_MINUTES:
+            return np.append(starts, self.calendar.end_of(self.intervals["day"][-1]).timestamp())
+        return np.append(starts, starts[-1] + self.minutes * 60)
 
     def only_where(self, known: Mask) -> Self:
         """With the other intervals missing."""

@@ -13,8 +13,9 @@ PlanKind = Literal["closure", "event", "holiday"]
 class Plan(BaseModel):
     """What is planned over [start, end) at `stops`, or with none across the network.
 
-    A closure or an event excuses what happens there. A holiday excuses nothing: it enters the
-    calendar, and so is judged against other holidays.
+    A closure is forecast as closed, and excuses what happens there. An event's crowd is expected,
+    as earlier ones of its `type` have shown it. A holiday enters the calendar, and so is judged
+    against other holidays.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -23,13 +24,17 @@ class Plan(BaseModel):
     kind: PlanKind
     start: AwareDatetime
     end: AwareDatetime
-    stops: tuple[str, ...] = ()
+    stops: tuple[str, ...] = ()  # With those of the `lines`.
     note: str = ""
+    type: str = ""
+    lines: tuple[str, ...] = ()
+    source: str = ""  # The calendar that it was imported from: its file's name, # and a key.
 
     @property
     def places(self) -> list[str]:
-        """The text of each stop's `Place`."""
-        return [str(Place("stop", stop)) for stop in self.stops]
+        """The text of the `Place` of each stop, and of each route's riders without a stop."""
+        stops = (Place("stop", stop) for stop in self.stops)
+        return [*map(str, stops), *(str(Place("unlocated", line)) for line in self.lines)]
 
     def bears_on(self, start: datetime, end: datetime) -> bool:
         """Whether this plan excuses anything at any time in [start, end)."""

@@ -59,6 +59,7 @@ OPERATIONS = (
     Operation("replay", "replay:replay", "Show the incidents that past days would have raised."),
     Operation("plans", "plans:plans", "List planned closures and special days."),
     Operation("plans add", "plans:add", "Add a planned closure or a special day.", "write"),
+    Operation("plans import", "plans_import:import_plans", "Import a calendar of events and closures, or update it.", "local", ("file",)),
     Operation("plans remove", "plans:remove", "Remove a planned closure or a special day.", "write", ("id",)),
     Operation("backup", "backup:backup", "Write a consistent copy of the database.", "local", ("file",)),
 )

@@ -1,5 +1,9 @@
 """The stored plans."""
 
+from collections.abc import Sequence
+
+import polars as pl
+
 from tapshift.errors import NotFoundError
 from tapshift.plans import Plan
 from tapshift.store.database import Reader, Transaction
@@ -15,6 +19,12 @@ def read_plans(reader: Reader) -> list[Plan]:
 
 def write_plan(transaction: Transaction, plan: Plan) -> None:
     transaction.run("INSERT OR REPLACE INTO plans VALUES (?, ?)", [plan.id, plan.model_dump_json()])
+
+
+def replace_plans(transaction: Transaction, gone: Sequence[str], plans: Sequence[Plan]) -> None:
+    ids, documents = [plan.id for plan in plans], [plan.model_dump_json() for plan in plans]
+    transaction.run("DELETE FROM plans WHERE id IN (SELECT unnest(?))", [[*gone, *ids]])
+    transaction.insert("plans", pl.DataFrame({"id": ids, "document": documents}))
 
 
 def delete_plan(transaction: Transaction, plan_id: str) -> Plan:

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from tapshift.batch.baseline.events import REMEMBERED, local_events
 from tapshift.batch.baseline.exclusions import Exclusions
 from tapshift.batch.baseline.expected import history_days
 from tapshift.batch.baseline.hierarchy import Hierarchy
@@ -19,7 +20,7 @@ from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 from tapshift.incidents import Incident
 from tapshift.periods import Period
-from tapshift.places import PARTS, Measure, SeriesKind, riders_of
+from tapshift.places import PARTS, Measure, Place, SeriesKind, riders_of
 from tapshift.plans import Plan
 from tapshift.store.database import Database
 from tapshift.store.days import Days
@@ -34,6 +35,7 @@ Kinds = tuple[SeriesKind, ...]
 # fewer than these.
 _MOST_COUNTS, _LEAST_DAYS = 12_000_000, 28
 _STILL_TO_JUDGE = timedelta(hours=2)  # The hour of an acceptance, and one whose taps may be late.
+_BEFORE_AN_EVENT = timedelta(days=28)  # Quiet days to hold the oldest event against.
 _KEPT = timedelta(days=63)  # The detector looks back over eight weeks of expectations.
 
 
@@ -106,7 +108,9 @@ class Basis:
 
     @cached_property
     def fingerprint(self) -> object:
-        return self.marks, self.calendar, self.exclusions.fingerprint, self.hierarchy.sharers
+        """Of all that the expectation of the day that begins here depends on."""
+        soon = [plan for plan in self.plans if plan.start < self.start + timedelta(days=2)]
+        return self.marks, self.calendar, self.exclusions.fingerprint, soon, self.hierarchy.sharers
 
     def past(self, heard: Callable[[Kinds], Grid] | None = None) -> Past:
         """`heard` gives counts that have been read already."""
@@ -120,7 +124,20 @@ class Basis:
             return days.masked(self.history.heard(kinds, self.minutes, first, end, self.measure))
 
         sharers = grid(self.hierarchy.sharers) if self.hierarchy.sharers else None
-        return Past(grid(PARTS), sharers, self.exclusions)
+        return Past(grid(PARTS), sharers, self.exclusions, self.plans, self._venues(first, end))
+
+    def _venues(self, first: datetime, end: datetime) -> Grid | None:
+        """The places with listed events, from before the oldest that is remembered."""
+        events = [plan for plan in local_events(self.plans) if plan.end > first]
+        if not events:
+            return None
+        places = {place for plan in events for place in plan.places}
+        oldest = min(plan.start for plan in local_events(self.plans)) - _BEFORE_AN_EVENT
+        day = max(self.calendar.day_of(max(oldest, end - REMEMBERED)), self.days.first)
+        start = min(self.calendar.start_of(day), first)
+        ids = tuple({Place.parse(place).id for place in places})
+        heard = self.history.heard(PARTS, self.minutes, start, end, self.measure, ids)
+        return self.days.masked(heard.narrowed([one for one in heard.stops if one in places]))
 
     def as_it_was_expected(self, today: Expectation) -> Expectation:
         """A change accepted in the course of a day leaves the hours before as they were."""

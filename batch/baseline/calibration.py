@@ -34,6 +34,12 @@ class Baseline:
     below: Values
     above: Values
 
+    def with_crowds(self, mean: Values, most: Values) -> Self:
+        """A crowd that stays away is no fall, so the floor does not rise with it."""
+        expected = (self.expected + mean).clip(0)
+        floor, ceiling = np.minimum(self.floor, expected), self.ceiling + np.maximum(most, mean)
+        return replace(self, expected=expected, floor=floor, ceiling=ceiling)
+
     def widened(self, least: Values, most: Values) -> Self:
         """To take in these multiples of each place's expected riders."""
         floor = np.minimum(self.floor, self.expected * least)

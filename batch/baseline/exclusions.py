@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
 import numpy as np
 
 from tapshift.arrays import Mask
+from tapshift.batch.baseline.events import local_events, margin
 from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.grid import Grid
 from tapshift.incidents import AffectedStop, Incident
@@ -22,6 +23,8 @@ _TIMES_FOR_A_HABIT, _HABIT_SPAN = 3, timedelta(days=28)
 # An accepted change rescales the past, unless the new level has history enough of its own, or
 # the old one was too near zero to scale.
 _OWN_HISTORY, _LARGEST_RESCALING = timedelta(days=14), 5
+
+_NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
 # A start, an end unless it goes on, and the places, or None for all of them.
 Span = tuple[datetime, datetime | None, Iterable[str] | None]
@@ -73,7 +76,8 @@ class Exclusions:
 
     def normal_past(self, history: Grid) -> tuple[Grid, Mask]:
         """The history at today's accepted levels, and the cells to learn nothing from."""
-        hidden = span_mask(history, [*self._exceptions(history.minutes), *self._planned()])
+        planned = [(one.start, one.end, one.places or None) for one in self._left_out]
+        hidden = span_mask(history, [*self._exceptions(history.minutes), *planned])
         accepted = [incident for incident in self.incidents if incident.accepted]
         values = history.values.copy() if accepted else history.values
         for incident in accepted:
@@ -89,16 +93,20 @@ class Exclusions:
 
     def untypical(self, past: Grid) -> Mask:
         """Cells that say nothing of a place's spread. Brief incidents do: they are its errors."""
-        spans = [
+        spans: list[Span] = [
             (one.since, one.resolved_at, self._ratios(one))
             for one in self.incidents
             if one.accepted or one.counts_are_wrong or _lasts(one, past.minutes)
         ]
-        return span_mask(past, [*spans, *self._planned()])
+        margins = dict.fromkeys(local_events(self.plans), margin(past.minutes))
+        for plan in self.plans:
+            around = margins.get(plan, timedelta())
+            spans.append((plan.start - around, plan.end + around, plan.places or None))
+        return span_mask(past, spans)
 
-    def without_ongoing(self) -> tuple[Self, set[str]]:
+    def without_ongoing(self) -> tuple[Self, dict[str, datetime]]:
         """For a forecast, which must follow a disruption that has lasted and still goes on: these
-        exclusions without those disruptions, and the places where that matters."""
+        exclusions without those disruptions, and when each place is due to be rid of its own."""
         incidents = [
             one
             for one in self.incidents
@@ -106,9 +114,10 @@ class Exclusions:
             and not one.resolved_at
             and self.start - one.since > _LASTING
         ]
-        plans = [plan for plan in self.plans if plan.start + _LASTING < self.start < plan.end]
-        places = {place for incident in incidents for place in self._ratios(incident)}
-        places.update(*(plan.places or self.hierarchy.shares_in(NETWORK) for plan in plans))
+        plans = [plan for plan in self._left_out if plan.start + _LASTING < self.start < plan.end]
+        places = {place: _NEVER for incident in incidents for place in self._ratios(incident)}
+        for plan in sorted(plans, key=lambda plan: plan.end):
+            places |= dict.fromkeys(plan.places or self.hierarchy.shares_in(NETWORK), plan.end)
         rest = replace(
             self,
             incidents=[one for one in self.incidents if one not in incidents],
@@ -132,8 +141,11 @@ class Exclusions:
             spans.append((incident.since, incident.resolved_at, places))
         return spans
 
-    def _planned(self) -> list[Span]:
-        return [(plan.start, plan.end, plan.places or None) for plan in self.plans]
+    @property
+    def _left_out(self) -> list[Plan]:
+        """A local event stays in the counts, since its crowd is taken out of them."""
+        events = set(local_events(self.plans))
+        return [plan for plan in self.plans if plan not in events]
 
     def _ratios(self, incident: Incident) -> dict[str, float]:
         """Observed over expected riders, at each place that an incident touched."""

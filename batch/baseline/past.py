@@ -3,26 +3,47 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+import polars as pl
 
-from tapshift.arrays import Mask
+from tapshift.arrays import Mask, Singles
+from tapshift.batch.baseline.crowds import Crowds
+from tapshift.batch.baseline.events import Events, Listed, local_events
 from tapshift.batch.baseline.exclusions import Exclusions
 from tapshift.batch.baseline.expected import ForecastInput, expected_riders
 from tapshift.batch.baseline.hierarchy import Hierarchy
+from tapshift.batch.baseline.unlisted import Unlisted
 from tapshift.grid import Grid
+from tapshift.places import Place
+from tapshift.plans import Plan
+from tapshift.stops import Stops
 
 
 @dataclass(frozen=True)
 class Expectation:
-    """Mean riders at the `parts`. `sharers` serve only to split the stops that they share."""
+    """Mean riders at the `parts`, the crowds of `listed` events among them. `sharers` serve only
+    to split the stops that they share."""
 
     parts: Grid
     sharers: Grid | None
     learned: Mask  # For each part.
+    listed: Listed
 
     def at(self, places: Sequence[str], hierarchy: Hierarchy) -> Grid:
         return hierarchy.summed(self.parts, places, self.sharers)
+
+    def events_at(self, places: Sequence[str], hierarchy: Hierarchy) -> tuple[Singles, Singles]:
+        """By interval and place: the listed events' mean crowd, and the most that is usual."""
+        crowds = self.listed.crowds
+        grids = (
+            replace(self.parts, stops=crowds.venues, values=riders)
+            for riders in (crowds.draws.mean(axis=0), self.listed.most())
+        )
+        mean, most = (hierarchy.summed(grid, places).values for grid in grids)
+        return mean, most
 
     def is_learned(self, places: Sequence[str], hierarchy: Hierarchy) -> Mask:
         """A route or a line is, once any of its parts is."""
@@ -33,19 +54,65 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Past:
-    """Counts at the `parts`, and at the routes or modes that share stops."""
+    """Counts at the `parts`, and at the routes or modes that share stops. `plans` include those
+    to come, and `venues` has a longer history of the places where they list events."""
 
     parts: Grid
     sharers: Grid | None
     exclusions: Exclusions
+    plans: Sequence[Plan] = ()
+    venues: Grid | None = None
+
+    @classmethod
+    def of_stops(cls, history: Grid, start: datetime) -> Self:
+        """Where nothing is known but each stop's counts, under its id."""
+        parts = replace(history, stops=tuple(str(Place("stop", stop)) for stop in history.stops))
+        columns = {"stop": history.stops, "route": None, "mode": None}
+        service = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).with_columns(riders=1)
+        hierarchy = Hierarchy.of(service, Stops())
+        return cls(parts.between(None, start), None, Exclusions(start, (), (), hierarchy))
 
     def expect(self, start: datetime, end: datetime) -> Expectation:
-        normal, hidden = self.exclusions.normal_past(self.parts)
+        normal, hidden = self.exclusions.normal_past(self.quiet)
         given = ForecastInput.of(normal, start, end, hidden)
-        return Expectation(given.expected(), self.expected_sharers(start, end), given.learned())
+        crowds, listed = self.crowds(given.intervals)
+        means = crowds.added_to(given.expected())
+        return Expectation(means, self.expected_sharers(start, end), given.learned(), listed)
 
     def expected_sharers(self, start: datetime, end: datetime) -> Grid | None:
         if self.sharers is None:
             return None
         normal, hidden = self.exclusions.normal_past(self.sharers)
         return expected_riders(normal, start, end, exclude=hidden)
+
+    @cached_property
+    def quiet(self) -> Grid:
+        """The counts at the parts, as they would have been without crowds."""
+        counts, unlisted = self._without_events, self._unlisted
+        return _less(counts, unlisted.past(counts)) if unlisted else counts
+
+    def crowds(self, intervals: pl.DataFrame) -> tuple[Crowds, Listed]:
+        """All the crowds to come, and those of listed events alone."""
+        listed = self._events.ahead(intervals)
+        if self._unlisted is None:
+            return listed.crowds, listed
+        return listed.crowds + self._unlisted.ahead(intervals, self.parts, listed), listed
+
+    @cached_property
+    def _events(self) -> Events:
+        return Events(self.venues or self.parts.narrowed(()), local_events(self.plans))
+
+    @cached_property
+    def _without_events(self) -> Grid:
+        return _less(self.parts, self._events.past) if self.venues else self.parts
+
+    @cached_property
+    def _unlisted(self) -> Unlisted | None:
+        untypical = self.exclusions.untypical(self.parts)
+        return Unlisted.find(self._without_events, untypical)
+
+
+def _less(counts: Grid, crowds: Grid) -> Grid:
+    """`crowds` end with the counts, and may begin before them."""
+    taken = replace(crowds, values=np.nan_to_num(crowds.values[-len(counts.values) :]))
+    return replace(counts, values=(counts.values - taken.at(counts.stops)).clip(0))

@@ -5,9 +5,11 @@ from typing import Literal
 
 import polars as pl
 
+from tapshift.batch.baseline.past import Past
 from tapshift.batch.forecasting.auto import auto_forecast
 from tapshift.batch.forecasting.horizon import Horizon
 from tapshift.batch.forecasting.paper import paper_forecast
+from tapshift.batch.forecasting.places import Outlook
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.grid import Grid
 from tapshift.places import UNLOCATED
@@ -44,5 +46,6 @@ def forecast(
     start = start or history.intervals["time"][-1] + timedelta(minutes=1.5 * minutes)
     horizon = Horizon.of(start, hours, minutes, calendar)
     history = Grid.from_frame(counts, calendar, minutes, end=horizon.start)
-    rows = METHODS[method](history, horizon.start, horizon.end).frame()
+    past = Past.of_stops(history, horizon.start)
+    rows = Outlook(past, horizon.start, horizon.end, METHODS[method]).of("stop").frame()
     return rows.with_columns(pl.col("time").dt.convert_time_zone(calendar.timezone))

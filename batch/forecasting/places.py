@@ -1,64 +1,142 @@
 """Forecasts for any kind of place. Their means are the baseline's, and add up across kinds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from datetime import datetime
-from functools import partial
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property, partial
 
 import numpy as np
 
+from tapshift.arrays import Singles
+from tapshift.batch.baseline.closures import open_shares
+from tapshift.batch.baseline.crowds import Crowds
+from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.batch.baseline.past import Past
 from tapshift.batch.forecasting.direct import direct_forecast
 from tapshift.batch.forecasting.result import Forecast
+from tapshift.calendar import DAY_MINUTES
 from tapshift.grid import Grid
 from tapshift.places import Place, SeriesKind
 
 Forecaster = Callable[..., Forecast]  # Called as `direct_forecast` is.
 QUICK: Forecaster = partial(direct_forecast, boost=False)
 
+_STILL_OPEN = 0.1  # With this share of its riders, a place that is planned as closed is not.
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The forecast of [start, end). The `forecaster` serves the parts, and `for_sums` gives sums
+    of them their medians and intervals."""
+
+    past: Past
+    start: datetime
+    end: datetime
+    forecaster: Forecaster = QUICK
+    for_sums: Forecaster = QUICK
+
+    def of(self, kind: SeriesKind, *, by_day: bool = False) -> Forecast:
+        """With places under their ids. Day totals need an outlook of whole service days."""
+        places = self.places(kind)
+        if by_day and self.past.parts.minutes < DAY_MINUTES:
+            crowds = self._crowds.by_day(self._quiet.intervals)
+            forecast = self._of_sums(places, by_day=True)
+        else:
+            crowds, sums = self._crowds, self._hierarchy.places(kind)
+            forecast = self._quiet.narrowed(np.isin(self._quiet.stops, places))
+            forecast = forecast.beside(self._of_sums(sums)) if sums else forecast
+        forecast = forecast.with_crowds(crowds.summed(places, self._hierarchy))
+        labels = zip(forecast.stops, forecast.methods, strict=True)
+        return replace(
+            forecast,
+            stops=tuple(Place.parse(place).id for place in forecast.stops),
+            methods=tuple(self._labels.get(place, label) for place, label in labels),
+        )
+
+    def places(self, kind: SeriesKind) -> tuple[str, ...]:
+        own = tuple(part for part in self.past.parts.stops if Place.parse(part).kind == kind)
+        return own + self._hierarchy.places(kind)
+
+    @property
+    def _hierarchy(self) -> Hierarchy:
+        return self.past.exclusions.hierarchy
+
+    def _of_sums(self, places: Sequence[str], *, by_day: bool = False) -> Forecast:
+        """A sum's errors are not the sum of its parts', so it is tried on its own past."""
+        past, kind = self.past, Place.parse(places[0]).kind
+        sharers = past.sharers if kind in self._hierarchy.sharers else None
+        history = (
+            sharers.narrowed(places) if sharers else self._hierarchy.summed(past.quiet, places)
+        )
+        normal, hidden = past.exclusions.normal_past(history)
+        ahead = replace(past, exclusions=past.exclusions.without_ongoing()[0])
+        split = sharers and ahead.expected_sharers(self.start, self.end)
+        means = self._hierarchy.summed(self._like(self._quiet.mean), places, split)
+        if by_day:
+            hidden = replace(normal, values=hidden.astype(np.float32)).daily().values > 0
+            normal, means = normal.daily(), means.daily()
+        return self.for_sums(normal, self.start, self.end, exclude=hidden, mean=means.values)
+
+    @cached_property
+    def _quiet(self) -> Forecast:
+        """At the parts, without crowds. Alerts go on holding a disrupted place against what is
+        normal. A forecast says what will come, so it follows the disruption."""
+        normal = self._normal.scaled(self._open)
+        rest, ends = self.past.exclusions.without_ongoing()
+        until = [ends[place].timestamp() if place in ends else 0 for place in normal.stops]
+        disrupted = self._like(normal.mean).edges()[:-1, None] < np.array(until)
+        # A closure that the counts bear out stays as planned.
+        lately = self.past.quiet.between(
+            self.past.exclusions.start - timedelta(days=1), None
+        ).values
+        shut = np.nansum(lately, axis=0) <= _STILL_OPEN * len(lately) * self._normal.mean.mean(
+            axis=0
+        )
+        disrupted &= ~(shut & (self._open == 0))
+        if not disrupted.any():
+            return normal
+        actual, hidden = rest.normal_past(self.past.quiet)
+        followed = self.for_sums(actual, self.start, self.end, exclude=hidden)
+        for riders, others in zip(normal.arrays, followed.arrays, strict=True):
+            riders[disrupted] = others[disrupted]
+        labels = [label if label == "closed" else "disrupted" for label in followed.methods]
+        methods = np.where(disrupted.any(axis=0), labels, normal.methods)
+        return replace(normal, methods=tuple(methods.tolist()))
+
+    @cached_property
+    def _normal(self) -> Forecast:
+        normal, hidden = self.past.exclusions.normal_past(self.past.quiet)
+        return self.forecaster(normal, self.start, self.end, exclude=hidden)
+
+    @cached_property
+    def _open(self) -> Singles:
+        return open_shares(self._like(self._normal.mean), self.past.plans, self._hierarchy)
+
+    @cached_property
+    def _crowds(self) -> Crowds:
+        """None comes to a closed place, and none takes away more riders than there are."""
+        crowds = self.past.crowds(self._normal.intervals)[0]
+        shares, quiet = (self._like(x).at(crowds.venues) for x in (self._open, self._quiet.mean))
+        return replace(crowds, draws=np.maximum(crowds.draws * shares, -quiet))
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        """What served each part, where that says more than a sum's own label."""
+        quiet, listed = self._quiet, self.past.crowds(self._normal.intervals)[1]
+        labels = dict(zip(quiet.stops, quiet.methods, strict=True))
+        events = np.where(listed.untried.any(axis=0), "first event", "event").tolist()
+        closed = np.array(quiet.stops, object)[(self._open < 1).any(axis=0)]
+        planned = dict(zip(listed.crowds.venues, events, strict=True))
+        planned |= dict.fromkeys(closed, "planned closure")
+        return labels | {one: why for one, why in planned.items() if labels.get(one) != "closed"}
+
+    def _like(self, riders: Singles) -> Grid:
+        return replace(self.past.parts, intervals=self._normal.intervals, values=riders)
+
 
 def forecast_places(
     past: Past, start: datetime, end: datetime, kinds: Sequence[SeriesKind], forecaster: Forecaster
 ) -> list[Forecast]:
     """One for each kind, with places under their ids."""
-    parts, hierarchy = _forecast_parts(past, start, end, forecaster), past.exclusions.hierarchy
-    means = Grid(parts.intervals, parts.stops, parts.mean, past.parts.minutes, past.parts.calendar)
-
-    def of_sums(kind: SeriesKind) -> Forecast:
-        """A sum's errors are not the sum of its parts', so it is tried on its own past."""
-        places, sharers = (
-            hierarchy.places(kind),
-            past.sharers if kind in hierarchy.sharers else None,
-        )
-        history = sharers.narrowed(places) if sharers else hierarchy.summed(past.parts, places)
-        normal, hidden = past.exclusions.normal_past(history)
-        ahead = replace(past, exclusions=past.exclusions.without_ongoing()[0])
-        mean = hierarchy.summed(
-            means, places, sharers and ahead.expected_sharers(start, end)
-        ).values
-        return QUICK(normal, start, end, exclude=hidden, mean=mean)
-
-    def of_kind(kind: SeriesKind) -> Forecast:
-        forecast = parts.narrowed(np.array([Place.parse(one).kind == kind for one in parts.stops]))
-        if hierarchy.places(kind):
-            forecast = forecast.beside(of_sums(kind))
-        return replace(forecast, stops=tuple(Place.parse(place).id for place in forecast.stops))
-
-    return [of_kind(kind) for kind in kinds]
-
-
-def _forecast_parts(past: Past, start: datetime, end: datetime, forecaster: Forecaster) -> Forecast:
-    """Alerts go on holding a disrupted place against what is normal. A forecast says what will
-    come, so there it follows the disruption."""
-    normal, hidden = past.exclusions.normal_past(past.parts)
-    forecast = forecaster(normal, start, end, exclude=hidden)
-    rest, places = past.exclusions.without_ongoing()
-    disrupted = np.array([place in places for place in forecast.stops])
-    if not disrupted.any():
-        return forecast
-    actual, hidden = rest.normal_past(past.parts)
-    followed = QUICK(actual, start, end, exclude=hidden)
-    for riders, others in zip(forecast.arrays, followed.arrays, strict=True):
-        riders[:, disrupted] = others[:, disrupted]
-    labels = [label if label == "closed" else "disrupted" for label in followed.methods]
-    return replace(forecast, methods=tuple(np.where(disrupted, labels, forecast.methods).tolist()))
+    outlook = Outlook(past, start, end, forecaster)
+    return [outlook.of(kind) for kind in kinds]

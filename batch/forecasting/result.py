@@ -1,12 +1,15 @@
 """What every forecasting method returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from tapshift.arrays import Mask, Singles
+from tapshift.batch.baseline.crowds import Crowds
+from tapshift.batch.forecasting.intervals import COVERAGE
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,27 @@ class Forecast:
         mean, median, lower, upper = map(np.hstack, zip(self.arrays, other.arrays, strict=True))
         stops, methods = self.stops + other.stops, self.methods + other.methods
         return type(self)(self.intervals, stops, mean, median, lower, upper, methods)
+
+    def scaled(self, shares: Singles) -> Self:
+        mean, median, lower, upper = (riders * shares for riders in self.arrays)
+        return replace(
+            self, mean=mean, median=median.round(), lower=lower.round(), upper=upper.round()
+        )
+
+    def with_crowds(self, crowds: Crowds) -> Self:
+        """Crowds stray independently of the other riders, so the two ranges add as variances do."""
+        here = [venue in self.stops for venue in crowds.venues]
+        columns = [self.stops.index(venue) for venue in compress(crowds.venues, here)]
+        draws, tail = crowds.draws[..., np.flatnonzero(here)], (1 - COVERAGE) / 2
+        least, middle, most = np.quantile(draws, [tail, 0.5, 1 - tail], axis=0)
+        mean, median, lower, upper = (riders.copy() for riders in self.arrays)
+        below = np.hypot((median - lower)[:, columns], middle - least)
+        above = np.hypot((upper - median)[:, columns], most - middle)
+        mean[:, columns] += draws.mean(axis=0)
+        median[:, columns] = (median[:, columns] + middle).clip(0).round()
+        lower[:, columns] = (median[:, columns] - below).clip(0).round()
+        upper[:, columns] = (median[:, columns] + above).round()
+        return replace(self, mean=mean, median=median, lower=lower, upper=upper)
 
     @property
     def arrays(self) -> tuple[Singles, Singles, Singles, Singles]:

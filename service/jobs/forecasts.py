@@ -24,6 +24,8 @@ from tapshift.store.incidents import count_changes, read_judgements
 from tapshift.store.plans import read_plans
 from tapshift.stream.expectations import Basis, coarse_minutes
 
+_LOOKING_AHEAD = timedelta(days=MOST_DAYS_AHEAD + 1)  # Riders come some hours before an event.
+
 
 class ForecastJob:
     name = "forecasts"
@@ -90,7 +92,7 @@ class ForecastJob:
                 (origin, days.height, days["revision"].max()),
                 (calendar.timezone, calendar.country, sorted(calendar.extra_holidays)),
                 (count_changes(reader, start), read_judgements(reader)),
-                [plan.id for plan in read_plans(reader) if plan.start < start],
+                [plan for plan in read_plans(reader) if plan.start < start + _LOOKING_AHEAD],
                 read_result(reader, "fit"),
             ]
         return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -58,7 +58,7 @@ def read_inputs(workspace: Workspace) -> Inputs:
             days = days.filter(over | (pl.col("day") < newest))
     with workspace.database.read() as reader:
         outages = read_feed_outages(reader)
-    spans = [(plan.start, plan.end) for plan in plans if not plan.stops]
+    spans = [(plan.start, plan.end) for plan in plans if not plan.places]
     spans += [(since, until or workspace.clock.now()) for since, until in outages]
     revisions = dict(days.select("day", "revision").iter_rows())
     return Inputs(
@@ -68,7 +68,7 @@ def read_inputs(workspace: Workspace) -> Inputs:
             + attributes.write_csv(include_header=False)
         ),
         revisions,
-        [plan for plan in plans if plan.stops],
+        [plan for plan in plans if plan.places],
         frozenset(day for span in spans for day in _days_within(*span, list(revisions), calendar)),
     )
 
@@ -146,7 +146,7 @@ class StoredWatch:
     def fingerprint(self, window: Window) -> str:
         inputs, days = self.inputs, [*window.baseline, *window.current]
         revisions = [(day, inputs.revisions[day]) for day in days]
-        planned = [(plan.stops, self._planned_days(plan, days)) for plan in inputs.plans]
+        planned = [(plan.places, self._planned_days(plan, days)) for plan in inputs.plans]
         return _digest(repr((revisions, inputs.stops, [each for each in planned if each[1]])))
 
     def table(self, baseline: Sequence[date], current: Sequence[date]) -> DemandTable:
@@ -165,7 +165,7 @@ class StoredWatch:
     def _planned_places(self, plan: Plan) -> set[str]:
         by, stops = self.watch.by, self.demand.stops.frame
         if by in ("stop", "route", "category"):  # Which of these a stop has is not known.
-            return set(plan.stops if by == "stop" else ())
+            return set({"stop": plan.stops, "route": plan.lines}.get(by, ()))
         served = stops.explode("lines").rename({"lines": "line"})
         if by not in served:
             with self.workspace.history.database.read() as reader:

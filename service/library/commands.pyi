@@ -318,9 +318,19 @@ class Commands:
         kind: Literal['closure', 'event', 'holiday'] = ...,
         stop: str | Sequence[str] = ...,
         line: str | Sequence[str] = ...,
+        type: str = ...,
         note: str = ...,
     ) -> pl.DataFrame:
         """Add a planned closure or a special day."""
+    def plans_import(
+        self,
+        file: str | PathLike[str],
+        *,
+        stop: str | Sequence[str] = ...,
+        type: str = ...,
+        date_order: Literal['dmy', 'mdy'] = ...,
+    ) -> pl.DataFrame:
+        """Import a calendar of events and closures, or update it."""
     def plans_remove(
         self,
         id: str,

@@ -69,7 +69,14 @@ def build_baseline(
     intervals = calendar.intervals(basis.start, calendar.end_of(day), minutes)
     timetable = Timetable.of(intervals, minutes, past_minutes, calendar)
     learned = expectations[day].is_learned(places, basis.hierarchy)
-    groups = _groups(watchlist, past, today, learned, timetable)
+    if expectations[day].listed.crowds.venues:
+        crowd, most = expectations[day].events_at(places, basis.hierarchy)
+        quiet = replace(today, values=(today.values - crowd).clip(0))
+        groups = _groups(watchlist, past, quiet, learned, timetable)
+        crowds = replace(today, values=crowd), replace(today, values=most)
+        groups = tuple(_with_events(group, crowds, timetable) for group in groups)
+    else:
+        groups = _groups(watchlist, past, today, learned, timetable)
     if basis.days.first < day - timedelta(weeks=53):
         year = Period(day - YEAR_BACK, day - timedelta(days=1))
         daily = cache.years.heard(history, watchlist.kinds, DAY_MINUTES, year)
@@ -128,6 +135,16 @@ def _groups(
                 ModeGroup(modes, places, counted, learned[columns], *baselines, is_network)
             )
     return tuple(groups)
+
+
+def _with_events(group: ModeGroup, crowds: tuple[Grid, Grid], timetable: Timetable) -> ModeGroup:
+    """`crowds` are each hour's mean and most. A crowd leaves in a rush, so the most is not
+    spread evenly."""
+    mean, most = (grid.at(group.places)[timetable.hours] for grid in crowds)
+    per_hour = np.bincount(timetable.hours)[timetable.hours, None]
+    each = mean / per_hour, most / np.sqrt(per_hour)
+    whole = (riders[:, group.counted].sum(axis=1, keepdims=True) for riders in each)
+    return replace(group, each=group.each.with_crowds(*each), whole=group.whole.with_crowds(*whole))
 
 
 def _with_last_year(group: ModeGroup, daily: Grid, day: date) -> ModeGroup:

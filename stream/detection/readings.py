@@ -86,7 +86,9 @@ class Interval:
         # A crowd that has just passed says nothing of how quiet the place will be after it.
         lifted = np.exp(np.where(floor < self.expected, np.minimum(drift, 0), drift))
         low = floor * lifted * (min(level, level**0.5) / leeway)
-        high = ceiling * np.exp(drift) * (max(level, level**0.5) * leeway)
+        # Nor does one that is late say how large it will be.
+        raised = np.exp(np.where(ceiling > 2 * self.expected, np.maximum(drift, 0), drift))
+        high = ceiling * raised * (max(level, level**0.5) * leeway)
         below, above = self.group.each.below[self.row], self.group.each.above[self.row]
         inflation = _variance_inflation(
             self.observed[usable], usual[usable] * level, (below + above)[usable] / 2

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from tapshift.arrays import Mask
+from tapshift.places import Place
 from tapshift.plans import Plan
 from tapshift.stream.detection.baseline import ModeGroup
 from tapshift.stream.detection.cusum import ALTERNATIVES, COLLAPSE, RISE
@@ -36,7 +37,7 @@ class Suppression:
         for plan in plans:
             if not plan.bears_on(start, end):
                 continue
-            if plan.stops:
+            if plan.places:
                 _suppress_stops(places, plan, group, geography)
             elif plan.kind == "closure":
                 places[:] = True
@@ -52,6 +53,11 @@ def _suppress_stops(places: Mask, plan: Plan, group: ModeGroup, geography: Geogr
         return [group.column_of[name] for name in names if name in group.column_of]
 
     routes = {line for stop in plan.places for line in geography.lines_of(stop)}
-    places[:, columns([*plan.places, *routes])] = True
+    routes |= {str(Place("route", line)) for line in plan.lines}
+    # An event's crowd is in the baseline. One far beyond it is news, and so is an empty station.
+    excused = [plan.kind == "closure" or one not in (COLLAPSE, RISE) for one in ALTERNATIVES]
+    places[np.ix_(np.flatnonzero(excused), np.array(columns([*plan.places, *routes]), np.intp))] = (
+        True
+    )
     nearby = {neighbour for stop in plan.places for neighbour in geography.neighbours(stop)}
     places[ALTERNATIVES.index(RISE), columns(nearby)] = True  # The riders have to go somewhere.
