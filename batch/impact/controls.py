@@ -13,7 +13,6 @@ _ODD_DAY = 0.35  # In logs. Further from its usual, a control's day is a disrupt
 _GONE = 0.3  # Of its usual logs: a day with next to nobody is no season.
 _WILD_DAY = 0.8  # No day is believed further. Less would iron out a campus's terms too.
 _ODD_SHARE = 0.25  # A control with so many odd days in the period is dropped.
-_MOST_STRAYS = 5  # More would mostly be coincidences.
 _LATELY = 56  # Days that set the level that a control is held to in the period.
 
 
@@ -24,42 +23,46 @@ class Controls:
     columns: Indices
     logs: Floats
     network: Floats  # Each day's level at the typical control, in logs.
-    strays: Indices  # The places that were dropped and moved by the most riders.
+    moved: Floats  # For every place, control or not: roughly its riders beyond the usual.
 
     @classmethod
     def of(cls, riders: Floats, allowed: Mask, weekdays: Indices, before: int) -> Self:
         """From riders by day and place, of which the first days are `before` the period."""
         lately = slice(max(before - _LATELY, 0), before)
         busy = np.nan_to_num(column_medians(riders[lately])) >= _LEAST_RIDERS
-        columns = np.flatnonzero(allowed & busy)
-        logs = np.log1p(riders[:, columns])
-        usual, network = _median_polish(logs, weekdays, before)
+        logs = np.log1p(riders)
+        usual, network = _median_polish(logs, allowed & busy, weekdays, before)
         # A place may move slowly before the period, but in it has to stay where it had got to.
         usual[lately.start :] += np.nan_to_num(column_medians((logs - usual)[lately]))
         odd = ~(abs(logs - usual) <= _ODD_DAY)
         # One that often strays as far is seasonal, as a campus is, and a guide to its like.
         allowance = np.minimum(_ODD_SHARE + 4 * odd[:before].mean(axis=0), 1)
         gone = (logs[before:] < _GONE * usual[before:]).mean(axis=0) > _ODD_SHARE
-        sound = (odd[before:].mean(axis=0) <= allowance) & ~gone
+        sound = allowed & busy & (odd[before:].mean(axis=0) <= allowance) & ~gone
         tamed = usual + np.nan_to_num(logs - usual).clip(-_WILD_DAY, _WILD_DAY)
-        moved = abs(np.nansum((np.exp(logs) - np.exp(usual))[before:], axis=0))[~sound]
-        strays = columns[~sound][np.argsort(-moved)[:_MOST_STRAYS]]
-        return cls(columns[sound], tamed[:, sound], network, strays)
+        moved = np.nansum(riders[before:] - np.expm1(usual[before:]), axis=0)
+        sound &= np.isfinite(tamed).all(axis=0)
+        return cls(np.flatnonzero(sound), tamed[:, sound], network, moved)
+
+    def without(self, columns: Indices) -> Self:
+        kept = ~np.isin(self.columns, columns)
+        return replace(self, columns=self.columns[kept], logs=self.logs[:, kept])
 
     def likest(self, target: Floats) -> Self:
-        """Those that went most like the target's logs, on the days before the period."""
-        if len(self.columns) <= _MOST_CONTROLS:
-            return self
-        unlike = np.var(self.logs[: len(target)] - target[:, None], axis=0)
-        kept = np.sort(np.argsort(unlike)[:_MOST_CONTROLS])
+        """Those that went most like the target's riders before the period, the likest first."""
+        unlike = np.var(self.logs[: len(target)] - np.log1p(target)[:, None], axis=0)
+        kept = np.argsort(unlike)[:_MOST_CONTROLS]
         return replace(self, columns=self.columns[kept], logs=self.logs[:, kept])
 
 
-def _median_polish(logs: Floats, weekdays: Indices, before: int) -> tuple[Floats, Floats]:
-    """Tukey's fit of a level for each place and weekday, and one for each day."""
+def _median_polish(
+    logs: Floats, typical: Mask, weekdays: Indices, before: int
+) -> tuple[Floats, Floats]:
+    """Tukey's fit of a level for each place and weekday, and one for each day, which the `typical`
+    places set."""
     own = np.zeros_like(logs)
     for weekday in set(weekdays.tolist()):
         level = column_medians(logs[:before][weekdays[:before] == weekday])
         own[weekdays == weekday] = np.where(np.isnan(level), column_medians(logs[:before]), level)
-    network = np.nan_to_num(column_medians((logs - own).T))
+    network = np.nan_to_num(column_medians((logs - own)[:, typical].T))
     return own + network[:, None], network

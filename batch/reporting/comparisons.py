@@ -25,8 +25,8 @@ class Comparison:
     @classmethod
     def of(cls, riders: Grid, reference: Floats) -> Self:
         both = np.isfinite(riders.values + reference)
-        sums = (one.sum(axis=0, where=both, dtype=np.float64) for one in (riders.values, reference))
-        return cls(next(sums), next(sums), both.sum(axis=0).astype(np.float64))
+        counted = riders.values.sum(axis=0, where=both, dtype=np.float64)
+        return cls(counted, reference.sum(axis=0, where=both), both.sum(axis=0, dtype=np.float64))
 
     @classmethod
     def like_for_like(cls, riders: Grid, earlier: Grid) -> Self:

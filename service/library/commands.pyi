@@ -164,7 +164,7 @@ class Commands:
         *,
         only: str | Sequence[str],
         current: str,
-        by: Literal['stop', 'route', 'line', 'zone', 'mode'] = ...,
+        by: str = ...,
     ) -> pl.DataFrame:
         """Estimate what a closure or another change did to ridership."""
     def report(

@@ -26,8 +26,8 @@ def test_riders_who_went_next_door_are_no_loss_to_the_network():
     counts = scaled(COUNTS, 0, START, stops=slice(4, 5))
     counts.between(START, None).values[:, 5] += COUNTS.between(START, None).values[:, 4] / 2
     found = estimate_impact(counts, ["s004"], FIRST, {"s005"})
-    assert found.elsewhere["s005"].effect == approx(USUAL[4] / 2, rel=0.06)
-    assert found.net == approx(-USUAL[4] / 2, rel=0.08)
+    assert found.diversion.elsewhere["s005"] == approx(USUAL[4] / 2, rel=0.06)
+    assert found.diversion.net == approx(-USUAL[4] / 2, rel=0.08)
 
 
 def test_nobody_would_have_come_to_a_stop_that_had_not_opened():
@@ -35,9 +35,27 @@ def test_nobody_would_have_come_to_a_stop_that_had_not_opened():
     assert (own.expected, own.effect) == (0, USUAL[0])
 
 
-def test_a_lockdown_has_no_fair_control():
+def test_test_taps_do_not_hide_an_opening_after_ten_days_of_data():
+    counts = scaled(COUNTS, 0, end=START, stops=slice(1)).between(at(60, 3), None)
+    counts.values[5:10, 0] = 2, 0, 14, 3, 9
+    own = estimate_impact(counts, ["s000"], FIRST).own
+    assert own.is_clear and own.effect == approx(USUAL[0], rel=0.01)
+    with pytest.raises(NotEnoughDataError, match=f"first came on {FIRST}"):
+        estimate_impact(counts, ["s000"], FIRST + timedelta(days=3))
+
+
+def test_a_gainer_is_found_and_is_no_control_where_no_neighbours_are_known():
+    counts = scaled(COUNTS, 0, START, stops=slice(4, 5))
+    counts.between(START, None).values[:, 15] += COUNTS.between(START, None).values[:, 4] / 3
+    found = estimate_impact(counts, ["s004"], FIRST)
+    assert found.diversion.elsewhere == {"s015": approx(USUAL[4] / 3, rel=0.1)}
+    assert found.control_count == 18 and found.own.expected == approx(USUAL[4], rel=0.02)
+
+
+@pytest.mark.parametrize("begins", [70, 79])
+def test_a_lockdown_has_no_fair_control_even_for_part_of_the_period(begins):
     with pytest.raises(NotEnoughDataError, match=r"no fair control.*-80%"):
-        estimate_impact(scaled(COUNTS, 0.2, START), ["s004"], FIRST)
+        estimate_impact(scaled(COUNTS, 0.2, at(begins, 3)), ["s004"], FIRST)
 
 
 @pytest.mark.slow
