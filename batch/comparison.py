@@ -4,6 +4,10 @@ Each day is one observation. With means m and n, and squared standard errors u a
 takes t = (n - m) / sqrt(u + v) on Satterthwaite's degrees of freedom. The interval of the ratio
 n / m is Fieller's: the r for which (n - r m)^2 <= t^2 (v + r^2 u). Holm's method adjusts the
 p-values, since it holds however the places depend on each other.
+
+With four Saturdays a period, t has such heavy tails that no fall passes Holm's test among many
+places, however large. So a change is also significant if its interval lies further from zero than
+it is wide.
 """
 
 from dataclasses import dataclass, replace
@@ -17,8 +21,10 @@ from scipy.special import stdtr, stdtrit
 from tapshift.arrays import Floats
 from tapshift.batch.demand import DemandTable
 from tapshift.calendar import Calendar
+from tapshift.wording import NEW_SHARE
 
 SIGNIFICANCE = 0.05
+_FEWEST_NEW_RIDERS = 10  # A day. A stop with fewer may have been there all along, and unused.
 
 
 @dataclass(frozen=True)
@@ -38,9 +44,10 @@ class _Sample:
 
 
 def compare_periods(table: DemandTable) -> pl.DataFrame:
-    """A row for each `place`, most changed first, and significant changes before the others.
+    """A row for each `place`, with the largest change first.
 
-    `difference` is in riders a day, and `change` a share of the baseline. Intervals are at 95%.
+    `difference` is in riders a day, and `change` a share of the baseline, which a `new` place does
+    not have. Intervals are at 95%.
 
     >>> days = tuple(date(2025, 6, day) for day in range(1, 7))
     >>> riders = np.array([[98.0], [100], [102], [49], [50], [51]])
@@ -51,19 +58,23 @@ def compare_periods(table: DemandTable) -> pl.DataFrame:
     with np.errstate(divide="ignore", invalid="ignore"):
         columns = _statistics(_Sample.of(table.baseline), _Sample.of(table.current))
     before, after = pl.col("baseline_mean"), pl.col("current_mean")
+    lower, upper = pl.col("change_lower"), pl.col("change_upper")
+    far_off = pl.max_horizontal(lower, -upper) > upper - lower
+    new = (before <= NEW_SHARE * after) & (after >= _FEWEST_NEW_RIDERS)
     return (
         pl.DataFrame({"place": pl.Series(table.places, dtype=pl.String)})
         .with_columns(
             pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
             for name, values in columns.items()
         )
-        .with_columns(significant=(pl.col("adjusted_p_value") <= SIGNIFICANCE).fill_null(False))
-        .sort(
-            ~pl.col("significant"),
-            -((after + 1) / (before + 1)).log().abs(),
-            "place",
-            nulls_last=True,
+        .with_columns(
+            significant=((pl.col("adjusted_p_value") <= SIGNIFICANCE) | far_off).fill_null(False),
+            new=new.fill_null(False),
         )
+        .with_columns(
+            pl.when(~pl.col("new")).then(pl.col("change", "change_lower", "change_upper"))
+        )
+        .sort(-((after + 1) / (before + 1)).log().abs(), "place", nulls_last=True)
     )
 
 

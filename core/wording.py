@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 
+# A place that had at most this share of its riders is new: those were staff and test taps. Higher
+# would call a station new that has come back from a lockdown.
+NEW_SHARE = 0.01
+
 _NAMED_IN_A_LIST = 5
 
 
@@ -31,7 +35,7 @@ def riders_changed(before: float, after: float) -> str:
     >>> riders_changed(8000, 400), riders_changed(0, 12)
     ('from 8,000 to 400 riders a day (-95%)', 'from 0 to 12 riders a day')
     """
-    percent = f" ({after / before - 1:+z.0%})" if before else ""
+    percent = f" ({after / before - 1:+z.0%})" if before > NEW_SHARE * after else ""
     return f"from {before:,.0f} to {after:,.0f} riders a day{percent}"
 
 

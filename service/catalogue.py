@@ -28,6 +28,7 @@ OPERATIONS = (
     Operation("load", "load:load", "Load files of validations or interval counts.", "local", ("files",), creates_database=True, parallel=True),
     Operation("loads", "loads:loads", "List each load and live source, with its riders and days."),
     Operation("unload", "loads:remove", "Remove a load, or a span of a live source.", "write", ("load",)),
+    Operation("coverage", "coverage:coverage", "List the days that are whole, partial or missing."),
     Operation("status", "sources:status", "Show what each source has sent, and how fresh it is."),
     Operation("rejects", "sources:rejects", "List rejected records, with reason and position."),
     Operation("rejects retry", "sources:retry", "Read rejected Kafka positions again.", "write"),

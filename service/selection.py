@@ -19,7 +19,7 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
 from tapshift.settings.watches import PatternRules, Selection
 from tapshift.stops import Stops
-from tapshift.wording import counted, listed
+from tapshift.wording import counted, listed, plural
 
 
 class TwoPeriods(Section):
@@ -103,7 +103,13 @@ class Demand:
         return chosen[0], chosen[1], notes
 
     def table(self, baseline: Sequence[date], current: Sequence[date]) -> DemandTable:
-        return self.narrowed(self.whole_table(baseline, current))
+        table = self.narrowed(self.whole_table(baseline, current))
+        if not table.values.any():
+            raise NotEnoughDataError(
+                f"no riders to compare: the chosen {plural(self.selection.by)} had no "
+                f"{self.selection.what()} on those days"
+            )
+        return table
 
     def narrowed(self, table: DemandTable) -> DemandTable:
         return table.only(self.only) if self.only else table

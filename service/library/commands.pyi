@@ -57,6 +57,10 @@ class Commands:
         dry_run: bool = ...,
     ) -> pl.DataFrame:
         """Remove a load, or a span of a live source."""
+    def coverage(
+        self,
+    ) -> pl.DataFrame:
+        """List the days that are whole, partial or missing."""
     def status(
         self,
     ) -> pl.DataFrame:

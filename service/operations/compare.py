@@ -152,9 +152,9 @@ def _short(places: pl.DataFrame, by: str) -> pl.DataFrame:
             row["name"],
             _mean_and_spread(row["baseline_mean"], row["baseline_sd"]),
             _mean_and_spread(row["current_mean"], row["current_sd"]),
-            _signed(row["change"]),
+            "new" if row["new"] else _signed(row["change"]),
             _interval(row["change_lower"], row["change_upper"]),
-            row["adjusted_p_value"],
+            _p_value(row["adjusted_p_value"]),
         )
         for row in places.iter_rows(named=True)
     ]
@@ -181,6 +181,10 @@ def _mean_and_spread(mean: float | None, spread: float | None) -> str:
 
 def _signed(share: float | None) -> str:
     return "" if share is None else f"{share:+z.1%}"
+
+
+def _p_value(p: float | None) -> str:
+    return "" if p is None else f"{p:.3g}"
 
 
 def _interval(lower: float | None, upper: float | None) -> str:

@@ -7,8 +7,10 @@ from tapshift.service.report import Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
 from tapshift.store.groupings import read_groupings
+from tapshift.wording import plural
 
 _EXAMPLES = 4
+_LISTED_IN_FULL = ("category", "mode", "line", "route")
 
 
 class KindsOptions(Section):
@@ -24,5 +26,7 @@ def kinds(workspace: Workspace, options: KindsOptions) -> Report:
         .agg(places=pl.len(), examples=pl.col("place").head(_EXAMPLES))
         .sort(pl.col("kind").replace_strict(order, default=len(order)), "kind")
     )
-    document = {"kinds": rows, "categories": places.filter(kind="category")["place"].to_list()}
+    document = {"kinds": rows} | {
+        plural(kind): places.filter(kind=kind)["place"] for kind in _LISTED_IN_FULL
+    }
     return Report(rows.with_columns(pl.col("examples").list.join(" | ")), document)

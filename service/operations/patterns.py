@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tapshift.batch.comparison import compare_periods
 from tapshift.batch.demand import DemandTable
 from tapshift.batch.patterns import Findings, find_all_patterns
 from tapshift.batch.patterns.sentences import days_compared
@@ -54,8 +55,8 @@ def blocks_of(movers: pl.DataFrame, found: pl.DataFrame, by: str) -> list[Block]
         pl.col("stop").alias(by),
         "name",
         "direction",
-        pl.col("baseline_riders").round().cast(pl.Int64).alias("riders before"),
-        pl.col("current_riders").round().cast(pl.Int64).alias("riders now"),
+        pl.col("baseline_riders").round().cast(pl.Int64).alias("median before"),
+        pl.col("current_riders").round().cast(pl.Int64).alias("median now"),
         "swaps",
         pl.col("p_value").alias("adjusted p"),
     )
@@ -80,11 +81,13 @@ def _summary(found: Findings, table: DemandTable, demand: Demand) -> str:
 
 
 def _drawn(found: Findings, table: DemandTable, demand: Demand) -> pl.DataFrame:
-    """Each day's riders at every place that is named, once, since many patterns share a place."""
-    named = pl.concat([found.movers["stop"], found.patterns["order"].explode()]).unique()
-    stop = pl.col("place")
+    """Every place that is named, once, since many patterns share a place: each day's riders, and
+    the means as `compare` gives them."""
+    named = pl.concat([found.movers["stop"], found.patterns["order"].explode()]).drop_nulls()
+    table, stop = table.only(named.unique().sort()), pl.col("place")
+    means = compare_periods(table).select("place", "baseline_mean", "current_mean", "change", "new")
     return (
         table.daily()
-        .filter(stop.is_in(named.implode()))
-        .select(stop.alias("stop"), stop.replace(demand.names).alias("name"), "baseline", "current")
+        .join(means, "place", maintain_order="left")
+        .select(stop.alias("stop"), stop.replace(demand.names).alias("name"), pl.exclude("place"))
     )

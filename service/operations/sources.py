@@ -136,6 +136,7 @@ def _stored(workspace: Workspace) -> dict[str, Any]:
     days = workspace.history.days().frame
     return {
         "timezone": workspace.history.calendar().timezone,
+        "day_starts_at": workspace.history.calendar().day_starts_at,
         "days": days.height,
         "first_day": days["day"].min(),
         "last_day": days["day"].max(),

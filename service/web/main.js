@@ -8,11 +8,13 @@ import { showHealth } from "./parts/health.js";
 import { icon } from "./parts/icons.js";
 import { signIn } from "./parts/sign-in.js";
 import { compareView } from "./views/compare/index.js";
+import { dataView } from "./views/data/index.js";
 import { forecastView } from "./views/forecast/index.js";
 import { incidentView } from "./views/incident/index.js";
 import { incidentsView } from "./views/incidents.js";
 import { missingView } from "./views/missing.js";
 import { nowView } from "./views/now/index.js";
+import { plansView } from "./views/plans/index.js";
 
 const REFRESH_MILLISECONDS = 10_000;
 
@@ -23,6 +25,8 @@ const VIEWS = new Map([
   ["incident", { title: "Incident", within: "incidents", create: incidentView, refresh: true }],
   ["compare", { title: "Compare", symbol: "compare", create: compareView }],
   ["forecast", { title: "Forecast", symbol: "trend", create: forecastView, refresh: true }],
+  ["plans", { title: "Plans", symbol: "calendar", create: plansView, refresh: true }],
+  ["data", { title: "Data", symbol: "layers", create: dataView }],
 ]);
 const MISSING = { title: "Not found", create: missingView };
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from tapshift.arrays import Mask
+from tapshift.stream.detection.baseline import ModeGroup
 from tapshift.stream.detection.cusum import COLLAPSE
 from tapshift.stream.detection.episodes import Flag
 from tapshift.stream.detection.readings import Interval
@@ -10,6 +12,12 @@ from tapshift.stream.detection.readings import Interval
 _SHORTEST = timedelta(minutes=10)  # Shorter would page for a network hiccup.
 # Under this share of the day's mean rate it is night, when silence means nothing.
 _NIGHT_BELOW = 0.1
+
+
+def is_night(group: ModeGroup) -> Mask:
+    expected = group.whole.expected[:, 0]
+    night: Mask = expected <= _NIGHT_BELOW * expected.mean()
+    return night
 
 
 @dataclass
@@ -23,7 +31,7 @@ class Silence:
         """Add a silent interval. Return the run if it is by now too long for chance."""
         group, row, start, end = interval.group, interval.row, interval.start, interval.end
         expected = float(group.whole.expected[row, 0])
-        if expected <= _NIGHT_BELOW * group.whole.expected.mean():
+        if is_night(group)[row]:
             return None
         self.run = self.run or Flag("silence", group.name, "", "down", start, end, end, 0, 0)
         self.run.extend(interval.heard, expected, end, still_off=True)

@@ -63,9 +63,9 @@ class Broker:
     def kill(self):
         self._runner.kill()
 
-    def create_topic(self, partitions=1, name=None):
+    def create_topic(self, partitions=1, name=None, **config):
         name = name or f"taps-{uuid.uuid4().hex[:8]}"
-        self.admin.create_topics([NewTopic(name, partitions)])[name].result()
+        self.admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
         eventually(lambda: self.partitions(name) == partitions)
         return name
 

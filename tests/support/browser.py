@@ -3,9 +3,10 @@
 import re
 from contextlib import contextmanager
 
+import polars as pl
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.needs import eventually, program
+from tests.support.needs import program
 
 PATIENCE_MILLISECONDS = 60_000
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
@@ -23,13 +24,9 @@ VIEWS = {
     "forecast/groups": "The tree of likeness",
     "forecast/models": "Group 1",
     "forecast/links": "What the equation misses",
+    "plans": "Under way and to come",
+    "data": "The days of",
 }
-
-
-def wait_for_models(service):
-    """Until the background jobs have stored a forecast and the clusters."""
-    paths = "/v1/forecast/served?days=1", "/v1/clusters?stored=true"
-    eventually(lambda: all(service.http.get(path).is_success for path in paths), 280)
 
 
 @contextmanager
@@ -64,10 +61,8 @@ class Tab:
         expect(self.page.locator(_UNFINISHED)).to_have_count(0)
         return self.page.locator("main")
 
-    def check_drawn(self, service, address):
+    def check_drawn(self, address):
         """The view has its card, something in every chart, and no trace of a missing value."""
-        if address.startswith("forecast"):
-            wait_for_models(service)
         view = self.open(address)
         expect(self.card(VIEWS[address]) if VIEWS[address] else view).not_to_have_count(0)
         assert view.locator(".state.bad").count() == 0
@@ -77,6 +72,15 @@ class Tab:
     def refresh(self):
         """What the timer does, without waiting for it."""
         self.page.evaluate("() => document.dispatchEvent(new Event('visibilitychange'))")
+
+    def refresh_in_a_hurry(self):
+        """A refresh whose patience is over at once."""
+        self.page.evaluate("""() => {
+            const wait = setTimeout;
+            window.setTimeout = (action) => wait(action, 0);
+            document.dispatchEvent(new Event("visibilitychange"));
+            window.setTimeout = wait;
+        }""")
 
     def card(self, title):
         return self.page.locator(".card", has=self.page.locator("h2", has_text=title))
@@ -92,6 +96,10 @@ class Tab:
         with self.page.expect_download() as started:
             self.card(title).get_by_role("button", name="CSV").click()
         return started.value.path().read_text(encoding="utf-8")
+
+    def rows(self, title):
+        """A card's CSV as a frame."""
+        return pl.read_csv(self.download(title).encode(), infer_schema_length=None)
 
     def forgive(self, cause):
         """Chromium logs each refused request. Allow those that the test means to provoke."""

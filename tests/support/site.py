@@ -4,12 +4,20 @@ drives. One address serves any workspace, so a tab loads its scripts once."""
 import socket
 import threading
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from email.utils import format_datetime
+from functools import cache
 
 import httpx
 import uvicorn
 
+from tapshift.clock import ManualClock
+from tapshift.service.cli import main
 from tapshift.service.http.app import create_app
+from tapshift.service.workspace import Workspace
+from tapshift.settings import Settings
+from tapshift.store.history import History
+from tapshift.store.opening import open_database
 from tests.support.needs import eventually
 
 
@@ -19,7 +27,7 @@ class Site:
         self.http = httpx.Client(base_url=url, timeout=120, trust_env=False)
 
     def show(self, workspace, source_problem=lambda: None):
-        self._app = create_app(workspace, workspace.intake, {}, source_problem, "unused")
+        self._app = cache(lambda: create_app(workspace, workspace.intake, {}, source_problem, "-"))
         self._clock = workspace.clock
         self.http.headers.pop("Authorization", None)
 
@@ -36,7 +44,15 @@ class Site:
                 message["headers"] = [*message["headers"], (b"date", now.encode())]
             await send(message)
 
-        await self._app(scope, receive, dated)
+        await self._app()(scope, receive, dated)
+
+
+@contextmanager
+def loaded(path, arguments):
+    main(["load", *map(str, arguments), "--db", str(path)])
+    with open_database(path) as database:
+        clock = ManualClock(datetime(2026, 1, 1, tzinfo=UTC))
+        yield Workspace(database, History(database), Settings(), clock)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 // Riders over time, against what was expected or forecast.
 
-import { pluck } from "../lib/lists.js";
+import { indexBy, pluck } from "../lib/lists.js";
 import { colour } from "../lib/theme.js";
 import { DAY_MINUTES, wallTime } from "../lib/times.js";
 import { count } from "../lib/words.js";
@@ -28,6 +28,7 @@ export function seriesFigure({
   const plot = ({ width }) => ({
     data: [
       ...(band ? bandTraces(rows, band) : []),
+      tipTrace(x, rows, lines, band),
       ...lines.toReversed().map((line) => lineTrace(x, rows, line)),
     ],
     layout: {
@@ -38,7 +39,9 @@ export function seriesFigure({
     },
   });
   if (band) legend.push(["band", band.tone, band.label]);
-  legend.push(...spans.map((span) => ["band", span.tone, span.label]));
+  legend.push(
+    ...[...indexBy(spans, "label").values()].map((span) => ["band", span.tone, span.label]),
+  );
   return { label, height, legend, plot };
 }
 
@@ -75,7 +78,7 @@ function shade({ from, to, tone }) {
   };
 }
 
-function lineTrace(x, rows, { field, label, tone, dotted, thin }) {
+function lineTrace(x, rows, { field, tone, dotted, thin }) {
   const y = pluck(rows, field).map((value) => value ?? null);
   // A value with no neighbour has no line to be seen by.
   const isAlone = (index) => y[index] !== null && (y[index - 1] ?? y[index + 1] ?? null) === null;
@@ -83,7 +86,6 @@ function lineTrace(x, rows, { field, label, tone, dotted, thin }) {
   return {
     x,
     y,
-    text: y.map(count),
     mode: sizes.some(Boolean) ? "lines+markers" : "lines",
     marker: {
       size: sizes,
@@ -97,13 +99,37 @@ function lineTrace(x, rows, { field, label, tone, dotted, thin }) {
       width: dotted || thin ? 1.5 : 2,
       dash: dotted ? "2px,3px" : "solid",
     },
-    hovertemplate: `${plain(label)} <b>%{text}</b><extra></extra>`,
+    hoverinfo: "skip",
   };
 }
 
-function bandTraces(rows, { label, tone }) {
+/** One tip for each time. A line's own would show its nearest value where it has none. */
+function tipTrace(x, rows, lines, band) {
+  function tip(row) {
+    const known = lines.filter(({ field }) => Number.isFinite(row[field]));
+    const values = known.map(({ field, label }) => `${plain(label)} <b>${count(row[field])}</b>`);
+    if (band && Number.isFinite(row.upper))
+      values.push(`${plain(band.label)} ${count(row.lower)} to ${count(row.upper)}`);
+    return values.join("<br>") || "No data";
+  }
+  return {
+    x,
+    y: x.map(() => 0),
+    text: rows.map(tip),
+    mode: "lines",
+    line: { width: 0 },
+    hovertemplate: "%{text}<extra></extra>",
+  };
+}
+
+function bandTraces(rows, { tone }) {
   return unbrokenRuns(rows).flatMap((run) => {
-    const edge = { x: run.map((row) => wallTime(row.time)), mode: "lines", line: { width: 0 } };
+    const edge = {
+      x: run.map((row) => wallTime(row.time)),
+      mode: "lines",
+      line: { width: 0 },
+      hoverinfo: "skip",
+    };
     if (run.length === 1) {
       const [[x], [{ lower, upper }]] = [edge.x, run];
       return {
@@ -111,18 +137,15 @@ function bandTraces(rows, { label, tone }) {
         x: [x, x],
         y: [lower, upper],
         line: { width: 12, color: colour(tone, 0.3) },
-        hoverinfo: "skip",
       };
     }
     const upper = {
       y: pluck(run, "upper"),
       fill: "tonexty",
       fillcolor: colour(tone, 0.2),
-      text: run.map((row) => `${count(row.lower)} to ${count(row.upper)}`),
-      hovertemplate: `${label} %{text}<extra></extra>`,
     };
     return [
-      { ...edge, y: pluck(run, "lower"), hoverinfo: "skip" },
+      { ...edge, y: pluck(run, "lower") },
       { ...edge, ...upper },
     ];
   });

@@ -31,7 +31,10 @@ export function addressWith(changes) {
   return addressOf(part ? `${view}/${part}` : view, { ...choices, ...changes });
 }
 
+/** A list is given as one parameter for each of its values. */
 export function queryOf(values) {
-  const given = Object.entries(values).filter(([, value]) => (value ?? "") !== "");
+  const given = Object.entries(values)
+    .flatMap(([name, value]) => [value].flat().map((each) => [name, each]))
+    .filter(([, value]) => (value ?? "") !== "");
   return new URLSearchParams(given).toString();
 }

@@ -5,6 +5,8 @@ import { inPageWords } from "./refusals.js";
 import { setClock } from "./times.js";
 
 const TOKEN_KEY = "tapshift-token";
+// Longer than the slowest question. Without an end, a dead connection would stop every refresh.
+const LONGEST_WAIT_MILLISECONDS = 120_000;
 
 export const UNREACHABLE = 0;
 export const BAD_CHOICE = 400;
@@ -49,27 +51,20 @@ export function getShared(operation, options = {}) {
 
 export const forgetShared = () => recent.clear();
 
-/** A plain link could not carry the token. */
-export async function saveCsv(operation, options) {
-  const response = await send("GET", operation, { ...options, format: "csv" });
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = `tapshift-${operation.replace("/", "-")}.csv`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), KEPT_MILLISECONDS);
-}
-
 async function send(method, operation, options = {}) {
   const given = token.get();
   const headers = given ? { Authorization: `Bearer ${asBytes(given)}` } : {};
-  const response = await fetch(`v1/${operation}?${queryOf(options)}`, { method, headers }).catch(
-    () => {
-      throw new Refusal(
-        UNREACHABLE,
-        "Tapshift is not answering. It may be restarting, or the connection is down.",
-      );
-    },
-  );
+  const signal = AbortSignal.timeout(LONGEST_WAIT_MILLISECONDS);
+  const response = await fetch(`v1/${operation}?${queryOf(options)}`, {
+    method,
+    headers,
+    signal,
+  }).catch(() => {
+    throw new Refusal(
+      UNREACHABLE,
+      "Tapshift is not answering. It may be restarting, or the connection is down.",
+    );
+  });
   setClock(response.headers.get("Date"));
   const granted = response.headers.get("Tapshift-Role");
   if (response.ok) {

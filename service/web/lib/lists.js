@@ -1,6 +1,8 @@
 // Small sums over rows.
 
 export const pluck = (rows, field) => rows.map((row) => row[field]);
+export const pick = (rows, ...fields) =>
+  rows.map((row) => Object.fromEntries(fields.map((field) => [field, row[field]])));
 export const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
 export const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
 export const smallest = (values) =>

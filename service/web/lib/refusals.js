@@ -6,6 +6,8 @@ import { kindName, sentence } from "./words.js";
 // The page's own remedy, by the flag or command that the service's names.
 const REMEDIES = {
   "--day-type": "Choose other days, or longer periods.",
+  "--every day": "Choose “All day” for the hours.",
+  "--by route": "Choose one mode or line, or compare routes.",
   "--stops": "Compare another kind of place.",
   "--to": "Choose a later end.",
   "--kind event": "For less, plan an event.",

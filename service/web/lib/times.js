@@ -15,6 +15,7 @@ function dateStyle(parts) {
 export const longDay = dateStyle({ weekday: "long", month: "long", year: "numeric" });
 export const shortDay = dateStyle({ weekday: "short", month: "short" });
 export const date = dateStyle({ month: "short", year: "numeric" });
+export const monthName = dateStyle({ day: undefined, month: "long" });
 export const twoDigits = (hour) => String(hour).padStart(2, "0");
 export const clock = (time) => time.slice(11, 16);
 export const moment = (time) => `${date(time)}, ${clock(time)}`;
@@ -24,6 +25,8 @@ export const wallTime = (time) => time.slice(0, 19);
 
 export const addDays = (day, days) =>
   new Date(midnight(day).getTime() + days * DAY_MILLISECONDS).toISOString().slice(0, 10);
+/** From 0 on Monday to 6 on Sunday. */
+export const weekday = (day) => (midnight(day).getUTCDay() + 6) % 7;
 export const daysBetween = (first, last) => (midnight(last) - midnight(first)) / DAY_MILLISECONDS;
 export const secondsBetween = (start, end) => (new Date(end) - new Date(start)) / 1000;
 
@@ -48,8 +51,6 @@ export const ago = (time) => `${duration(secondsSince(time))} ago`;
 /** The name of a zone of fixed offset has its sign the wrong way round, so give the offset. */
 export const zoneName = (zone, time) =>
   zone.startsWith("Etc/") ? `UTC${time.slice(19).replace("-", "−")}` : zone;
-
-export const isOver = (dayStart) => secondsSince(dayStart) >= DAY_MINUTES * 60;
 
 /** "hour", as in "entries per hour". */
 export const intervalName = (minutes) =>

@@ -20,6 +20,7 @@ export const signedPercent = orAbsent((share) => {
 export const pValue = orAbsent((p) => (p < 0.001 ? "< 0.001" : p.toFixed(3)));
 
 export const plural = (noun) => (noun.endsWith("ry") ? `${noun.slice(0, -1)}ies` : `${noun}s`);
+export const listed = (names) => new Intl.ListFormat(LOCALE).format(names);
 export const counted = (number, noun) => `${count(number)} ${number === 1 ? noun : plural(noun)}`;
 /** A kind of place may be a column's name, such as `income_band`. */
 export const kindName = (kind) => kind.replaceAll("_", " ");

@@ -1,10 +1,8 @@
 // A titled panel that says what it shows.
 
-import { saveCsv } from "../lib/api.js";
+import { saveCsv } from "../lib/csv.js";
 import { element, fill } from "../lib/dom.js";
-import { sentence } from "../lib/words.js";
 import { icon } from "./icons.js";
-import { toast } from "./states.js";
 
 /** Make it once; `show({ title, about, actions }, ...content)` fills it and returns its element. */
 export function card() {
@@ -30,12 +28,12 @@ export function columns(proportions = "") {
   };
 }
 
-export function csvButton(operation, options, subject) {
-  const onclick = () =>
-    saveCsv(operation, options).catch((error) => toast(sentence(error.message)));
+/** Saves `rows()`, which are those that its card shows. `subject` is a few words for them. */
+export function csvButton(subject, rows) {
+  const name = subject.replace(/^the /, "").replace(/[^\p{L}\p{N}]+/gu, "-");
   const attributes = {
-    onclick,
-    name: `csv-${operation}`,
+    onclick: () => saveCsv(name, rows()),
+    name: `csv-${name}`,
     "aria-label": `Download ${subject} as CSV`,
   };
   return element("button.button.quiet", attributes, icon("download"), "CSV");

@@ -5,11 +5,15 @@ import { fill } from "../lib/dom.js";
 import { sentence } from "../lib/words.js";
 import { notice } from "./states.js";
 
+const PATIENCE_MILLISECONDS = 10_000;
+
 let shown;
 
 export async function showHealth() {
   // The views themselves say so when the service does not answer.
-  const { error, warning } = await fetch("readyz")
+  const { error, warning } = await fetch("readyz", {
+    signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
+  })
     .then((response) => response.json())
     .catch(() => ({}));
   const text = error ?? warning ?? null;

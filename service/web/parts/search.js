@@ -5,11 +5,16 @@ import { icon } from "./icons.js";
 
 const MOST_MATCHES = 8;
 
+// Letters whose stroke or ligature is not an accent to Unicode.
+const PLAIN_LETTERS = { ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe" };
+
+/** Only letters and digits, without case or accents. */
 const folded = (text) =>
   text
-    .normalize("NFD")
-    .replace(/\p{Mark}/gu, "")
-    .toLowerCase();
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/[^\p{L}\p{N}]/gu, "")
+    .replace(/[^a-z]/gu, (letter) => PLAIN_LETTERS[letter] ?? letter);
 
 /** `loadStops()` promises rows of `stop` and `name`. */
 export function stopSearch(loadStops, onChoice) {
@@ -67,7 +72,9 @@ export function stopSearch(loadStops, onChoice) {
 
   function steer(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) event.preventDefault();
+    // Within a form, Enter would send it and Escape would close its dialog.
+    if (step || event.key === "Enter" || (event.key === "Escape" && !list.hidden))
+      event.preventDefault();
     if (event.key === "Escape") setOpen(false);
     else if (step && list.hidden) search();
     else if (list.hidden || !matches.length) return;
@@ -92,14 +99,15 @@ export function stopSearch(loadStops, onChoice) {
   return element(".search", icon("search"), input, list);
 }
 
-/** Stops that hold every word, ignoring case and accents: exact ones first, then beginnings. */
+/** Stops that hold every word, however it is spelt: exact ones first, then beginnings. */
 function bestMatches(stops, typed) {
-  const query = folded(typed.trim());
-  const words = query.split(/\s+/);
+  const query = folded(typed);
+  const words = typed.split(/\s+/).map(folded);
   const [exact, beginning, other] = [[], [], []];
   for (const stop of stops) {
     const [name, id] = [folded(stop.name), folded(stop.stop)];
-    if (name === query || id === query) exact.push(stop);
+    if ([stop.name, stop.stop].includes(typed.trim())) exact.unshift(stop);
+    else if (name === query || id === query) exact.push(stop);
     else if (name.startsWith(query)) beginning.push(stop);
     else if (words.every((word) => name.includes(word) || id.includes(word))) other.push(stop);
   }

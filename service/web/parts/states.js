@@ -18,7 +18,7 @@ export function state({ title, text, symbol = "info", tone = "", action }) {
 export function failure(error, retry) {
   const text = sentence(error.message);
   if (error.status === NOT_ENOUGH_DATA)
-    return state({ title: "Nothing to show yet", text, symbol: "clock" });
+    return state({ title: "Nothing to show", text, symbol: "clock" });
   if (error.status === NOT_FOUND) return state({ title: "Not found", text, symbol: "search" });
   if (error.status === BAD_CHOICE || error.status === PAST_A_LIMIT) {
     const action = element("a.button", { href: addressOf(here().view) }, "Start again");

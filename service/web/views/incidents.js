@@ -3,6 +3,7 @@
 import { addressWith, choose } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { element, fill } from "../lib/dom.js";
+import { pick, pluck } from "../lib/lists.js";
 import { count, counted } from "../lib/words.js";
 import { card, csvButton } from "../parts/card.js";
 import { dropDown } from "../parts/fields.js";
@@ -12,6 +13,16 @@ import { slot } from "../parts/slot.js";
 import { state } from "../parts/states.js";
 
 const PAGE = 50;
+const FIELDS = [
+  "id",
+  "kind",
+  "severity",
+  "since",
+  "resolved_at",
+  "accepted",
+  "riders_affected",
+  "summary",
+];
 const STATES = [
   ["", "Open and ended"],
   ["true", "Open only"],
@@ -37,6 +48,11 @@ export function incidentsView() {
   return { node: element(".stack", heading("Incidents", about, filters), results.node), update };
 }
 
+const asRow = (incident) => ({
+  ...pick([incident], ...FIELDS)[0],
+  stops: pluck(incident.stops, "stop"),
+});
+
 function listCard(panel, incidents, options, limit) {
   if (!incidents.length) {
     const title = options.open || options.kind ? "No incidents match" : "No incidents so far";
@@ -48,7 +64,7 @@ function listCard(panel, incidents, options, limit) {
   return panel.show(
     {
       title: `${counted(incidents.length, "incident")}, ${count(stillOpen)} open`,
-      actions: csvButton("alerts", options, "the incidents"),
+      actions: csvButton("the incidents", () => incidents.map(asRow)),
     },
     incidentList(incidents.slice(0, limit)),
     incidents.length > limit && element("a.button.quiet.more", more, "Show older ones"),

@@ -1,14 +1,12 @@
-"""All files share one browser, and most one tab on one site, since each takes seconds to start."""
+"""All tests share one browser, one tab and one address, since each takes seconds to start."""
 
 from contextlib import ExitStack
-from functools import cache
 
 import pytest
 
-from tapshift.service.cli import main
 from tests.support.browser import Tab, chromium
-from tests.support.running import Service
-from tests.support.site import hosting
+from tests.support.site import hosting, loaded
+from tests.support.unruly import fitted_town
 
 # Far from every network here, so that a time shown in the browser's zone would be noticed.
 BROWSER_ZONE = "Pacific/Kiritimati"
@@ -20,23 +18,6 @@ def browser():
         yield launched
 
 
-@pytest.fixture(scope="module")
-def start(tmp_path_factory):
-    """Starts `tapshift demo`, or `tapshift serve` on what `load` names, until the file is done."""
-    with ExitStack() as running:
-
-        def start_service(command, *flags, load=()):
-            folder = tmp_path_factory.mktemp("page")
-            db = ["--db", str(folder / "city.duckdb")] if command == "serve" else []
-            if load:
-                main(["load", *map(str, load), *db])
-            service = Service([command, *db, "--port", 0, *flags], folder / "service.log")
-            running.callback(service.stop)
-            return service
-
-        yield start_service
-
-
 @pytest.fixture(scope="package")
 def site():
     with hosting() as hosted:
@@ -44,21 +25,31 @@ def site():
 
 
 @pytest.fixture(scope="package")
-def tabs(browser):
-    """The tab on an address."""
-    return cache(lambda url: Tab(browser.new_context(timezone_id=BROWSER_ZONE), url))
+def shared_tab(browser, site):
+    return Tab(browser.new_context(timezone_id=BROWSER_ZONE), site.url)
+
+
+@pytest.fixture(scope="package")
+def load(tmp_path_factory):
+    """Makes a workspace from the arguments of `tapshift load`."""
+    with ExitStack() as opened:
+        yield lambda *arguments: opened.enter_context(
+            loaded(tmp_path_factory.mktemp("page") / "city.duckdb", arguments)
+        )
+
+
+@pytest.fixture(scope="package")
+def unruly_town(load, tmp_path_factory):
+    return fitted_town(load, tmp_path_factory.mktemp("town"))
 
 
 @pytest.fixture
-def shared_tab(tabs, service):
-    return tabs(service.url)
-
-
-@pytest.fixture
-def tab(shared_tab):
+def tab(shared_tab, site, workspace):
+    """On the test's own `workspace`, until it has the site show another."""
+    site.show(workspace)
     shared_tab.page.set_viewport_size({"width": 1280, "height": 800})
     yield shared_tab
     # No view's choices or timers carry over to the next test.
-    shared_tab.page.unroute_all()
+    shared_tab.page.unroute_all(behavior="ignoreErrors")
     shared_tab.open("nowhere")
     assert shared_tab.take_faults() == []

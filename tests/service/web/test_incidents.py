@@ -1,18 +1,17 @@
 """Incidents on the page, as a controller meets them."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.alerting import incident, store
+from tests.support.alerting import Desk, ended, incident, store
 from tests.support.town import DAY, HOUR, Town, at
 
 pytestmark = pytest.mark.xdist_group("browser")
 
 
-@pytest.fixture
-def service(site, workspace):
-    site.show(workspace)
-    return site
+FIGURES = "observed", "expected"
 
 
 def test_a_station_that_reopens_is_shown_as_back_with_the_time(tab, workspace, tmp_path):
@@ -28,6 +27,9 @@ def test_a_station_that_reopens_is_shown_as_back_with_the_time(tab, workspace, t
         expect(tab.card(card).locator(".badge")).to_have_text("Back since 12 Nov 2025, 11:00")
         expect(tab.card(card).locator(".change.down")).to_have_count(2)
     expect(tab.card("History").locator("li").last).to_contain_text("11:00Station M05")
+    evidence = tab.rows("Observed against expected")
+    [[*_, expected, observed]] = tab.traces("Observed against expected")
+    assert (observed["y"], expected["y"]) == tuple(evidence[name].to_list() for name in FIGURES)
     tab.open("now")
     expect(tab.figure("Unusual stops")).to_have_text("2")
 
@@ -37,7 +39,9 @@ def test_an_old_incident_has_its_date_and_keeps_the_focus_as_it_is_acted_on(tab,
     view = tab.open("incident/drop-1")
     expect(tab.figure("opened")).to_contain_text("11 Nov 2025")
 
+    view.get_by_label("Your name").press_sequentially("Ana <b>")
     view.get_by_role("button", name="Acknowledge").press("Enter")
+    expect(tab.card("History")).to_contain_text("Ana <b>")
     expect(view.get_by_role("button", name="Acknowledged")).to_be_focused()
 
     accept = view.get_by_role("button", name="Accept as the new normal")
@@ -50,6 +54,46 @@ def test_an_old_incident_has_its_date_and_keeps_the_focus_as_it_is_acted_on(tab,
         ["Opened", "Acknowledged", "Accepted"]
     )
     expect(view.locator(":focus")).to_contain_text("Drop in riders")
+
+
+def test_deliveries_show_what_each_target_answered(tab, workspace, receivers):
+    hook, manager, chat = receivers(), receivers(), receivers()
+    manager.status = 503
+    desk = Desk(
+        workspace,
+        webhook=hook.url,
+        alertmanager=f"http://{manager.address}",
+        notify=f"json://{chat.address}/hook",
+    )
+    desk.record(incident(desk.now))
+    desk.deliver()
+    tab.open("incident/drop-1")
+    rows = tab.card("Deliveries").locator("tbody tr")
+    expect(rows.filter(has_text="Delivered")).to_have_count(2)
+    expect(rows.filter(has_text="Waiting")).to_contain_text(re.compile("1 attempt: .*503"))
+    assert "/hook" not in tab.card("Deliveries").inner_text()  # A path may be a secret.
+
+    manager.status = 200
+    desk.deliver(minutes=5)
+    tab.refresh()
+    expect(rows.filter(has_text="Delivered")).to_have_count(3)
+    assert len(hook.events) == len(chat.events) == 1
+
+
+def test_more_incidents_than_a_page_are_all_reached_and_all_downloaded(tab, workspace):
+    opened = [incident(at(1, 0) + n * HOUR, [f"Stop {n}"], id=f"drop-{n}") for n in range(53)]
+    store(workspace, *opened[-2:], *(ended(one, one.opened_at) for one in opened[:-2]))
+    view = tab.open("incidents")
+    listed = tab.card("53 incidents, 2 open").locator("li")
+    expect(listed).to_have_count(50)
+    expect(listed.first).to_contain_text("Stop 52")
+    assert tab.rows("53 incidents")["id"].to_list() == [one.id for one in reversed(opened)]
+
+    view.get_by_role("link", name="Show older ones").press("Enter")
+    expect(listed).to_have_count(53)
+    expect(listed.last).to_contain_text("Stop 0.")
+    view.get_by_label("State").select_option("true")
+    expect(tab.card("2 incidents").locator("li")).to_have_count(2)
 
 
 def test_an_address_that_names_nothing_gets_plain_words_and_a_way_on(tab):

@@ -2,8 +2,8 @@
 
 import { choose } from "../../lib/address.js";
 import { element, fill } from "../../lib/dom.js";
-import { distinct, pluck } from "../../lib/lists.js";
-import { twoDigits } from "../../lib/times.js";
+import { pluck } from "../../lib/lists.js";
+import { twoDigits, weekday } from "../../lib/times.js";
 import { capitalised, kindName } from "../../lib/words.js";
 import { dropDown, select } from "../../parts/fields.js";
 import { ends } from "./periods.js";
@@ -11,16 +11,20 @@ import { ends } from "./periods.js";
 const DATE = /^\d{4}-\d\d-\d\d$/;
 const TYPING_MILLISECONDS = 600;
 const MOST_STOPS_IN_AN_ADDRESS = 200;
+const on =
+  (...weekdays) =>
+  ({ day, holiday }) =>
+    !holiday && weekdays.includes(weekday(day));
+// Each with the test that some stored day must pass for it to be offered.
 const DAY_TYPES = [
-  ["midweek", "Tue to Thu"],
-  ["weekday", "Mon to Fri"],
-  ["weekend", "Weekends"],
-  ["saturday", "Saturdays"],
-  ["sunday", "Sundays"],
-  ["holiday", "Public holidays"],
-  ["all", "Every day"],
+  ["midweek", "Tue to Thu", on(1, 2, 3)],
+  ["weekday", "Mon to Fri", on(0, 1, 2, 3, 4)],
+  ["weekend", "Weekends", on(5, 6)],
+  ["saturday", "Saturdays", on(5)],
+  ["sunday", "Sundays", on(6)],
+  ["holiday", "Public holidays", ({ holiday }) => holiday],
+  ["all", "Every day", () => true],
 ];
-const USUAL_KINDS = ["stop", "route", "line", "zone", "mode"];
 const MEASURES = [
   ["entries", "Entries"],
   ["exits", "Exits"],
@@ -35,17 +39,15 @@ export function controls() {
   const [periodRow, filterRow] = [element(".fields"), element(".fields")];
   const node = element("section.card", { "aria-label": "What to compare" }, periodRow, filterRow);
 
-  function show(options, { offered, stops, kinds, categories, isDaily, hasExits }) {
-    const places = distinct([...USUAL_KINDS, ...pluck(kinds, "kind")]).map((kind) => [
-      kind,
-      capitalised(kindName(kind)),
-    ]);
+  function show(options, { offered, whole, stops, kinds, categories, modes, isDaily, hasExits }) {
+    const places = kinds.map((kind) => [kind, capitalised(kindName(kind))]);
     const fares = [["", "All categories"], ...categories.map((name) => [name, name])];
-    const modes = distinct(pluck(stops, "mode").filter(Boolean)).map((mode) => [
-      mode,
-      capitalised(mode),
-    ]);
+    const byMode = [["", "All modes"], ...modes.map((mode) => [mode, capitalised(mode)])];
     const lines = options.by === "stop" ? lineOptions(stops) : [];
+    // A comparison takes a day for each period.
+    const dayTypes = DAY_TYPES.filter(
+      ([type, , fits]) => type === options.day_type || whole.filter(fits).length > 1,
+    );
     fill(
       periodRow,
       baseline.show(options.baseline),
@@ -54,15 +56,16 @@ export function controls() {
     );
     fill(
       filterRow,
-      dropDown("Days", "day_type", DAY_TYPES, options.day_type, choose),
+      dropDown("Days", "day_type", dayTypes, options.day_type, choose),
       (!isDaily || options.hours !== "") && hoursField(options.hours),
-      dropDown("Compare each", "by", places, options.by, (chosen) =>
-        choose({ ...chosen, only: "" }),
-      ),
+      (places.length > 1 || options.by !== kinds[0]) &&
+        dropDown("Compare each", "by", places, options.by, (chosen) =>
+          choose({ ...chosen, only: "" }),
+        ),
       (lines.length > 1 || options.only !== "") &&
         dropDown("Line", "only", [["", "All lines"], ...lines], options.only, choose),
       (modes.length > 1 || options.mode !== "") &&
-        dropDown("Mode", "mode", [["", "All modes"], ...modes], options.mode, choose),
+        dropDown("Mode", "mode", byMode, options.mode, choose),
       (categories.length > 1 || options.category !== "") &&
         dropDown("Category", "category", fares, options.category, choose),
       (hasExits || options.measure !== "entries") &&
@@ -83,9 +86,18 @@ function periodField(name, label) {
     timer = setTimeout(apply, TYPING_MILLISECONDS);
   }
   function apply() {
-    const isWhole = inputs.every((input) => input.isConnected && input.validity.valid);
-    if (isWhole) choose({ [name]: pluck(inputs, "value").join("..") });
+    if (node.isConnected && check()) choose({ [name]: pluck(inputs, "value").join("..") });
   }
+  /** While a field is marked, the style sheet hides the results, which are for other dates. */
+  function check() {
+    const unreal = inputs.filter((input) => !input.validity.valid);
+    const wrong = unreal.length || inputs[0].value <= inputs[1].value ? unreal : inputs;
+    for (const input of inputs) input.setAttribute("aria-invalid", wrong.includes(input));
+    const words = unreal.length ? "Enter a date that exists." : "It ends before it starts.";
+    complaint.textContent = wrong.length ? words : "";
+    return !wrong.length;
+  }
+  const complaint = element("p.complaint", { id: `${name}-complaint`, role: "alert" });
   // `min` keeps a half-typed year from being asked for.
   const inputs = ["first", "last"].map((end) =>
     element("input", {
@@ -93,6 +105,7 @@ function periodField(name, label) {
       required: true,
       min: "1970-01-01",
       "aria-label": `${label}, ${end} day`,
+      "aria-describedby": complaint.id,
       onchange,
     }),
   );
@@ -101,6 +114,7 @@ function periodField(name, label) {
     "fieldset.field",
     legend,
     element(".dates", inputs[0], element("span.soft", "to"), inputs[1]),
+    complaint,
   );
   return {
     show(period) {
@@ -109,6 +123,7 @@ function periodField(name, label) {
         ends(period).forEach((day, index) => {
           if (inputs[index].value !== day) inputs[index].value = DATE.test(day) ? day : "";
         });
+        check();
       }
       shown = period;
       return node;

@@ -3,8 +3,10 @@
 import { pin } from "../../lib/address.js";
 import { getShared, NOT_ENOUGH_DATA, Refusal } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
+import { pluck } from "../../lib/lists.js";
 import { getStops } from "../../lib/stops.js";
-import { DAY_MINUTES, isOver } from "../../lib/times.js";
+import { DAY_MINUTES } from "../../lib/times.js";
+import { withDatesSpelled } from "../../lib/refusals.js";
 import { heading, tabs } from "../../parts/marks.js";
 import { slot } from "../../parts/slot.js";
 import { notice } from "../../parts/states.js";
@@ -43,18 +45,24 @@ export function compareView() {
     ["patterns", patternsPart()],
   ]);
 
+  results.node.classList.add("results");
+
   function draw(address, stored) {
-    if (!stored.days.length) return welcome();
+    if (!stored.totals.length) return welcome();
     const choices = withPeriods(address.choices, stored.offered);
+    const defaults = { ...DEFAULTS, by: stored.kinds[0] ?? DEFAULTS.by };
     const options = Object.fromEntries(
-      Object.entries(DEFAULTS).map(([name, usual]) => [name, choices[name] ?? usual]),
+      Object.entries(defaults).map(([name, usual]) => [name, choices[name] ?? usual]),
     );
     const name = parts.has(address.part) ? address.part : "";
     const part = parts.get(name);
     fill(tabRow, tabs("compare", TABS, { part: name, choices }));
     results.load(
       () => getShared(part.operation, options),
-      (answer) => [answer.notes.map((note) => notice(note)), part.show(answer, options, stored)],
+      (answer) => [
+        answer.notes.map((note) => notice(withDatesSpelled(note))),
+        part.show(answer, options, stored),
+      ],
     );
     return [form.show(options, stored), tabRow, results.node];
   }
@@ -67,30 +75,31 @@ export function compareView() {
 }
 
 async function readStored() {
-  const [everyDay, status, stops, watches, { kinds, categories }] = await Promise.all([
-    getShared("counts", { by: "network", every: "day" }),
-    getShared("status"),
+  const [totals, stops, watches, { kinds, categories, modes }] = await Promise.all([
+    getShared("coverage"),
     getStops(),
     getShared("watches", { limit: 1 }),
     getShared("kinds"),
   ]);
-  const totals = everyDay.filter((row) => isOver(row.time));
-  const days = totals.map((row) => row.time.slice(0, 10));
-  const offered = suggestions(days, watches);
-  if (everyDay.length && !offered.length) {
+  const whole = totals.filter((row) => row.state === "whole");
+  const offered = suggestions(pluck(whole, "day"), watches);
+  if (totals.length && !offered.length) {
     throw new Refusal(NOT_ENOUGH_DATA, "a comparison needs at least two whole days");
   }
-  const isDaily = status.stored.minutes === DAY_MINUTES;
   return {
-    days,
     totals,
+    whole,
     stops,
-    kinds,
+    kinds: pluck(
+      kinds.filter(({ places }, index) => places > 1 || index === 0),
+      "kind",
+    ),
     categories,
+    modes,
     watches,
     offered,
-    isDaily,
-    hasExits: totals.some((row) => row.exits > 0),
+    isDaily: whole.every((row) => row.minutes === DAY_MINUTES),
+    hasExits: whole.some((row) => row.exits > 0),
   };
 }
 

@@ -6,12 +6,13 @@ import { stopMap } from "../../map/index.js";
 import { seriesFigure } from "../../charts/series.js";
 import { pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
-import { addDays, DAY_MINUTES, daysBetween } from "../../lib/times.js";
+import { addDays, DAY_MINUTES } from "../../lib/times.js";
 import {
   capitalised,
   count,
   counted,
   kindName,
+  listed,
   percent,
   plural,
   pValue,
@@ -22,9 +23,19 @@ import { card, columns, csvButton } from "../../parts/card.js";
 import { figures } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
 import { ends, spelled } from "./periods.js";
-import { BASELINE, beforeAndAfter, changeOf, CURRENT, PERIODS, placeColumn } from "./shared.js";
+import {
+  BASELINE,
+  beforeAndAfter,
+  changeInWords,
+  changeOf,
+  CURRENT,
+  PERIODS,
+  placeColumn,
+  underKind,
+} from "./shared.js";
 
 const MOST_LINES = 12;
+const LARGEST_DRAWN_RISE = 4; // A line that rose by more would flatten the others.
 const MOST_NAMED = 6;
 const MAP_PIXELS = 480;
 const CONTEXT_DAYS = 56;
@@ -42,9 +53,16 @@ export function overviewPart() {
   const map = stopMap();
 
   function show(compared, options, stored) {
-    const busiest = compared.lines.filter((line) => line.baseline_mean > 0).slice(0, MOST_LINES);
+    const fits = (line) => line.change !== null && line.change <= LARGEST_DRAWN_RISE;
+    const busiest = compared.lines.filter(fits).slice(0, MOST_LINES);
     const which =
       compared.lines.length > MOST_LINES ? `each of the ${MOST_LINES} busiest lines` : "each line";
+    const apart = compared.lines
+      .filter((line) => line.new || line.change > LARGEST_DRAWN_RISE)
+      .slice(0, MOST_NAMED)
+      .map((line) => `${line.line} (${changeInWords(line).toLowerCase()})`);
+    const offScale = apart.length ? ` Off the scale: ${listed(apart)}.` : "";
+    const context = contextDays(stored.totals, options);
     return [
       headline(compared),
       row.show(
@@ -61,7 +79,8 @@ export function overviewPart() {
           linesCard.show(
             {
               title: "Spread by line",
-              about: `The days of ${which} against its baseline. A box holds half of them.`,
+              about: `The days of ${which} against its baseline. A box holds half of them.${offScale}`,
+              actions: csvButton("the lines' days", () => daysOfLines(busiest, compared)),
             },
             lines.show(linesFigure(busiest)),
           ),
@@ -69,22 +88,25 @@ export function overviewPart() {
       daysCard.show(
         {
           title: "The periods in context",
-          about: "Entries on every day, across the whole network.",
-          actions: csvButton("counts", { by: "network", every: "day" }, "the daily totals"),
+          about: "Entries on every whole day, across the whole network.",
+          actions: csvButton("the daily totals", () => context),
         },
-        days.show(daysFigure(stored.totals, options)),
+        days.show(daysFigure(context, options)),
       ),
       placesCard.show(
         {
           title: `Every ${kindName(compared.by)}`,
           about: "Mean riders a day, most changed first. Grey changes could be chance.",
-          actions: csvButton("compare", options, "the comparison"),
+          actions: csvButton("the comparison", () => underKind(compared.by, compared.places)),
         },
         places.show(placeColumns(compared.by), compared.places),
       ),
       compared.modes.length > 1 &&
         modesCard.show(
-          { title: "Each mode's share of riders" },
+          {
+            title: "Each mode's share of riders",
+            actions: csvButton("the mode shares", () => compared.modes),
+          },
           modes.show(MODE_COLUMNS, compared.modes),
         ),
     ];
@@ -99,6 +121,7 @@ const interval = ({ change_lower: lower, change_upper: upper }) =>
 function headline({ total, places, by, baseline_days, current_days }) {
   const moved = (sign) =>
     count(places.filter((place) => place.significant && sign * place.difference > 0).length);
+  const added = places.filter((place) => place.new).length;
   const over = (days) => `${counted(days.length, "day")}: ${spelled(days)}`;
   return figures(
     ["Baseline riders a day", count(total.baseline_mean), over(baseline_days)],
@@ -107,7 +130,7 @@ function headline({ total, places, by, baseline_days, current_days }) {
     [
       `${capitalised(plural(kindName(by)))} that clearly changed`,
       `${moved(-1)} fell, ${moved(1)} rose`,
-      `of ${count(places.length)}`,
+      `of ${count(places.length)}${added ? `; ${count(added)} new` : ""}`,
     ],
   );
 }
@@ -157,6 +180,18 @@ function mapOf(places) {
     ],
   };
 }
+
+const daysOfLines = (lines, compared) =>
+  lines.flatMap((line) =>
+    PERIODS.flatMap(({ period }) =>
+      compared[`${period}_days`].map((day, index) => ({
+        line: line.line,
+        period,
+        day,
+        riders: line[period][index],
+      })),
+    ),
+  );
 
 function linesFigure(lines) {
   const boxes = ({ period, label, tone }) => ({
@@ -224,24 +259,22 @@ const stripes = (rows) =>
     line: { width: 0 },
   }));
 
-function daysFigure(totals, options) {
+function contextDays(totals, options) {
+  const chosen = [...ends(options.baseline), ...ends(options.current)].sort();
+  const [first, last] = [addDays(chosen[0], -CONTEXT_DAYS), addDays(chosen.at(-1), CONTEXT_DAYS)];
+  return totals
+    .filter(({ day }) => first <= day && day <= last)
+    .map(({ day, state, entries }) => ({ time: day, entries: state === "whole" ? entries : null }));
+}
+
+function daysFigure(rows, options) {
   const spans = PERIODS.map(({ period, label, tone }) => {
     const [from, last] = ends(options[period]);
     return { from: `${addDays(from, -1)}T12:00`, to: `${last}T12:00`, label, tone };
   });
-  const entries = new Map(totals.map((row) => [row.time.slice(0, 10), row.entries]));
-  const [stored, chosen] = [
-    [...entries.keys()],
-    [...ends(options.baseline), ...ends(options.current)].sort(),
-  ];
-  const first = [stored[0], addDays(chosen[0], -CONTEXT_DAYS)].sort().at(-1);
-  const last = [stored.at(-1), addDays(chosen.at(-1), CONTEXT_DAYS)].sort()[0];
-  const times = Array.from({ length: daysBetween(first, last) + 1 }, (_, offset) =>
-    addDays(first, offset),
-  );
   return seriesFigure({
     label: "Daily entries, with both periods shaded",
-    rows: times.map((time) => ({ time, entries: entries.get(time) })),
+    rows,
     lines: [{ field: "entries", label: "Entries", tone: "soft", thin: true }],
     minutes: DAY_MINUTES,
     height: 170,

@@ -3,15 +3,16 @@
 import { chart, namedAxis, plain } from "../../charts/chart.js";
 import { addressOf } from "../../lib/address.js";
 import { element, fill } from "../../lib/dom.js";
-import { indexBy, largest, smallest } from "../../lib/lists.js";
+import { indexBy, largest, pick, pluck, smallest } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
+import { withDatesSpelled } from "../../lib/refusals.js";
 import { shortDay } from "../../lib/times.js";
 import {
   capitalised,
   count,
   counted,
-  decimal,
   kindName,
+  listed,
   plural,
   pValue,
   shortened,
@@ -21,8 +22,8 @@ import { card, csvButton } from "../../parts/card.js";
 import { change } from "../../parts/marks.js";
 import { prose, state } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
-import { choicesOfWatch, spelled } from "./periods.js";
-import { PERIODS, placeColumn } from "./shared.js";
+import { choicesOfWatch } from "./periods.js";
+import { beforeAndAfter, changeOf, PERIODS, placeColumn, underKind } from "./shared.js";
 
 const PAGE = 4;
 const LOG_SCALE_RATIO = 4;
@@ -35,7 +36,7 @@ export function patternsPart() {
   const [gallery, charts] = [element(".gallery"), []];
   let [limit, shown] = [PAGE, null];
 
-  function patternGallery(found, options) {
+  function patternGallery(found) {
     const places = indexBy(found.places, "stop");
     const drawn = found.patterns.slice(0, limit).map((pattern, index) => {
       charts[index] ??= chart();
@@ -43,7 +44,7 @@ export function patternsPart() {
     });
     function onclick() {
       limit += PAGE;
-      patternGallery(found, options);
+      patternGallery(found);
     }
     fill(gallery, drawn);
     const left = found.patterns.length - drawn.length;
@@ -52,7 +53,20 @@ export function patternsPart() {
       about:
         `A pattern is an order of ${plural(kindName(found.by))}, from quietest to busiest, that held in one period and not in the other. ` +
         "Each line is one day. The lines of the pattern's own period are strong and climb; the others are pale.",
-      actions: csvButton("patterns", options, "the patterns"),
+      actions: csvButton("the patterns", () =>
+        found.patterns.map((pattern) => ({
+          ...pick(
+            [pattern],
+            "mover",
+            "period",
+            "order",
+            "baseline_support",
+            "current_support",
+            "p_value",
+          )[0],
+          sentence: inWords(pattern, places, found),
+        })),
+      ),
     };
     const more = element(
       "button.button.more",
@@ -62,17 +76,24 @@ export function patternsPart() {
     return patternsCard.show(heading, gallery, left > 0 && more);
   }
 
-  function show(found, options, { watches }) {
+  function show(found, _options, { watches }) {
     if (found !== shown) [limit, shown] = [PAGE, found];
-    const about = `${found.summary} “Against the rest” is the change beyond a typical ${kindName(found.by)}'s.`;
+    const about =
+      `${found.summary} Figures are mean riders a day. “Against the rest” is how far a usual day ` +
+      `changed beyond a typical ${kindName(found.by)}'s.`;
+    const rows = moverRows(found);
     return [
       found.movers.length
         ? moversCard.show(
-            { title: "Which changed rank", about },
-            movers.show(moverColumns(found.by), found.movers),
+            {
+              title: "Which changed rank",
+              about,
+              actions: csvButton("the changes of rank", () => underKind(found.by, rows)),
+            },
+            movers.show(moverColumns(found.by), rows),
           )
         : element(".card", nothingFound(found)),
-      found.patterns.length > 0 && patternGallery(found, options),
+      found.patterns.length > 0 && patternGallery(found),
       watches.length > 0 &&
         watchesCard.show(
           {
@@ -102,11 +123,31 @@ const nothingFound = ({ conclusive, summary, by }) =>
         symbol: "clock",
       });
 
+function moverRows({ movers, places }) {
+  const byId = indexBy(places, "stop");
+  const rows = movers.map((mover) => ({ ...mover, ...byId.get(mover.stop) }));
+  return pick(
+    rows,
+    "stop",
+    "name",
+    "baseline_mean",
+    "current_mean",
+    "change",
+    "new",
+    "relative_change",
+    "swaps",
+    "p_value",
+  );
+}
+
 const moverColumns = (by) => [
   placeColumn(by),
-  numbers("Baseline", "baseline_riders"),
-  numbers("Current", "current_riders"),
-  numbers("Against the rest", "relative_change", (share) => change(share)),
+  numbers("Baseline", "baseline_mean"),
+  numbers("Current", "current_mean"),
+  numbers("Change", "change", (_, place) => changeOf(place, true), { detail: true }),
+  numbers("Against the rest", "relative_change", (share, place) =>
+    place.new ? changeOf(place) : change(share),
+  ),
   numbers("Swapped with", "swaps", (swaps) => counted(swaps, kindName(by)), { detail: true }),
   numbers("Adjusted p", "p_value", pValue, { detail: true }),
 ];
@@ -114,13 +155,10 @@ const moverColumns = (by) => [
 function watchLine(watch) {
   const href =
     watch.current_days.length > 0 && addressOf("compare/patterns", choicesOfWatch(watch));
-  const summary = watch.summary.replace(/(\d{4}-\d\d-\d\d)\.\.(\d{4}-\d\d-\d\d)/g, (_, ...days) =>
-    spelled(days.slice(0, 2)),
-  );
   return element(
     ".row",
     element("strong", capitalised(watch.name)),
-    prose(summary),
+    prose(withDatesSpelled(watch.summary)),
     href && element("a", { href }, "Show"),
   );
 }
@@ -141,20 +179,34 @@ function nameAxis(order, width) {
   return { ...namedAxis(names), showgrid: true, tickangle: fits ? 0 : -45 };
 }
 
-function figure(pattern, places, found) {
+/** What became of a pattern's mover, where it stands in the order, and how often that held. */
+function inWords(pattern, places, found) {
   const order = pattern.order.map((stop) => places.get(stop));
+  const at = pattern.order.indexOf(pattern.mover);
+  const sides = [
+    ["busier", order.slice(0, at)],
+    ["quieter", order.slice(at + 1)],
+  ]
+    .filter(([, others]) => others.length)
+    .map(([side, others]) => `${side} than ${listed(pluck(others, "name"))}`);
   const held = ({ period }) =>
     `${pattern[`${period}_support`]} of ${counted(found[`${period}_days`].length, `${period} day`)}`;
+  return (
+    `${order[at].name} went from ${beforeAndAfter(order[at])}. ` +
+    `It ${pattern.period === "baseline" ? "used to be" : "is now"} ${sides.join(", and ")}. ` +
+    `This order held on ${PERIODS.map(held).join(" and ")}.`
+  );
+}
+
+function figure(pattern, places, found) {
+  const order = pattern.order.map((stop) => places.get(stop));
   const caption = element(
     "figcaption",
     element(
       "h3",
       `The ${pattern.period === "baseline" ? "old" : "new"} order around ${places.get(pattern.mover).name}`,
     ),
-    element(
-      "p.soft.small",
-      `Held on ${PERIODS.map(held).join(" and ")}. Balanced lift ${decimal(pattern.balanced_lift)}, p ${pValue(pattern.p_value)}.`,
-    ),
+    element("p.soft.small", inWords(pattern, places, found)),
   );
   const isOwn = ({ period }) => period === pattern.period;
   const toneOf = (period) => (period.period === "current" ? "accent" : "ink");
@@ -183,7 +235,7 @@ function figure(pattern, places, found) {
     `${period.label} days`,
   ];
   return {
-    label: pattern.sentence,
+    label: "A line for each day, through the places in the pattern's order",
     caption,
     height: 270,
     legend: PERIODS.map(key),

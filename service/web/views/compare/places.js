@@ -3,9 +3,9 @@
 import { chart, namedRows, plain } from "../../charts/chart.js";
 import { indexBy, pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
-import { counted, kindName, shortened, signedPercent } from "../../lib/words.js";
+import { counted, kindName, shortened } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
-import { beforeAndAfter } from "./shared.js";
+import { beforeAndAfter, changeInWords, underKind } from "./shared.js";
 
 const ROW_PIXELS = 27;
 
@@ -13,14 +13,15 @@ export function placesPart() {
   const row = columns();
   const sides = ["most", "least"].map((extreme) => ({ extreme, panel: card(), drawn: chart() }));
 
-  function show(compared, options) {
+  function show(compared) {
     const byId = indexBy(compared.places, "stop");
     const cards = sides.map(({ extreme, panel, drawn }) => {
       const places = compared[`${extreme}_changed`].map((stop) => byId.get(stop));
       const heading = {
         title: `The ${counted(places.length, `${extreme} changed ${kindName(compared.by)}`)}`,
-        about: "Mean riders a day. Thin bars show one standard deviation between days.",
-        actions: extreme === "most" && csvButton("compare", options, "the comparison"),
+        about:
+          "Mean riders a day. Thin bars show one standard deviation between days. Grey changes could be chance.",
+        actions: csvButton(`the ${extreme} changed`, () => underKind(compared.by, places)),
       };
       return places.length > 0 && panel.show(heading, drawn.show(figure(places, heading.title)));
     });
@@ -59,7 +60,7 @@ function figure(places, label) {
       xanchor: "right",
       xshift: 52,
       showarrow: false,
-      text: plain(signedPercent(place.change)),
+      text: plain(changeInWords(place)),
       font: { color: colour(toneOf(place)), weight: place.significant ? 600 : 400, size: 12 },
     }));
   return {

@@ -70,7 +70,7 @@ export function aheadPart() {
         served.stop &&
           element("a.button.quiet", { href: addressWith({ stop: "" }) }, "Whole network"),
         select("days", PAST_DAYS, options.days, choose, "How far back to show"),
-        csvButton("forecast/served", options, "the forecast"),
+        csvButton("the forecast", () => served.rows),
       ),
     };
     const figure = seriesFigure({
@@ -89,7 +89,7 @@ export function aheadPart() {
             title: "How accurate it has been",
             about:
               "Error is the share of all riders that stops' forecasts were off by. Nine counts in ten should fall within range.",
-            actions: scores.accuracy.length > 0 && csvButton("forecast/scores", {}, "the scores"),
+            actions: scores.accuracy.length > 0 && csvButton("the scores", () => scores.accuracy),
           },
           scores.accuracy.length
             ? accuracy.show(ACCURACY_COLUMNS, scores.accuracy)

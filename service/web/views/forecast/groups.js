@@ -10,7 +10,7 @@ import { capitalised, counted, decimal } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { stopLink } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
-import { getStored, groupTone, scope, STORED, withBreaks } from "./shared.js";
+import { getStored, groupTone, scope, withBreaks } from "./shared.js";
 
 const HEIGHT = 260;
 const COLUMNS = [
@@ -72,7 +72,7 @@ export function groupsPart() {
         ),
       ),
       membersCard.show(
-        { title: "Every stop's group", actions: csvButton("clusters", STORED, "the groups") },
+        { title: "Every stop's group", actions: csvButton("the groups", () => found.stops) },
         members.show(COLUMNS, found.stops),
       ),
     ];

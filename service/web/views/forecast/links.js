@@ -12,12 +12,12 @@ import { card, columns, csvButton } from "../../parts/card.js";
 import { badge, figures } from "../../parts/marks.js";
 import { state } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
-import { getStored, scope, STORED, withBreaks } from "./shared.js";
+import { getStored, scope, withBreaks } from "./shared.js";
 
 const DRAWN_STEPS = 140;
 const COLUMNS = [
   { title: "Stop", field: "name", cell: nameLink },
-  { title: "Follows", field: "representative_name", detail: true },
+  { title: "Representative", field: "representative_name", detail: true },
   numbers("Intercept", "intercept", decimal, { detail: true }),
   numbers("Slope", "slope", decimal, { detail: true }),
   numbers("Explained (R²)", "r2", percent),
@@ -38,7 +38,7 @@ export function linksPart() {
     const everyStop = await getStored("cointegration");
     const { stop } = choices.stop
       ? choices
-      : (everyStop.stops.find(hasEquation) ?? everyStop.stops[0]);
+      : (everyStop.stops.find(isLinked) ?? everyStop.stops.find(hasEquation) ?? everyStop.stops[0]);
     return [everyStop, await getStored("cointegration", { stop })];
   }
 
@@ -48,9 +48,11 @@ export function linksPart() {
     const unit = `per ${intervalName(minutes)}`;
     const equation = `${decimal(stop.intercept)} ${stop.slope < 0 ? "−" : "+"} ${decimal(Math.abs(stop.slope))} ×`;
     const heading = {
-      title: `${stop.name} follows ${stop.representative_name}`,
-      about: `Its entries ${unit} are about ${equation} those of its group's representative.`,
-      actions: csvButton("cointegration", { ...STORED, stop: stop.stop }, "the fit"),
+      title: `${stop.name} ${relation(stop)} ${stop.representative_name}`,
+      about: isLinked(stop)
+        ? `Its entries ${unit} are about ${equation} those of its group's representative.`
+        : `The best equation for its entries ${unit}, ${equation} those of its group's representative, does not hold.`,
+      actions: csvButton("the fit", () => series.slice(-DRAWN_STEPS)),
     };
     const lines = [
       { field: "actual", label: "Actual", tone: "accent" },
@@ -100,7 +102,7 @@ export function linksPart() {
     const heading = {
       title: "Every stop against its representative",
       about: `Tested on ${scope(everyStop)}. Nearly any stop passes these tests; “Models” shows whether the link forecasts well.`,
-      actions: csvButton("cointegration", STORED, "the equations"),
+      actions: csvButton("the equations", () => everyStop.stops),
     };
     return [fitCards(one), allCard.show(heading, all.show(COLUMNS, everyStop.stops))];
   }
@@ -109,6 +111,10 @@ export function linksPart() {
 }
 
 const hasEquation = (stop) => stop.slope !== null && stop.status !== "representative";
+
+const isLinked = ({ status, breakaway }) => status === "cointegrated" && breakaway === null;
+const relation = (stop) =>
+  isLinked(stop) ? "follows" : stop.breakaway === null ? "does not follow" : "has broken away from";
 
 const noEquation = ({ status, reason, cluster }) =>
   status === "representative"
@@ -127,7 +133,9 @@ function nameLink({ stop, name }) {
 
 function result({ status, breakaway }) {
   if (breakaway !== null) return badge("Broken away", "warn", "triangle");
-  return status === "cointegrated" ? badge("Linked", "good", "check") : badge(capitalised(status));
+  return status === "cointegrated"
+    ? badge("Linked", "good", "check")
+    : badge(status === "not cointegrated" ? "Not linked" : capitalised(status));
 }
 
 const tests = (stop, critical) =>

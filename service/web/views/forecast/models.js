@@ -6,13 +6,14 @@ import { element } from "../../lib/dom.js";
 import { pluck, ranked } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
 import { date, DAY_MINUTES, intervalName } from "../../lib/times.js";
-import { counted, decimal, percent } from "../../lib/words.js";
+import { counted, decimal, listed, percent } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { state } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
-import { getStored, groupTone, methodName, STORED } from "./shared.js";
+import { getStored, groupTone, methodName } from "./shared.js";
 
 const ROW_PIXELS = 23;
+const IN_USE = "auto";
 const NETWORK_COLUMNS = [
   { title: "Method", field: "method", cell: (row) => methodName(row.method) },
   numbers("Error, of all riders", "error_percent", (value) => `${value?.toFixed(1) ?? "–"}%`),
@@ -24,16 +25,14 @@ export function modelsPart() {
   const [networkCard, network, groups] = [card(), table(), []];
 
   function show(tested) {
+    const byError = ranked(tested.network, (row) => -row.mae);
     const heading = {
       title: "Error across the network",
-      about: `Every stop, on ${counted(tested.days.length, "day")}, each forecast from the days before it. Lower is better.`,
-      actions: csvButton("backtest", STORED, "the errors"),
+      about: `Every stop, on ${counted(tested.days.length, "day")}, each forecast from the days before it. Lower is better.${verdict(byError)}`,
+      actions: tested.network.length > 0 && csvButton("the errors", () => byError),
     };
     const scored = tested.network.length
-      ? network.show(
-          NETWORK_COLUMNS,
-          ranked(tested.network, (row) => -row.mae),
-        )
+      ? network.show(NETWORK_COLUMNS, byError)
       : state({
           title: "Still being scored",
           symbol: "clock",
@@ -48,24 +47,44 @@ export function modelsPart() {
   return { ask: () => getStored("backtest"), show };
 }
 
+function verdict([best]) {
+  if (!best) return "";
+  const inUse =
+    best.method === IN_USE
+      ? ", and is the one in use"
+      : `. ${methodName(IN_USE)} stays in use, since a few days are too few to choose by`;
+  return ` ${methodName(best.method)} did best${inUse}.`;
+}
+
+/** The winner of a group's days, the mix in use, and why those two may differ. */
+function groupVerdict({ chosen, weights }, [best]) {
+  if (!chosen) return "No model has been scored.";
+  const mix = Object.entries(weights[chosen])
+    .filter(([, share]) => share > 0)
+    .map(([model, share]) => `${percent(share)} ${methodName(model)}`);
+  const why =
+    best.kind === "model"
+      ? "A mix is always used, because the best single model changes from week to week."
+      : "It had done best before the last day, which it was chosen without seeing.";
+  const reason = best.method === chosen ? "" : ` ${why}`;
+  return `Best on these days: ${methodName(best.method)}. In use: ${methodName(chosen)}, a mix of ${listed(mix)}.${reason}`;
+}
+
 function groupCard() {
   const [panel, pair, errors, lastDay] = [card(), columns(), chart(), chart()];
   return {
     show(cluster, { minutes, days }) {
       const scores = ranked(cluster.scores, (score) => -score.mae);
-      const weights = Object.entries(cluster.weights[cluster.chosen] ?? {});
-      const mix = weights
-        .filter(([, share]) => share > 0)
-        .map(([model, share]) => `${percent(share)} ${methodName(model)}`)
-        .join(", ");
       const dropped = Object.entries(cluster.dropped).map(
         ([model, why]) => ` ${methodName(model)} dropped out: ${why}.`,
       );
-      const inUse = cluster.chosen
-        ? `In use: ${mix} (${methodName(cluster.chosen)}).`
-        : "No model has been scored.";
       return panel.show(
-        { title: `Group ${cluster.cluster}, at ${cluster.name}`, about: inUse + dropped.join("") },
+        {
+          title: `Group ${cluster.cluster}, at ${cluster.name}`,
+          about: groupVerdict(cluster, scores) + dropped.join(""),
+          actions:
+            scores.length > 0 && csvButton(`the errors of group ${cluster.cluster}`, () => scores),
+        },
         pair.show(
           scores.length > 0 &&
             errors.show(errorFigure(scores, groupTone(cluster.cluster), minutes)),

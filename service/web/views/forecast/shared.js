@@ -21,7 +21,7 @@ const METHODS = {
 };
 
 /** What the service last worked out. Working it out afresh takes minutes. */
-export const STORED = { stored: true };
+const STORED = { stored: true };
 
 const NOT_YET =
   "Tapshift works this out in the background, once it has four whole days of counts (22 if they are daily). " +

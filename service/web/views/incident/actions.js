@@ -3,10 +3,14 @@
 import { mayChange, post } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
 import { sentence } from "../../lib/words.js";
+import { ask } from "../../parts/dialog.js";
 import { icon } from "../../parts/icons.js";
 import { toast } from "../../parts/states.js";
 
 const NAME_KEY = "tapshift-name";
+const CONSEQUENCE =
+  "The incident ends, and the present level becomes what Tapshift expects from now on. " +
+  "This cannot be undone. For a passing disruption, acknowledge it instead.";
 
 /** Each refresh draws it anew, so what is typed is kept at once and the caret returns to the end. */
 const nameField = () =>
@@ -26,17 +30,21 @@ export function incidentActions(incident, onChange) {
   const name = nameField();
 
   async function perform(operation, confirmation) {
-    await post(operation, { id: incident.id, user: name.value.trim() || "the web page" }).then(
-      () => toast(confirmation),
-      (error) => toast(sentence(error.message)),
-    );
-    onChange();
+    await post(operation, { id: incident.id, user: name.value.trim() || "the web page" });
+    toast(confirmation);
   }
 
   const acknowledge = () =>
-    perform("alerts/ack", "Acknowledged. It stays open until riders are back to normal.");
+    perform("alerts/ack", "Acknowledged. It stays open until riders are back to normal.")
+      .catch((error) => toast(sentence(error.message)))
+      .then(onChange);
   const accept = () =>
-    confirmAcceptance(() => perform("alerts/accept", "Accepted as the new normal."));
+    ask({
+      title: "Accept as the new normal?",
+      content: element("p.soft", CONSEQUENCE),
+      action: "Accept",
+      submit: () => perform("alerts/accept", "Accepted as the new normal."),
+    }).then(onChange);
   // Once pressed it stays, and can still hold the focus, which a `disabled` button cannot.
   const [selector, attributes, label] = incident.acknowledged_at
     ? ["button.button", { "aria-disabled": "true" }, "Acknowledged"]
@@ -45,31 +53,7 @@ export function incidentActions(incident, onChange) {
     ".row",
     name,
     element(selector, { name: "acknowledge", ...attributes }, icon("check"), label),
-    element("button.button", { onclick: accept }, "Accept as the new normal"),
+    incident.kind !== "feed" &&
+      element("button.button", { onclick: accept }, "Accept as the new normal"),
   );
-}
-
-function confirmAcceptance(onConfirmed) {
-  function onclose() {
-    dialog.remove();
-    if (dialog.returnValue === "accept") onConfirmed();
-  }
-  const buttons = element(
-    ".row",
-    element("button.button", { autofocus: true }, "Cancel"),
-    element("button.button.primary", { value: "accept" }, "Accept"),
-  );
-  const consequence =
-    "The incident ends, and the present level becomes what Tapshift expects from now on. " +
-    "This cannot be undone. For a passing disruption, acknowledge it instead.";
-  const title = "Accept as the new normal?";
-  const form = element(
-    "form.stack",
-    { method: "dialog" },
-    element("h2", title),
-    element("p.soft", consequence),
-    buttons,
-  );
-  const dialog = element("dialog", { onclose, "aria-label": title }, form);
-  document.body.appendChild(dialog).showModal();
 }

@@ -23,7 +23,7 @@ export function evidenceCards() {
     const heading = {
       title: "Observed against expected",
       about: `Entries per ${intervalName(evidence.minutes)} ${summedOver(incident)}.`,
-      actions: csvButton("alerts/evidence", { id: incident.id }, "the evidence"),
+      actions: csvButton("the evidence", () => evidence.series),
     };
     if (!evidence.series.length)
       return totalCard.show(heading, state({ title: "No counts are left for that time" }));

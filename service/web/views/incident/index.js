@@ -88,7 +88,7 @@ export function incidentView() {
           {
             title: "Affected stops",
             about: incident.kind === "shift" ? "Riders a day." : "Riders while each was affected.",
-            actions: csvButton("alerts/show", { id: incident.id }, "the affected stops"),
+            actions: csvButton("the affected stops", () => incident.stops),
           },
           stopsTable.show(stopColumns(known), affected),
         ),

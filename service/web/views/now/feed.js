@@ -1,10 +1,12 @@
 // Whether the data is arriving.
 
 import { element } from "../../lib/dom.js";
-import { ago, duration, moment, secondsSince } from "../../lib/times.js";
-import { count, percent } from "../../lib/words.js";
+import { pick } from "../../lib/lists.js";
+import { ago, clock, duration, moment, secondsSince } from "../../lib/times.js";
+import { capitalised, count, listed, percent } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
 import { badge } from "../../parts/marks.js";
+import { notice } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
 
 const QUIET_AFTER_SECONDS = 15 * 60;
@@ -15,16 +17,47 @@ const isLive = (source) => source.source !== FILES;
 const isArriving = (source) =>
   source.last_arrival && secondsSince(source.last_arrival) < QUIET_AFTER_SECONDS;
 
+export const ongoing = (outages) => outages.filter((outage) => outage.until === null);
+
+const feedOf = ({ modes }) => (modes.length ? `${listed(modes)} feed` : "feed");
+
+/** Whether taps are coming in, as a badge. */
+export function liveBadge(now, { sources }) {
+  const [outage, live] = [ongoing(now.outages)[0], sources.filter(isLive)];
+  if (!now.live) return badge("Not live", "", "clock");
+  if (outage) return badge(capitalised(`${feedOf(outage)} silent`), "bad", "triangle");
+  if (!live.length) return badge("From files", "", "clock");
+  return live.some(isArriving)
+    ? badge("Live", "good.present", "pulse")
+    : badge("No taps lately", "", "clock");
+}
+
+export function outageNotice(outage, isDaily) {
+  const [feed, since] = [`the ${feedOf(outage)}`, clock(outage.since)];
+  if (isDaily)
+    return notice(`Nothing came from ${feed} that day, so its stops are shown as unknown.`, "warn");
+  return outage.until === null
+    ? notice(
+        `Nothing has come from ${feed} since ${since}, so its stops are shown as unknown.`,
+        "bad",
+      )
+    : notice(
+        `Nothing came from ${feed} between ${since} and ${clock(outage.until)}. That time is left out of every comparison here.`,
+      );
+}
+
 /** The feed in a word, as a headline figure. */
-export function feedFigure({ sources }, incidents) {
+export function feedFigure({ sources }, incidents, outages) {
   const live = sources.filter(isLive);
   const ages = live.map((source) => source.freshness_seconds).filter(Number.isFinite);
   const remark = ages.length
     ? `newest tap ${duration(Math.min(...ages))} ago`
     : "no live taps so far";
-  if (incidents.some((incident) => incident.kind === "feed")) return ["Feed", "Disrupted", remark];
-  if (!live.length) return ["Feed", "Files only", remark];
-  return ["Feed", live.some(isArriving) ? "Receiving" : "Quiet", remark];
+  const figure = (word) => ["Feed", ...[word, remark].map((text) => element("span.present", text))];
+  if (!live.length) return figure("Files only");
+  if (ongoing(outages).length || incidents.some(({ kind }) => kind === "feed"))
+    return figure("Disrupted");
+  return figure(live.some(isArriving) ? "Receiving" : "Quiet");
 }
 
 export function feedCard() {
@@ -34,7 +67,9 @@ export function feedCard() {
       const heading = {
         title: "Feed health",
         about: "What each source has sent in all. Repeats are counted once.",
-        actions: csvButton("status", {}, "the sources"),
+        actions: csvButton("the sources", () =>
+          pick(sources, "source", "last_arrival", "counted", "repeated", "rejected", "lag"),
+        ),
       };
       const gap = gaps.at(-1);
       return panel.show(
@@ -69,7 +104,7 @@ function lastHeard(source) {
   if (!isLive(source)) return badge(ago(source.last_arrival));
   return badge(
     ago(source.last_arrival),
-    ...(isArriving(source) ? ["good", "check"] : ["warn", "clock"]),
+    ...(isArriving(source) ? ["good.present", "check"] : ["warn", "clock"]),
   );
 }
 

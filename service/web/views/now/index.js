@@ -5,22 +5,33 @@ import { isLocated } from "../../map/geometry.js";
 import { EXPECTED, OBSERVED, seriesFigure } from "../../charts/series.js";
 import { get, getShared } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
-import { pluck, ranked, relativeChange, sum } from "../../lib/lists.js";
+import { pick, pluck, ranked, relativeChange, sum } from "../../lib/lists.js";
 import { getStops } from "../../lib/stops.js";
-import { addDays, clock, DAY_MINUTES, intervalName, longDay, zoneName } from "../../lib/times.js";
-import { capitalised, count, counted } from "../../lib/words.js";
+import {
+  addDays,
+  clock,
+  DAY_MINUTES,
+  intervalName,
+  longDay,
+  moment,
+  secondsBetween,
+  zoneName,
+} from "../../lib/times.js";
+import { capitalised, count, counted, listed } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { icon } from "../../parts/icons.js";
 import { incidentList, urgency } from "../../parts/incidents.js";
-import { badge, change, figures, heading } from "../../parts/marks.js";
+import { change, figures, heading } from "../../parts/marks.js";
 import { slot } from "../../parts/slot.js";
-import { notice } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
 import { welcome } from "../../parts/welcome.js";
-import { feedCard, feedFigure } from "./feed.js";
-import { CHART_PIXELS, graded, mapCard, stopListCard } from "./stops.js";
+import { feedCard, feedFigure, liveBadge, ongoing, outageNotice } from "./feed.js";
+import { CHART_PIXELS, changeOrState, graded, mapCard, stopListCard } from "./stops.js";
 
 const MOST_INCIDENTS = 5;
+const MOST_OUTAGES = 3;
+// The detector runs a moment after an interval ends, so one behind is no backlog.
+const INTERVALS_BEHIND = 2;
 const DAILY_CONTEXT_DAYS = 28;
 const NOTABLE_CHANGE = 0.1;
 
@@ -38,10 +49,10 @@ export function nowView() {
     const places = now.learning ? [] : groupRows(now);
     const when = recently(now);
     return [
-      title(now, status.stored.timezone),
-      now.learning && notice(now.learning),
-      openIncidents(incidentsCard, incidents),
-      figures(...demandFigures(now, stops), feedFigure(status, incidents)),
+      title(now, status),
+      now.outages.slice(-MOST_OUTAGES).map((outage) => outageNotice(outage, isDaily(now))),
+      openIncidents(incidentsCard, incidents, reservation(now)),
+      figures(...demandFigures(now, stops), feedFigure(status, incidents, now.outages)),
       chartRow.show(
         demandCard.show(demandHeading(now), demand.show(demandFigure(now))),
         stops.some(isLocated) && map.show(stops, described, when),
@@ -50,7 +61,13 @@ export function nowView() {
         stops.length > 0 && stopList.show(stops, when),
         places.length > 0 &&
           groupsCard.show(
-            { title: "Modes and lines", about: `Riders ${when}.` },
+            {
+              title: "Modes and lines",
+              about: `Riders ${when}.`,
+              actions: csvButton("the modes and lines", () =>
+                pick(places, "name", "observed", "expected", "deviation", "state"),
+              ),
+            },
             groups.show(GROUP_COLUMNS, places),
           ),
       ),
@@ -71,17 +88,16 @@ async function ask() {
   const [now] = answers;
   if (now.day && isDaily(now)) {
     // One day of daily counts is a single point, so the days before it are drawn too.
-    const totals = await getShared("counts", { ...shownDays(now), to: addDays(now.day, -1) });
+    const totals = await getShared("counts", {
+      by: "network",
+      every: "day",
+      from: addDays(now.day, -DAILY_CONTEXT_DAYS),
+      to: addDays(now.day, -1),
+    });
     now.earlier = totals.map(({ time, entries }) => ({ time, observed: entries }));
   }
   return answers;
 }
-
-const shownDays = (now) => ({
-  by: "network",
-  every: isDaily(now) ? "day" : "hour",
-  from: isDaily(now) ? addDays(now.day, -DAILY_CONTEXT_DAYS) : now.day,
-});
 
 const isDaily = (now) => now.minutes === DAY_MINUTES;
 
@@ -90,21 +106,56 @@ function recently(now) {
   return `in the ${intervalName(now.window_minutes)}${now.as_of ? ` to ${clock(now.as_of)}` : ""}`;
 }
 
-function title(now, timezone) {
-  const judgedTo = now.live && !isDaily(now) ? `Counted up to ${clock(now.as_of)}. ` : "";
+function title(now, status) {
+  const judgedTo =
+    now.live && !isDaily(now) && !now.learning ? `Compared up to ${clock(now.as_of)}. ` : "";
   const old = now.live ? "" : "This is the newest day with data. ";
-  const mark = now.live ? badge("Live", "good", "pulse") : badge("Not live", "", "clock");
   return heading(
-    element("span.row", longDay(now.day), mark),
-    `${old}${judgedTo}Times are in ${zoneName(timezone, now.as_of)}.`,
+    element("span.row", longDay(now.day), liveBadge(now, status)),
+    `${old}${judgedTo}Times are in ${zoneName(status.stored.timezone, now.as_of)}.`,
   );
 }
 
-function openIncidents(panel, incidents) {
+/** Why the want of an incident is no all-clear, if it is not. */
+function reservation(now) {
+  if (now.learning)
+    return {
+      title: "Not judging yet",
+      about: [
+        `${now.learning} To begin sooner, load past counts with `,
+        element("code", "tapshift load FILE"),
+        ".",
+      ],
+    };
+  if (!now.live)
+    return {
+      title: "No open incidents",
+      about: "Nothing is being judged, since no new counts are arriving.",
+    };
+  const behind = now.judged_until ? secondsBetween(now.judged_until, now.as_of) / 60 : Infinity;
+  if (behind > INTERVALS_BEHIND * now.minutes) {
+    const reached = now.judged_until
+      ? `has judged the counts up to ${moment(now.judged_until)}, and `
+      : "";
+    return {
+      title: "Not judging yet",
+      about: `Tapshift ${reached}is catching up. This page follows by itself.`,
+    };
+  }
+  if (ongoing(now.outages).length)
+    return {
+      title: "No open incidents",
+      about: "Stops cannot be judged while their feed is silent.",
+    };
+  return null;
+}
+
+function openIncidents(panel, incidents, reserved) {
   const all = element("a.button.quiet", { href: "#/incidents" }, "All incidents");
   if (!incidents.length)
     return panel.show({
       title: element("span.row.all-clear", icon("check"), "No open incidents"),
+      ...reserved,
       actions: all,
     });
   const shown = ranked(incidents.toReversed(), urgency).slice(0, MOST_INCIDENTS);
@@ -119,20 +170,26 @@ function openIncidents(panel, incidents) {
 
 function demandFigures(now, stops) {
   const rows = now.network.filter((row) => row.observed !== null);
-  const [observed, expected] = ["observed", "expected"].map((field) => sum(pluck(rows, field)));
+  const observed = sum(pluck(rows, "observed"));
+  const expected = sum(rows.map((row) => row.expected - row.unheard));
+  const unknown = stops.filter((stop) => stop.state === "unknown").length;
   const share = relativeChange(observed, expected);
   const unusual = stops.filter((stop) => stop.level).length;
   return [
-    [now.live ? "Riders so far today" : "Riders that day", count(observed), "entries at all stops"],
+    [
+      now.live ? "Riders so far today" : "Riders that day",
+      count(now.riders),
+      "entries at all stops",
+    ],
     !now.learning && [
       "Against expected",
       change(share, Math.abs(share) >= NOTABLE_CHANGE),
-      `${count(expected)} expected`,
+      `${count(observed)} riders, ${count(expected)} expected`,
     ],
     stops.length > 0 && [
       "Unusual stops",
-      count(unusual),
-      `of ${count(stops.length)}, ${recently(now)}`,
+      count(unknown < stops.length ? unusual : null),
+      `of ${count(stops.length - unknown)}, ${recently(now)}${unknown ? `; ${count(unknown)} unknown` : ""}`,
     ],
   ];
 }
@@ -140,13 +197,23 @@ function demandFigures(now, stops) {
 const demandHeading = (now) => ({
   title: now.learning ? "Riders" : "Riders against expected",
   about: `Entries per ${intervalName(now.minutes)} across the network.`,
-  actions: csvButton("counts", shownDays(now), "these riders"),
+  actions: csvButton("the riders", () =>
+    pick(drawnRows(now), "time", "observed", "expected", "lower", "upper"),
+  ),
 });
+
+const drawnRows = (now) => [...(now.earlier ?? []), ...now.network];
 
 const demandFigure = (now) =>
   seriesFigure({
     label: "Entries across the network, observed against expected",
-    rows: [...(now.earlier ?? []), ...now.network],
+    rows: drawnRows(now),
+    spans: now.outages.map(({ modes, since, until }) => ({
+      from: since,
+      to: until ?? now.as_of,
+      label: modes.length ? `No ${listed(modes)} data` : "No data",
+      tone: "faint",
+    })),
     minutes: now.minutes,
     height: CHART_PIXELS,
     lines: now.learning ? [OBSERVED] : [OBSERVED, EXPECTED],
@@ -157,7 +224,9 @@ const GROUP_COLUMNS = [
   { title: "Mode or line", field: "name" },
   numbers("Riders", "observed"),
   numbers("Expected", "expected"),
-  numbers("Change", "deviation", (share) => change(share, Math.abs(share) >= NOTABLE_CHANGE)),
+  numbers("Change", "deviation", (share, row) =>
+    changeOrState(row, Math.abs(share) >= NOTABLE_CHANGE),
+  ),
 ];
 
 function groupRows({ modes, lines }) {

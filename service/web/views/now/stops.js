@@ -2,11 +2,11 @@
 
 import { isLocated } from "../../map/geometry.js";
 import { stopMap } from "../../map/index.js";
-import { indexBy, ranked } from "../../lib/lists.js";
+import { indexBy, pick, ranked } from "../../lib/lists.js";
 import { count, signedPercent } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
 import { isBack } from "../../parts/incidents.js";
-import { change, stopLink } from "../../parts/marks.js";
+import { badge, change, stopLink } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
 
 // A stop must be off by more than chance, in standard deviations, and by a share that matters.
@@ -21,12 +21,20 @@ const COLUMNS = [
   { title: "Stop", field: "name", cell: stopLink },
   numbers("Riders", "observed"),
   numbers("Expected", "expected"),
-  numbers("Change", "deviation", (share, stop) => change(share, stop.level !== 0)),
+  numbers("Change", "deviation", (_, stop) => changeOrState(stop, stop.level !== 0)),
 ];
+
+/** A place's change, and what is known about its cause. */
+export function changeOrState({ state, deviation, isPlanned = state === "closed" }, notable) {
+  if (state === "unknown") return badge("Unknown");
+  const label = state === "closed" ? "Planned closure" : "Planned";
+  return [isPlanned && [badge(label), " "], change(deviation, notable && !isPlanned)];
+}
 
 /**
  * The stops, most unusual first, each with a `level` from -2 (far below) to 2 (far above).
  * One that an open drop or surge lists is far off, though the hour's sum may not show it yet.
+ * Otherwise, one that a plan accounts for `isPlanned` and has no level.
  */
 export function graded(stops, incidents) {
   const underWay = incidents.filter(({ kind }) => kind === "drop" || kind === "surge");
@@ -34,16 +42,18 @@ export function graded(stops, incidents) {
     underWay.flatMap((incident) => incident.stops.filter((stop) => !isBack(stop))),
     "stop",
   );
-  function levelOf({ stop, score, deviation }) {
+  function grade({ stop, score, deviation, state }) {
     const isPast = (level) =>
       Math.abs(score) >= level.score && Math.abs(deviation ?? Infinity) >= level.share;
     const agrees = listed.get(stop)?.direction === (score < 0 ? "down" : "up");
-    return Math.sign(score) * (agrees ? LEVELS.length : LEVELS.filter(isPast).length);
+    const steps = agrees ? LEVELS.length : LEVELS.filter(isPast).length;
+    const isPlanned = !agrees && (state === "closed" || (state === "planned" && steps > 0));
+    return { isPlanned, level: isPlanned ? 0 : Math.sign(score) * steps };
   }
-  const levelled = stops.map((stop) => ({ ...stop, level: levelOf(stop) }));
+  const levelled = stops.map((stop) => ({ ...stop, ...grade(stop) }));
   return ranked(
     ranked(levelled, ({ score }) => Math.abs(score)),
-    ({ level }) => Math.abs(level),
+    ({ level, isPlanned }) => Math.abs(level) || isPlanned / 2,
   );
 }
 
@@ -57,7 +67,9 @@ export function stopListCard() {
       const heading = {
         title: "Furthest from expected",
         about: `Riders ${when}. Grey changes could be chance.${noMap}`,
-        actions: csvButton("now", {}, "the stops' riders"),
+        actions: csvButton("the stops", () =>
+          pick(stops, "stop", "name", "observed", "expected", "deviation", "score", "state"),
+        ),
       };
       return panel.show(heading, list.show(COLUMNS, stops));
     },
@@ -80,24 +92,32 @@ export function mapCard() {
 }
 
 function mapOf(stops) {
-  const layer = (level, symbol, tone, label, least) => ({
-    stops: stops.filter((stop) => stop.level === level),
+  const riders = (stop) =>
+    `${count(stop.observed)} riders, ${count(stop.expected)} expected (${signedPercent(stop.deviation)})`;
+  const byMark = Map.groupBy(stops, ({ state, isPlanned, level }) =>
+    state === "unknown" ? state : isPlanned ? "planned" : level,
+  );
+  const layer = (mark, symbol, tone, label, least, tip = (stop) => [riders(stop)]) => ({
+    stops: byMark.get(mark) ?? [],
     riders: (stop) => Math.max(stop.observed, stop.expected),
-    tip: (stop) => [
-      `${count(stop.observed)} riders, ${count(stop.expected)} expected (${signedPercent(stop.deviation)})`,
-    ],
+    tip,
     symbol,
     tone,
     label,
     least,
   });
+  const rare = [
+    layer("unknown", "circle-open", "faint", "Unknown", 6, () => ["Its feed is silent"]),
+    layer("planned", "circle", "planned", "Planned", 9, (stop) => ["As planned", riders(stop)]),
+  ];
   return {
     label: "A map of the stops against their expected riders. The table below lists them.",
     stops,
     height: CHART_PIXELS,
-    named: stops.filter((stop) => stop.level).slice(0, MOST_NAMED),
+    named: stops.filter((stop) => stop.level || stop.isPlanned).slice(0, MOST_NAMED),
     layers: [
       layer(0, "circle", "calm", "As expected"),
+      ...rare.filter((each) => each.stops.length),
       layer(-1, "triangle-down", "down-mild", "Below", 9),
       layer(1, "triangle-up", "up-mild", "Above", 9),
       layer(-2, "triangle-down", "down", "Far below", 12),
