@@ -49,7 +49,7 @@ class Calendar:
         return (instant.astimezone(self.zone) - timedelta(hours=self.day_starts_at)).date()
 
     def start_of(self, day: date) -> datetime:
-        return datetime.combine(day, time(self.day_starts_at), self.zone).astimezone(UTC)
+        return _start_of(day, self.day_starts_at, self.timezone)
 
     def end_of(self, day: date) -> datetime:
         return self.start_of(day + timedelta(days=1))
@@ -92,14 +92,33 @@ class Calendar:
         return _intervals(self, start.astimezone(UTC), end.astimezone(UTC), minutes).clone()
 
 
+@lru_cache(maxsize=4096)
+def _start_of(day: date, hour: int, timezone: str) -> datetime:
+    return datetime.combine(day, time(hour), ZoneInfo(timezone)).astimezone(UTC)
+
+
+@lru_cache(maxsize=256)
+def _days_of_year(calendar: Calendar, year: int) -> pl.DataFrame:
+    days = pl.date_range(date(year, 1, 1), date(year, 12, 31), eager=True).to_frame("day")
+    starts = days.select(time=calendar.day_starts(pl.col("day")), day="day")
+    return starts.with_columns(minute=_minute(calendar))
+
+
+def _minute(calendar: Calendar) -> pl.Expr:
+    wall = calendar.wall_time(pl.col("time"))
+    return wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute()
+
+
 @lru_cache(maxsize=32)  # Every step of a day's work asks for the same few spans.
 def _intervals(calendar: Calendar, start: datetime, end: datetime, minutes: int) -> pl.DataFrame:
+    if minutes == DAY_MINUTES and start < end:
+        since, until = calendar.day_of(start), calendar.day_of(end - timedelta.resolution)
+        years = pl.concat(_days_of_year(calendar, one) for one in range(since.year, until.year + 1))
+        return years.slice(since.timetuple().tm_yday - 1, (until - since).days + 1).rechunk()
     # Every zone's offset is a whole number of quarter hours, so these probes miss nothing.
     step = minutes if minutes < HOUR_MINUTES else 15
     first = start - timedelta(seconds=start.timestamp() % (step * 60))
     probes = pl.datetime_range(first, end, f"{step}m", closed="left", time_unit="us")
-    wall = calendar.wall_time(pl.col("time"))
     return pl.select(time=calendar.floor(probes, minutes).unique().sort()).with_columns(
-        day=calendar.service_days(pl.col("time")),
-        minute=wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute(),
+        day=calendar.service_days(pl.col("time")), minute=_minute(calendar)
     )

@@ -25,5 +25,9 @@ class StoreError(TapshiftError):
     """The database cannot be opened or written."""
 
 
+class StoreReadOnlyError(StoreError):
+    """The database was opened for reading, and should be opened again for writing."""
+
+
 class StoreBusyError(StoreError):
     """Another process holds the database."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from functools import cached_property
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tapshift.arrays import Floats, Mask, Singles
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT, Calendar
@@ -97,10 +98,13 @@ class Grid:
         """The values of these stops. One that the grid lacks had no riders."""
         if stops == self.stops:
             return self.values
+        columns = _columns_in(self.stops, tuple(stops))
+        if (columns >= 0).all():
+            return np.take(self.values, columns, axis=1)
         uncovered = np.isnan(self.values).all(axis=1, keepdims=True) & bool(self.stops)
         nobody = np.where(uncovered, np.float32("nan"), np.float32(0))
         padded: Singles = np.hstack([self.values, nobody])
-        return np.take(padded, [self.columns.get(stop, -1) for stop in stops], axis=1)
+        return np.take(padded, columns, axis=1)
 
     def narrowed(self, stops: Sequence[str]) -> Self:
         return replace(self, stops=tuple(stops), values=self.at(stops))
@@ -135,10 +139,20 @@ class Grid:
 
     def between(self, start: datetime | None, end: datetime | None) -> Self:
         """The intervals that start in [start, end), sharing this grid's values."""
-        times = self.intervals["time"]
-        first = 0 if start is None else times.search_sorted(pl.Series([start]).cast(INSTANT))[0]
-        last = len(times) if end is None else times.search_sorted(pl.Series([end]).cast(INSTANT))[0]
+        times = self.intervals["time"].to_physical().to_numpy()
+        first = 0 if start is None else int(times.searchsorted(_microseconds(start)))
+        last = len(times) if end is None else int(times.searchsorted(_microseconds(end)))
         return replace(self, intervals=self.intervals[first:last], values=self.values[first:last])
+
+
+@lru_cache(maxsize=32)  # Each of many days' grids is asked for the same places.
+def _columns_in(stops: tuple[str, ...], wanted: tuple[str, ...]) -> NDArray[np.intp]:
+    column_of = {stop: column for column, stop in enumerate(stops)}
+    return np.array([column_of.get(stop, -1) for stop in wanted], np.intp)
+
+
+def _microseconds(moment: datetime) -> int:
+    return (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta.resolution
 
 
 def _instant(moment: datetime) -> pl.Expr:

@@ -1,6 +1,7 @@
 """An incident: one disruption, from its first evidence to its end."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Self, get_args
@@ -99,6 +100,7 @@ class Incident(BaseModel):
     stops: tuple[AffectedStop, ...] = ()
     modes: tuple[str, ...] = ()  # The modes that a network or feed incident is about.
     watch: str | None = None  # The watch that raised a shift.
+    found_afterwards: bool = False  # In loaded history, so nobody was told.
 
     @property
     def traits(self) -> Traits:
@@ -159,3 +161,7 @@ def incident_id(kind: IncidentKind, subject: str, detected_at: datetime) -> str:
     moment = detected_at.astimezone(UTC)
     digest = hashlib.sha256(f"{subject}@{moment.isoformat()}".encode()).hexdigest()
     return f"{kind}-{moment:%Y%m%d}-{digest[:8]}"
+
+
+def is_incident_id(text: str) -> bool:
+    return bool(re.fullmatch(r"[a-z]+-\d{8}-[0-9a-f]{8}", text))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple, Self, cast, get_args
 
 import polars as pl
@@ -39,6 +40,7 @@ class Place(NamedTuple):
     id: str
 
     @classmethod
+    @lru_cache(maxsize=1 << 15)  # The same places are read again and again.
     def parse(cls, text: str) -> Self:
         if not re.match(_LOOKS_PREFIXED, text):
             return cls("stop", text)

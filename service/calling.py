@@ -1,10 +1,11 @@
 """Running an operation here, or through the service if that holds the database."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tapshift.errors import InputError, StoreBusyError
+from tapshift.errors import InputError, StoreBusyError, StoreReadOnlyError
 from tapshift.execution import Progress
 from tapshift.service.address import find_address
 from tapshift.service.catalogue import Operation
@@ -27,7 +28,11 @@ def call(
     progress: Progress,
 ) -> Answer:
     validated(options_of(operation), values)  # A mistyped option must not create a database.
-    return patiently(lambda: _answer(operation, settings, values, form, progress))
+    try:
+        return patiently(lambda: _answer(operation, settings, values, form, progress))
+    except StoreReadOnlyError:
+        writing = replace(operation, access="write")
+        return patiently(lambda: _answer(writing, settings, values, form, progress))
 
 
 def database_of(settings: Settings) -> Path:

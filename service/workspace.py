@@ -1,5 +1,6 @@
 """What operations and jobs work with."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -23,6 +24,12 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+def _set_event() -> threading.Event:
+    event = threading.Event()
+    event.set()
+    return event
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Counts are read through `history`; results and incidents live in `database`.
@@ -41,6 +48,8 @@ class Workspace:
     replaying: bool = False  # Whether the clock is a replay's, and the counts long since in.
     memory: Memory = field(default_factory=Memory)
     baseline_cache: BaselineCache = field(default_factory=BaselineCache)
+    # Cleared to ask the service for the incidents of loaded history, and set again by its job.
+    history_reviewed: threading.Event = field(default_factory=_set_event)
 
     @property
     def intake(self) -> Intake:

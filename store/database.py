@@ -13,7 +13,7 @@ import duckdb
 import orjson
 import polars as pl
 
-from tapshift.errors import StoreBusyError, StoreError
+from tapshift.errors import StoreBusyError, StoreError, StoreReadOnlyError
 from tapshift.store import disk
 
 Parameters = Sequence[Any] | Mapping[str, Any]
@@ -102,6 +102,7 @@ class Database:
 
     def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
         self.path = path
+        self._read_only = read_only
         self.problem: str | None = None  # Why nothing can be written, until a write succeeds.
         self.broken = False  # After some failures, DuckDB serves nothing until it is opened again.
         self._writer = threading.Lock()
@@ -141,6 +142,17 @@ class Database:
                     cursor.rollback()
                 raise
             self.problem = None
+
+    def ask_to_write(self) -> bool:
+        """Whether a question may store its work. If only opening the file anew would allow that,
+        raise `StoreReadOnlyError` for whoever opened it."""
+        if (
+            self._read_only
+            and self.path
+            and all(os.access(one, os.W_OK) for one in (self.path, self.path.parent))
+        ):
+            raise StoreReadOnlyError(f"the database {self.path} is open only for reading")
+        return not self._read_only
 
     @contextmanager
     def unmanaged(self) -> Iterator[Transaction]:

@@ -7,9 +7,27 @@ import polars as pl
 from tapshift.errors import NotFoundError
 from tapshift.incidents import Change, Incident
 from tapshift.store.database import Reader, Transaction
+from tapshift.store.hindsight import write_past_incidents
+
+# What the service has told of as it happened is not told again from the history.
+_PAST = """
+    SELECT id, opened_at, resolved_at, document FROM past_incidents AS past
+    WHERE NOT EXISTS (
+        FROM incidents AS live
+        WHERE live.kind = (past.document ->> 'kind')
+          AND (live.document ->> 'since')::TIMESTAMPTZ < past.resolved_at
+          AND (past.document ->> 'since')::TIMESTAMPTZ < coalesce(live.resolved_at, 'infinity')
+          AND (live.kind IN ('network', 'feed') OR list_has_any(
+               live.document ->> '$.stops[*].stop', past.document ->> '$.stops[*].stop'))
+    )"""
+_PAST_FAULTS = """
+    SELECT id, opened_at, resolved_at, document FROM past_incidents WHERE verdict = 'data-fault'"""
 
 
 def write_incident(transaction: Transaction, incident: Incident) -> None:
+    if incident.found_afterwards:
+        write_past_incidents(transaction, [incident])
+        return
     transaction.run(
         "INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [
@@ -39,18 +57,32 @@ def find_incident(reader: Reader, incident_id: str) -> Incident | None:
 
 
 def read_incident(reader: Reader, incident_id: str) -> Incident:
+    """Also one that was found afterwards."""
     if incident := find_incident(reader, incident_id):
         return incident
+    if document := reader.value("SELECT document FROM past_incidents WHERE id = ?", [incident_id]):
+        return Incident.model_validate_json(document)
     raise NotFoundError(f"there is no incident {incident_id!r}")
 
 
 def read_incidents(
-    reader: Reader, *, only_open: bool = False, active_after: datetime | None = None
+    reader: Reader,
+    *,
+    only_open: bool = False,
+    active_after: datetime | None = None,
+    hindsight: bool = False,
 ) -> list[Incident]:
-    """Incidents in the order they opened, leaving out those resolved before `active_after`."""
+    """Incidents in the order they opened, leaving out those resolved before `active_after`.
+
+    Without `hindsight`, one that was found afterwards comes only if it is marked as a data fault.
+    So no forecast depends on whether anybody has looked at the history's incidents.
+    """
     rows = reader.rows(
-        """
-        SELECT document FROM incidents
+        f"""
+        SELECT document FROM (
+            SELECT id, opened_at, resolved_at, document FROM incidents
+            UNION ALL {_PAST if hindsight else _PAST_FAULTS}
+        )
         WHERE resolved_at IS NULL OR (NOT $only_open AND coalesce(resolved_at >= $after, true))
         ORDER BY opened_at, id
         """,
@@ -65,7 +97,9 @@ def read_judgements(reader: Reader) -> list[tuple[str, bool, str | None]]:
         """
         SELECT id, (document ->> 'accepted')::BOOLEAN AS accepted,
                document ->> '$.mark.verdict' AS verdict
-        FROM incidents WHERE accepted OR verdict IS NOT NULL ORDER BY id
+        FROM incidents WHERE accepted OR verdict IS NOT NULL
+        UNION ALL SELECT id, false, verdict FROM past_incidents WHERE verdict IS NOT NULL
+        ORDER BY id
         """
     )
 

@@ -62,6 +62,8 @@ class Basis:
         minutes: int,
         measure: Measure = "entries",
         unaccepted_from: datetime | None = None,
+        *,
+        hindsight: bool = False,
     ) -> Self:
         """`results` holds the incidents, which a replay keeps apart from the counts. Those that
         were accepted at or after `unaccepted_from` are taken to go on."""
@@ -75,7 +77,7 @@ class Basis:
         first = history.calendar().start_of(days.last - timedelta(days=length - 1))
         service = history.service(first, start).with_columns(riders=riders_of(measure))
         with results.read() as reader:
-            incidents = read_incidents(reader, active_after=first - _KEPT)
+            incidents = read_incidents(reader, active_after=first - _KEPT, hindsight=hindsight)
         incidents = [one.as_before(unaccepted_from) for one in incidents]
         with history.database.read() as reader:
             plans = read_plans(reader)

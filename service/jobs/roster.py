@@ -18,12 +18,13 @@ def service_jobs(workspace: Workspace) -> list[Job]:
     from tapshift.service.jobs.delivery import DeliveryJob
     from tapshift.service.jobs.demand import DemandJob
     from tapshift.service.jobs.forecasts import ForecastJob
+    from tapshift.service.jobs.hindsight import HindsightJob
     from tapshift.service.jobs.parquet import ParquetJob
     from tapshift.service.jobs.recovery import RecoveryJob
     from tapshift.service.jobs.reports import ReportJob
     from tapshift.service.jobs.upkeep import UpkeepJob
 
-    others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob, RecoveryJob)
+    others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob, RecoveryJob, HindsightJob)
     jobs = [*incident_jobs(workspace), *(job(workspace) for job in others)]
     if folder := workspace.settings.backup_dir:
         jobs.append(BackupJob(workspace, folder))

@@ -1,6 +1,8 @@
 """Incidents: listing them, looking into one, and what a user can do about it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any
 
@@ -8,9 +10,11 @@ import polars as pl
 from pydantic import Field, StringConstraints
 
 from tapshift.calendar import INSTANT
-from tapshift.incidents import Incident, IncidentKind, Mark, Verdict
+from tapshift.errors import NotFoundError
+from tapshift.incidents import Incident, IncidentKind, Mark, Verdict, is_incident_id
 from tapshift.periods import Period
 from tapshift.service.incidents import lifecycle
+from tapshift.service.incidents.hindsight import review
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.section import Section
@@ -35,6 +39,7 @@ _INCIDENT_COLUMNS: dict[str, Any] = {
     "resolution": pl.String,
     "acknowledged_by": pl.String,
     "accepted_by": pl.String,
+    "found_afterwards": pl.Boolean,
 }
 _STOP_COLUMNS: dict[str, Any] = {
     "stop": pl.String,
@@ -84,9 +89,13 @@ class MarkOptions(ActionOptions):
 def alerts(workspace: Workspace, options: AlertsOptions) -> Report:
     period, calendar = Period(options.first, options.last), workspace.history.calendar()
     after = calendar.start_of(period.first) if period.first.year > date.min.year else None
+    hindsight = not options.only_open  # What is found afterwards is never open.
+    notes = review(workspace) if hindsight else []
     with workspace.database.read() as reader:
-        incidents = read_incidents(reader, only_open=options.only_open, active_after=after)
-    return report_incidents(
+        incidents = read_incidents(
+            reader, only_open=options.only_open, active_after=after, hindsight=hindsight
+        )
+    report = report_incidents(
         [
             incident
             for incident in incidents
@@ -95,6 +104,7 @@ def alerts(workspace: Workspace, options: AlertsOptions) -> Report:
             and (not options.stop or any(stop.stop == options.stop for stop in incident.stops))
         ]
     )
+    return replace(report, notes=notes)
 
 
 def report_incidents(incidents: Sequence[Incident]) -> Report:
@@ -104,13 +114,25 @@ def report_incidents(incidents: Sequence[Incident]) -> Report:
         return Report(rows, document=[], blocks=[Block(sentences=["There are no incidents."])])
     still_open = rows["resolved_at"].null_count()
     tally = f"{counted(len(incidents), 'incident')}, {still_open} still open."
+    if past := rows["found_afterwards"].sum():
+        tally += f" Found afterwards in loaded history, and sent to nobody: {past:,}."
     table = rows.select("id", "severity", "state", "opened_at", "summary")
     return Report(rows, document=list(incidents), blocks=[Block(sentences=[tally], table=table)])
 
 
-def show(workspace: Workspace, options: IncidentOptions) -> Report:
+def incident_named(workspace: Workspace, incident_id: str) -> Incident:
+    """An id that `replay` gave may lie in history that has yet to be searched."""
+    with suppress(NotFoundError), workspace.database.read() as reader:
+        return read_incident(reader, incident_id)
+    if is_incident_id(incident_id):
+        review(workspace)
     with workspace.database.read() as reader:
-        incident = read_incident(reader, options.id)
+        return read_incident(reader, incident_id)
+
+
+def show(workspace: Workspace, options: IncidentOptions) -> Report:
+    incident = incident_named(workspace, options.id)
+    with workspace.database.read() as reader:
         names = {"acknowledged": incident.acknowledged_by, "resolved": incident.accepted_by}
         by = pl.col("change").replace_strict(names, default=None, return_dtype=pl.String)
         history = read_events(reader, incident.id).with_columns(by=by)
@@ -141,7 +163,7 @@ def accept(workspace: Workspace, options: ActionOptions) -> Report:
 
 def mark(workspace: Workspace, options: MarkOptions) -> Report:
     given = Mark(verdict=options.verdict, note=options.note, user=options.user)
-    return _report_one(lifecycle.mark(workspace, options.id, given))
+    return _report_one(lifecycle.mark(workspace, incident_named(workspace, options.id).id, given))
 
 
 def _report_one(incident: Incident) -> Report:
@@ -150,6 +172,8 @@ def _report_one(incident: Incident) -> Report:
 
 def _headline(incident: Incident) -> Block:
     sentences = [incident.summary, *filter(None, [incident.resolution]), *incident.signatures]
+    if incident.found_afterwards:
+        sentences.append("It was found afterwards in loaded history, and nobody was told.")
     return Block(f"{incident.id}: {incident.severity}, {_state(incident)}", sentences)
 
 

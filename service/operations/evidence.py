@@ -12,10 +12,9 @@ from tapshift.calendar import DAY_MINUTES, INSTANT
 from tapshift.incidents import Incident
 from tapshift.periods import Period
 from tapshift.places import NETWORK, UNASSIGNED, Place
-from tapshift.service.operations.alerts import IncidentOptions
+from tapshift.service.operations.alerts import IncidentOptions, incident_named
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
-from tapshift.store.incidents import read_incident
 from tapshift.stream.detection.baselines import Baselines
 
 _MARGIN = timedelta(hours=3)
@@ -29,17 +28,20 @@ _SCHEMA = pl.Schema(
 
 
 def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
-    with workspace.database.read() as reader:
-        incident = read_incident(reader, options.id)
+    incident = incident_named(workspace, options.id)
     history, stops = workspace.history, incident.stops[:_MOST_STOPS]
     minutes = history.days().minutes(history.calendar().day_of(incident.since))
     if incident.traits.lasting or incident.updated_at - incident.since > _LONGEST_BY_INTERVAL:
         minutes = DAY_MINUTES
     # Looking far back must not push today's work out of the shared cache.
     recent = workspace.clock.now() - incident.updated_at < _LONGEST_BY_INTERVAL
-    baselines = workspace.baselines if recent else Baselines(history, workspace.database)
-    if incident.accepted:  # The past keeps what was expected then.
-        baselines = Baselines(history, workspace.database, unaccepted_from=incident.resolved_at)
+    baselines = workspace.baselines
+    if incident.accepted or incident.found_afterwards or not recent:
+        # The past keeps what was expected then.
+        since = incident.resolved_at if incident.accepted else None
+        baselines = Baselines(
+            history, workspace.database, unaccepted_from=since, hindsight=incident.found_afterwards
+        )
     main = _main_places(incident)
     places = list(dict.fromkeys([*main, *(stop.stop for stop in stops)]))
     series = _by_day if minutes == DAY_MINUTES else _by_interval

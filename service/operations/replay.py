@@ -1,17 +1,15 @@
 """The incidents that past days would have raised."""
 
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 
 from pydantic import Field
 
 from tapshift.batch.baseline.expected import DAYS_TO_LEARN
-from tapshift.clock import ManualClock
 from tapshift.errors import NotEnoughDataError
 from tapshift.incidents import Incident
 from tapshift.periods import Period
-from tapshift.service.jobs.detection import DetectionJob
-from tapshift.service.jobs.roster import incident_jobs
+from tapshift.service.incidents.rehearsal import rehearse
 from tapshift.service.operations.alerts import report_incidents
 from tapshift.service.report import Report
 from tapshift.service.workspace import Workspace
@@ -20,8 +18,6 @@ from tapshift.store.incidents import read_incidents
 from tapshift.store.opening import open_database
 from tapshift.stream.detection.baselines import days_to_learn_from
 from tapshift.stream.detection.graces import LEAST_GRACE
-
-_WARM_UP = timedelta(days=7)
 
 
 class ReplayOptions(DetectionSettings):
@@ -43,7 +39,12 @@ def replay(workspace: Workspace, options: ReplayOptions) -> Report:
     end = days.end
     chosen = options.model_dump(include=set(DetectionSettings.model_fields))
     tuned = replace(workspace, settings=workspace.settings.model_copy(update=chosen))
-    incidents = _rehearse(tuned, period, end)
+    with open_database(None) as scratch:
+        total = len(period.days())
+        for done, _ in enumerate(rehearse(tuned, scratch, period), 1):
+            workspace.progress("Replaying", done, total)
+        with scratch.read() as reader:
+            incidents = read_incidents(reader)
 
     start = workspace.history.calendar().start_of(period.first)
     shown = [incident for incident in incidents if _last_detection(incident) > start]
@@ -61,28 +62,6 @@ def replay(workspace: Workspace, options: ReplayOptions) -> Report:
             f"a day is judged once {DAYS_TO_LEARN} days of counts lie before it."
         )
     return replace(report_incidents(shown), notes=notes)
-
-
-def _rehearse(workspace: Workspace, period: Period, end: datetime) -> list[Incident]:
-    """Run the service's own jobs on a scratch database, moving their clock a day at a time."""
-    calendar, graces = workspace.history.calendar(), workspace.graces()
-    grace = max(LEAST_GRACE, *(graces.of((mode,)) for mode in ["", *graces.by_mode]))
-    days = Period(period.first - _WARM_UP, period.last).days()
-    clock = ManualClock(calendar.start_of(days[0]))
-    with open_database(None) as scratch:
-        jobs = incident_jobs(workspace.rehearsal(scratch, clock))
-        for done, day in enumerate([days[0] - timedelta(days=1), *days]):
-            clock.time = min(calendar.end_of(day), end) + grace
-            for job in jobs:
-                job.run()
-            workspace.progress("Replaying", done, len(days))
-        # The counts may stop before their last day does, and the watches judge only whole days.
-        clock.time = calendar.end_of(period.last) + grace
-        for job in jobs:
-            if not isinstance(job, DetectionJob):
-                job.run()
-        with scratch.read() as reader:
-            return read_incidents(reader)
 
 
 def _last_detection(incident: Incident) -> datetime:

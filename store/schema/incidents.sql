@@ -15,3 +15,12 @@ CREATE TABLE incident_events (
     change VARCHAR NOT NULL,
     summary VARCHAR NOT NULL
 );
+
+-- Those found afterwards in loaded history. They have all ended, and nothing is sent of them.
+CREATE TABLE past_incidents (
+    id VARCHAR NOT NULL,
+    opened_at TIMESTAMPTZ NOT NULL,
+    resolved_at TIMESTAMPTZ NOT NULL,
+    verdict VARCHAR,
+    document VARCHAR NOT NULL
+);

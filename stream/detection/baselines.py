@@ -28,6 +28,7 @@ class Baselines:
     results: Database
     cache: BaselineCache = field(default_factory=BaselineCache)
     unaccepted_from: datetime | None = None  # To see a day as it was before an acceptance.
+    hindsight: bool = False  # To see it as the search of loaded history did.
 
     def of(self, day: date) -> DayBaseline | None:
         """The baseline of a day, or None while there is too little to learn from."""
@@ -57,6 +58,7 @@ class Baselines:
             coarse_minutes(minutes),
             "entries",
             self.unaccepted_from,
+            hindsight=self.hindsight,
         )
 
     def expectations(self, basis: Basis, days: Sequence[date]) -> list[Expectation]:

@@ -2,6 +2,7 @@
 
 from tapshift.store.migrations.format2.categories import add_categories
 from tapshift.store.migrations.format2.detector import rename_detector_fields
+from tapshift.store.migrations.format2.hindsight import add_past_incidents
 from tapshift.store.migrations.format2.ledger import open_ledger
 from tapshift.store.migrations.format2.offsets import add_landmarks
 from tapshift.store.migrations.format2.stops import open_directory
@@ -14,4 +15,5 @@ STEPS = (
     add_categories,
     add_landmarks,
     rename_detector_fields,
+    add_past_incidents,
 )

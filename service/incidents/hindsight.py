@@ -1,0 +1,121 @@
+"""Finding the incidents of loaded history: a replay whose results are kept, and never sent.
+
+It runs when they are first asked for, so that a load is no slower for it. After that it starts from
+the first day that has changed.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+import polars as pl
+
+from tapshift.incidents import Incident
+from tapshift.periods import Period
+from tapshift.service.incidents.rehearsal import rehearse
+from tapshift.service.workspace import Workspace
+from tapshift.store import hindsight as stored
+from tapshift.store.incidents import read_incidents
+from tapshift.store.opening import open_database
+from tapshift.store.plans import read_plans
+from tapshift.stream.detection.feed import look_back
+
+_PATIENCE_SECONDS = 10  # Of a request to the service. Its job goes on after that.
+_DAYS_BETWEEN_SAVES = 60  # A search that is cut short loses no more.
+_CUT_OFF = "It was still going on where the loaded counts end."
+
+
+def review(workspace: Workspace) -> list[str]:
+    """Bring history's incidents up to date. Return a note for the user if they are not yet."""
+    if not _changed_days(workspace, _fingerprints(workspace)):
+        return []
+    if workspace.serving:
+        workspace.history_reviewed.clear()
+        done = workspace.history_reviewed.wait(_PATIENCE_SECONDS)
+        return [] if done else ["The loaded history is still being searched: more may follow."]
+    if not workspace.database.ask_to_write():
+        return ["The database is read-only, so its history is not searched: `replay` does that."]
+    for done, total in search(workspace):
+        workspace.progress("Searching the history", done, total)
+    return []
+
+
+def search(workspace: Workspace) -> Iterator[tuple[int, int]]:
+    """Replay what has changed, a day at each step, and yield the days done and to do."""
+    fingerprints, calendar = _fingerprints(workspace), workspace.history.calendar()
+    if not (changed := _changed_days(workspace, fingerprints)):
+        return
+    with workspace.database.read() as reader:
+        known = stored.read_past_incidents(reader)
+    # Incidents that reach the change are found again from their beginning.
+    ends = [day for day in fingerprints if day < changed[0]][-1:]
+    edge = calendar.start_of(ends[0] if ends else changed[0])
+    reaching = (one.since for one in known if (one.resolved_at or edge) >= edge)
+    first = calendar.day_of(min([edge, *reaching]))
+    start, days = calendar.start_of(first), [day for day in fingerprints if day >= first]
+    if not (days and workspace.history.days()):
+        _save(workspace, start, [], fingerprints)
+        return
+    period = Period(days[0], days[-1])
+    with open_database(None) as scratch:
+        for done, day in enumerate(rehearse(workspace, scratch, period, known), 1):
+            if done % _DAYS_BETWEEN_SAVES == 0 or day == period.last:
+                with scratch.read() as reader:
+                    found = read_incidents(reader, active_after=start)
+                so_far = {one: mark for one, mark in fingerprints.items() if one <= day}
+                _save(workspace, start, found, so_far)
+            yield done, (period.last - period.first).days + 1
+
+
+def _save(
+    workspace: Workspace, start: datetime, found: Sequence[Incident], days: Mapping[date, str]
+) -> None:
+    """Keep what opened after `start` and began on the days of a file. Nobody is following those
+    that are left open, so they end with the counts."""
+    calendar = workspace.history.calendar()
+    past = [
+        (one if one.resolved_at else one.ended(one.updated_at, _CUT_OFF)).model_copy(
+            update={"found_afterwards": True}
+        )
+        for one in found
+        if one.opened_at > start and calendar.day_of(one.since) in days
+    ]
+    with workspace.database.write() as transaction:
+        stored.replace_past_incidents(transaction, start, past)
+        stored.write_reviewed(transaction, days)
+
+
+def _changed_days(workspace: Workspace, fingerprints: Mapping[date, str]) -> list[date]:
+    with workspace.database.read() as reader:
+        reviewed = stored.read_reviewed(reader)
+    if workspace.serving:  # A command may have gone further while the service was stopped.
+        reviewed = {day: mark for day, mark in reviewed.items() if day < _first_live_day(workspace)}
+    return sorted({day for day, _ in fingerprints.items() ^ reviewed.items()})
+
+
+def _first_live_day(workspace: Workspace) -> date:
+    """The service judges the days from this one on itself, as their counts come."""
+    history = workspace.history
+    return history.calendar().day_of(workspace.clock.now() - look_back(history.days().minutes()))
+
+
+def _fingerprints(workspace: Workspace) -> dict[date, str]:
+    """For each loaded day, a text that changes with what its incidents depend on."""
+    calendar, stops = workspace.history.calendar(), workspace.history.stops().frame
+    with workspace.database.read() as reader:
+        riders, plans = stored.read_loaded_days(reader), read_plans(reader)
+    described = stops.filter(pl.any_horizontal(pl.exclude("stop", "lines").is_not_null()))
+    network = f"{replace(calendar, extra_holidays=frozenset())} {described.write_json()}"
+    texts = dict.fromkeys(riders, hashlib.sha256(network.encode()).hexdigest())
+    for plan in plans if riders else ():
+        first = max(calendar.day_of(plan.start), min(riders))
+        last = min(calendar.day_of(plan.end - timedelta.resolution), max(riders))
+        for day in texts.keys() & Period(first, last).days() if first <= last else ():
+            texts[day] += plan.id
+    until = _first_live_day(workspace) if workspace.serving else date.max
+    return {
+        day: hashlib.sha256(f"{riders[day]} {text}".encode()).hexdigest()[:8]
+        for day, text in texts.items()
+        if day < until
+    }

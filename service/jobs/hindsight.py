@@ -1,0 +1,32 @@
+"""Searches loaded history for incidents, once somebody has asked for them."""
+
+import time
+from collections.abc import Iterator
+
+from tapshift.service.incidents.hindsight import search
+from tapshift.service.workspace import Workspace
+
+_SECONDS_A_RUN = 0.4  # Short, so that the service can stop between runs.
+
+
+class HindsightJob:
+    name = "hindsight"
+    every_seconds = 0.5
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._steps: Iterator[object] | None = None
+
+    def run(self) -> bool:
+        reviewed = self._workspace.history_reviewed
+        if reviewed.is_set():
+            return False
+        steps, self._steps = self._steps or search(self._workspace), None
+        pause_at = time.monotonic() + _SECONDS_A_RUN
+        try:
+            if any(time.monotonic() > pause_at for _ in steps):
+                self._steps = steps
+        finally:
+            if self._steps is None:  # After a failure too: the next request tries again.
+                reviewed.set()
+        return True
