@@ -8,9 +8,9 @@ from typing import Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
-from tapshift.places import Direction
+from tapshift.places import Direction, Measure, Place
 
-IncidentKind = Literal["drop", "surge", "network", "feed", "shift"]
+IncidentKind = Literal["drop", "surge", "network", "feed", "shift", "opening"]
 Severity = Literal["minor", "major", "critical"]
 Verdict = Literal["false-alarm", "data-fault"]
 Change = Literal["opened", "updated", "acknowledged", "resolved"]
@@ -30,6 +30,7 @@ class Traits:
     of_demand: bool = True  # Otherwise the counts are wrong, and never become normal.
     lasting: bool = False  # It is judged day by day, and tells of a change in what is normal.
     weight: float = 1  # Of each of its riders, in its severity.
+    allowance: float = 0  # The share of the riders expected that its severity overlooks.
     gravest: Severity = "critical"
 
     def severity(self, riders_affected: float, usual_entries_a_day: float) -> Severity:
@@ -42,10 +43,12 @@ TRAITS: dict[IncidentKind, Traits] = {
     "drop": Traits(direction="down"),
     # A rider who came unexpected matters less than one who could not travel.
     "surge": Traits(direction="up", weight=0.2),
-    # A loss that is spread over every stop is seldom one that a controller can mend.
-    "network": Traits(whole_modes=True, weight=0.25),
+    # A loss that is spread over every stop is seldom one that a controller can mend, and any wet
+    # day takes a tenth.
+    "network": Traits(whole_modes=True, weight=0.15, allowance=0.1),
     "feed": Traits(whole_modes=True, of_demand=False),
     "shift": Traits(lasting=True, gravest="major"),  # It need wake nobody.
+    "opening": Traits(direction="up", lasting=True, weight=0.2, gravest="major"),
 }
 
 
@@ -62,6 +65,8 @@ class AffectedStop(BaseModel):
     observed: float
     expected: float
     level: float | None = None  # Observed over expected riders in its latest intervals.
+    measure: Measure = "entries"  # What departed there. With both, the figures are of entries.
+    closed_minutes: float = 0  # The longest that it has taken next to nobody.
 
 
 class Mark(BaseModel):
@@ -97,6 +102,7 @@ class Incident(BaseModel):
     expected: float
     level: float | None = None  # Observed over expected riders in its latest intervals.
     riders_affected: float
+    measure: Literal["entries", "exits"] = "entries"  # Exits, if no entries departed with them.
     stops: tuple[AffectedStop, ...] = ()
     modes: tuple[str, ...] = ()  # The modes that a network or feed incident is about.
     watch: str | None = None  # The watch that raised a shift.
@@ -144,6 +150,20 @@ class Incident(BaseModel):
         gets its whole time from then."""
         began = self.opened_at if self.traits.lasting else self.since
         return not self.counts_are_wrong and moment - began >= patience
+
+    def as_shown_by(self, measure: Measure) -> Self | None:
+        """What the baseline of one measure heeds. Exits alone say nothing of entries, and accepted
+        entries nothing of exits, though a passing disruption is left out of both."""
+        if measure == "both" or (measure == "exits" and not self.accepted):
+            return self
+        if self.traits.whole_modes:
+            return self if self.measure in ("entries", measure) else None
+        stops = tuple(
+            stop
+            for stop in self.stops
+            if stop.measure in (measure, "both") or Place.parse(stop.stop).kind == "category"
+        )
+        return self if len(stops) == len(self.stops) else self.model_copy(update={"stops": stops})
 
     def as_before(self, moment: datetime | None) -> Self:
         """Without an acceptance that came at that moment or later."""

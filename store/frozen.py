@@ -34,6 +34,9 @@ class FrozenHistory(History):
     def stops(self) -> Stops:
         return self._once("stops", super().stops)
 
+    def has_categories(self) -> bool:
+        return self._once("categories", super().has_categories)
+
     def places(self) -> int:
         return self._once("places", super().places)
 

@@ -222,6 +222,10 @@ class History:
         with self.database.read() as reader:
             return ids_with_commas(reader)
 
+    def has_categories(self) -> bool:
+        with self.database.read() as reader:
+            return bool(reader.value("SELECT count(*) FROM places WHERE kind = 'category'"))
+
     def places(self) -> int:
         """About how many columns a grid has."""
         with self.database.read() as reader:

@@ -7,7 +7,7 @@ import polars as pl
 
 from tapshift.grid import Grid
 from tapshift.periods import Period
-from tapshift.places import SeriesKind
+from tapshift.places import Measure, SeriesKind
 from tapshift.store.history import History
 
 _WINDOWS_KEPT = 2  # One for the parts and one for the routes.
@@ -24,6 +24,7 @@ class _Window:
 class RecentCounts:
     """Each read takes over the unchanged days of the last one of its kinds and interval."""
 
+    measure: Measure = "entries"
     _windows: dict[tuple[tuple[SeriesKind, ...], int], _Window] = field(default_factory=dict)
 
     def heard(
@@ -37,7 +38,7 @@ class RecentCounts:
             parts, known = ([kept.grid], kept.revisions) if kept else ([], {})
             stale = [day for day in revisions if known.get(day) != revisions[day]] or [period.last]
             span = calendar.start_of(stale[0]), calendar.end_of(stale[-1])
-            parts.append(history.heard(kinds, minutes, *span))
+            parts.append(history.heard(kinds, minutes, *span, self.measure))
             grid = Grid.joined(parts, calendar.start_of(period.first), calendar.end_of(period.last))
             kept = _Window(grid, period, revisions)
         self._windows = dict([*self._windows.items(), ((kinds, minutes), kept)][-_WINDOWS_KEPT:])

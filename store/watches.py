@@ -28,7 +28,8 @@ def read_feed_outages(reader: Reader) -> list[tuple[datetime, datetime | None]]:
     """When each `feed` incident began, and when it ended if it has."""
     outages = reader.frame(
         """SELECT (document ->> 'since')::TIMESTAMPTZ AS since, resolved_at
-           FROM incidents WHERE kind = 'feed'"""
+           FROM incidents WHERE kind = 'feed'
+           AND (document ->> 'measure') IS DISTINCT FROM 'exits'"""
     )
     return outages.rows()
 

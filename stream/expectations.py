@@ -78,10 +78,14 @@ class Basis:
         service = history.service(first, start).with_columns(riders=riders_of(measure))
         with results.read() as reader:
             incidents = read_incidents(reader, active_after=first - _KEPT, hindsight=hindsight)
-        incidents = [one.as_before(unaccepted_from) for one in incidents]
+        shown = (one.as_before(unaccepted_from).as_shown_by(measure) for one in incidents)
+        incidents = [one for one in shown if one]
         with history.database.read() as reader:
             plans = read_plans(reader)
         hierarchy = Hierarchy.of(service, history.stops())
+        if history.has_categories():
+            before = Period(history.calendar().day_of(first), days.last)
+            hierarchy = hierarchy.with_kind("category", history.members("category", before))
         return cls(history, start, minutes, measure, days, length, hierarchy, incidents, plans)
 
     @property

@@ -23,6 +23,7 @@ _TIMES_FOR_A_HABIT, _HABIT_SPAN = 3, timedelta(days=28)
 # An accepted change rescales the past, unless the new level has history enough of its own, or
 # the old one was too near zero to scale.
 _OWN_HISTORY, _LARGEST_RESCALING = timedelta(days=14), 5
+_TELLING = 0.05  # Of a stop's riders. A rare ticket's incident must not hide every stop's counts.
 
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
@@ -159,7 +160,7 @@ class Exclusions:
         stops = (one for one in incident.stops if not (incident.accepted and one.back_at))
         own = {one.stop: _level(one) for one in stops}
         for place, ratio in own.items():
-            shares = hierarchy.shares_in(place).items()
+            shares = (pair for pair in hierarchy.shares_in(place).items() if pair[1] >= _TELLING)
             ratios |= {part: 1 + share * (ratio - 1) for part, share in shares}
         # While a stop is held at its normal level, so are the routes and modes that split it.
         sharing = () if incident.accepted or not hierarchy.sharers else hierarchy.containing(own)

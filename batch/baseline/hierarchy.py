@@ -87,7 +87,7 @@ class Hierarchy:
     @cached_property
     def sharers(self) -> tuple[SeriesKind, ...]:
         """The kinds whose places share stops, and need expectations of their own to split them."""
-        kinds: tuple[SeriesKind, ...] = "route", "mode"
+        kinds: tuple[SeriesKind, ...] = "route", "mode", "category"
         return tuple(
             one for one in kinds if self.links.filter(kind=one)["part"].is_duplicated().any()
         )

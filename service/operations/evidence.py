@@ -45,7 +45,12 @@ def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
     main = _main_places(incident)
     places = list(dict.fromkeys([*main, *(stop.stop for stop in stops)]))
     series = _by_day if minutes == DAY_MINUTES else _by_interval
-    rows = pl.concat([pl.DataFrame(schema=_SCHEMA), *series(baselines, incident, places)])
+    exits = [stop.stop for stop in stops if stop.measure == "exits"]
+    exits = places if incident.measure == "exits" else [one for one in exits if one not in main]
+    entries = [place for place in places if place not in exits]
+    measures = (baselines, entries), (baselines.exits, exits)
+    parts = (part for own, at in measures if at for part in series(own, incident, at))
+    rows = pl.concat([pl.DataFrame(schema=_SCHEMA), *parts])
     ended = pl.col("time") <= pl.lit(workspace.clock.now() - timedelta(minutes=minutes)).cast(
         INSTANT
     )
@@ -62,11 +67,11 @@ def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
     )
     rows = rows.with_columns(pl.col("expected").round(1))
     document = {
-        **incident.model_dump(include={"id", "kind", "since", "resolved_at"}),
+        **incident.model_dump(include={"id", "kind", "since", "resolved_at", "measure"}),
         "minutes": minutes,
         "series": total,
         "stops": [
-            stop.model_dump(include={"stop", "name", "direction"})
+            stop.model_dump(include={"stop", "name", "direction", "measure"})
             | {"series": rows.filter(stop=stop.stop).drop("stop")}
             for stop in stops
         ],
@@ -77,7 +82,7 @@ def evidence(workspace: Workspace, options: IncidentOptions) -> Report:
 
 def _main_places(incident: Incident) -> list[str]:
     """Those whose sum tells the story: not where riders went, nor routes beside their stops."""
-    moved = [stop.stop for stop in incident.moved]
+    moved = [stop.stop for stop in incident.moved if stop.measure in (incident.measure, "both")]
     named = UNASSIGNED not in incident.modes
     modes = [str(Place("mode", mode)) for mode in incident.modes if named]
     return (
@@ -100,14 +105,13 @@ def _by_interval(
         if not (baseline and rows):
             continue
         span = edges[rows[0]], edges[rows[-1] + 1]
-        heard = baselines.history.heard(baseline.kinds, baseline.minutes, *span)
+        heard = baselines.history.heard(baseline.kinds, baseline.minutes, *span, baseline.measure)
         observed, expected = heard.at(places).copy(), np.zeros((len(rows), len(places)))
-        for group in baseline.groups:
+        for group in baseline.watched:
             usual = replace(heard, stops=group.places, values=group.each.expected[rows].astype("f"))
             expected += usual.at(places)
-            if incident.traits.whole_modes and set(group.modes) <= set(
-                incident.modes or group.modes
-            ):
+            concerned = set(group.modes) <= set(incident.modes or group.modes)
+            if incident.traits.whole_modes and concerned and group.aspect == incident.measure:
                 observed[:, 0] += list(map(group.heard, heard.at(group.places), usual.values))
                 expected[:, 0] += group.whole.expected[rows, 0]
         yield _rows(heard.intervals["time"], places, observed, expected)
@@ -133,11 +137,12 @@ def _by_day(baselines: Baselines, incident: Incident, places: list[str]) -> Iter
         expectations.append(then.past().expect(then.start, calendar.end_of(period.last)))
     kinds, hierarchy = sorted({Place.parse(place).kind for place in places}), basis.hierarchy
     for kind in kinds:
-        if kind == "category" or kind.startswith("@"):  # Only watches follow these.
+        if (kind == "category" or kind.startswith("@")) and not hierarchy.places(kind):
             before = Period(began - _MARGIN_DAYS, began - timedelta(days=1))
             hierarchy = hierarchy.with_kind(kind, history.members(kind, before))
     expected = np.vstack([one.at(places, hierarchy).by_day() for one in expectations])
-    grid = history.grid(kinds, DAY_MINUTES, calendar.start_of(first), calendar.end_of(period.last))
+    span = calendar.start_of(first), calendar.end_of(period.last)
+    grid = history.grid(kinds, DAY_MINUTES, *span, baselines.measure)
     yield _rows(grid.intervals["time"], places, grid.at(places), expected)
 
 

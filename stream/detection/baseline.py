@@ -13,7 +13,14 @@ from tapshift.batch.baseline.calibration import Baseline
 from tapshift.coverage import SILENT_SHARE
 from tapshift.grid import Grid
 from tapshift.places import Place, SeriesKind
+from tapshift.stream.detection.categories import Mix
 from tapshift.stream.detection.geography import Geography
+
+Aspect = Literal["entries", "exits", "categories"]
+
+
+def group_key(name: str, aspect: Aspect) -> str:
+    return name if aspect == "entries" else f"{name}/{aspect}"
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,15 @@ class ModeGroup:
     whole: Baseline
     working_day: Values
     is_network: bool  # A few interchanges are not, and have no level or feed of their own.
+    aspect: Aspect = "entries"
 
     @property
     def name(self) -> str:
         return "+".join(self.modes)
+
+    @property
+    def key(self) -> str:
+        return group_key(self.name, self.aspect)
 
     @cached_property
     def column_of(self) -> dict[str, int]:
@@ -76,3 +88,11 @@ class DayBaseline:
     kinds: tuple[SeriesKind, ...]  # Of the places in its groups.
     by_mode: Grid | None  # The riders that each mode expects, if some groups mix modes.
     holiday: Literal["familiar", "unfamiliar"] | None  # By how many have been seen.
+    measure: Literal["entries", "exits"] = "entries"
+    categories: ModeGroup | None = None  # The same riders as the `groups`, split another way.
+    mix: Mix | None = None
+
+    @property
+    def watched(self) -> tuple[ModeGroup, ...]:
+        """Categories come first, since one that fails explains a fall at the stops."""
+        return (self.categories, *self.groups) if self.categories else self.groups

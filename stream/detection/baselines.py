@@ -1,13 +1,15 @@
 """Each day's baseline, made from the days before it and kept until they change."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from typing import Self
 
 import polars as pl
 
 from tapshift.batch.baseline.expected import DAYS_TO_LEARN, HISTORY_DAYS
 from tapshift.batch.baseline.past import Expectation
+from tapshift.places import Measure
 from tapshift.store.database import Database
 from tapshift.store.days import Days
 from tapshift.store.history import History
@@ -18,6 +20,7 @@ from tapshift.stream.detection.building import BaselineCache, build_baseline
 from tapshift.stream.expectations import Basis, coarse_minutes
 
 _DAYS_KEPT = 4  # Today, a late mode's yesterday, and the days of an incident being looked into.
+_EXITS_LAPSE_DAYS = 7  # With none for so long, a network has stopped recording them.
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,20 @@ class Baselines:
     cache: BaselineCache = field(default_factory=BaselineCache)
     unaccepted_from: datetime | None = None  # To see a day as it was before an acceptance.
     hindsight: bool = False  # To see it as the search of loaded history did.
+    measure: Measure = "entries"
+
+    @property
+    def exits(self) -> Self:
+        return replace(self, cache=self.cache.exits, measure="exits")
 
     def of(self, day: date) -> DayBaseline | None:
         """The baseline of a day, or None while there is too little to learn from."""
         days, cache = self.history.days(), self.cache
-        known, minutes = days_to_learn_from(days, day), days.minutes(day)
+        if self.measure == "exits":
+            days = days.where(pl.col("riders") > pl.col("entries"))
+            if not days.before(day, _EXITS_LAPSE_DAYS):
+                return None
+        known, minutes = days_to_learn_from(days, day), self.history.days().minutes(day)
         if len(known) < DAYS_TO_LEARN:
             return None
         with self.history.database.read() as reader:
@@ -56,7 +68,7 @@ class Baselines:
             self.results,
             start,
             coarse_minutes(minutes),
-            "entries",
+            self.measure,
             self.unaccepted_from,
             hindsight=self.hindsight,
         )

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -19,9 +20,11 @@ from tapshift.batch.baseline.precedents import YEAR_BACK, foretold
 from tapshift.calendar import DAY_MINUTES, Calendar
 from tapshift.grid import Grid
 from tapshift.periods import Period
+from tapshift.places import UNASSIGNED, Place
 from tapshift.store.days import Days
 from tapshift.store.recent import RecentCounts
 from tapshift.stream.detection.baseline import DayBaseline, ModeGroup
+from tapshift.stream.detection.categories import Mix
 from tapshift.stream.detection.watchlist import Watchlist
 from tapshift.stream.expectations import Basis, Expectations, coarse_minutes
 
@@ -43,6 +46,14 @@ class BaselineCache:
     counts: RecentCounts = field(default_factory=RecentCounts)
     years: RecentCounts = field(default_factory=RecentCounts)
 
+    @cached_property
+    def exits(self) -> "BaselineCache":
+        return BaselineCache(
+            counts=RecentCounts("exits"),
+            years=RecentCounts("exits"),
+            expectations=Expectations(_counts=RecentCounts("exits")),
+        )
+
 
 def build_baseline(
     basis: Basis, known: Days, minutes: int, cache: BaselineCache
@@ -54,6 +65,8 @@ def build_baseline(
     watchlist = Watchlist.of(
         basis.hierarchy, history.stops(), learned_from, daily=minutes == DAY_MINUTES
     )
+    if basis.measure == "exits":
+        watchlist = replace(watchlist, categories=())
     places = watchlist.places
     earlier, past_minutes = _past_days(known, minutes, len(places))
     expectations = cache.expectations.of(basis, [*earlier, day])
@@ -82,16 +95,22 @@ def build_baseline(
         daily = cache.years.heard(history, watchlist.kinds, DAY_MINUTES, year)
         daily = basis.days.masked(daily)
         groups = tuple(_with_last_year(group, daily, day) for group in groups)
+    categories = next((group for group in groups if group.aspect == "categories"), None)
+    groups = tuple(group for group in groups if group is not categories)
+    measure: Literal["entries", "exits"] = "exits" if basis.measure == "exits" else "entries"
     return DayBaseline(
         day,
         calendar.zone,
         minutes,
         (*intervals["time"], calendar.end_of(day)),
-        groups,
+        tuple(replace(group, aspect=measure) for group in groups),
         watchlist.geography,
         watchlist.kinds,
         _by_mode(expectations[day], basis, groups, intervals, timetable),
         _holiday(day, known, calendar),
+        measure,
+        categories,
+        categories and Mix.of(basis.hierarchy, today, categories.places, categories.each.expected),
     )
 
 
@@ -134,6 +153,13 @@ def _groups(
             groups.append(
                 ModeGroup(modes, places, counted, learned[columns], *baselines, is_network)
             )
+    if places := watchlist.categories:
+        counted, modes = np.full(len(places), True), tuple(sorted(set().union(*watchlist.groups)))
+        named = np.array([Place.parse(place).id != UNASSIGNED for place in places])
+        baselines = calibrate(
+            past.at(slice(first, None)), today.values[:, first:], counted, timetable
+        )
+        groups.append(ModeGroup(modes, places, counted, named, *baselines, False, "categories"))
     return tuple(groups)
 
 

@@ -1,8 +1,8 @@
 """The detector's whole state, and the step that moves it on by one interval of one group."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
 from functools import cache
 
 from pydantic import TypeAdapter
@@ -29,6 +29,7 @@ class Detector:
     monitors: dict[str, Monitor] = field(default_factory=dict)
     episodes: list[Episode] = field(default_factory=list)
     shortfalls: list[Flag] = field(default_factory=list)  # Drops that have lately ended.
+    last_whole_day: date | None = None  # The newest that was searched for openings.
 
     @classmethod
     def from_json(cls, document: str) -> "Detector":
@@ -42,14 +43,14 @@ class Detector:
         return min((monitor.cursor for monitor in self.monitors.values()), default=self.cursor)
 
     def cursor_of(self, group: ModeGroup) -> datetime:
-        return self.monitors[group.name].cursor if group.name in self.monitors else self.cursor
+        return self.monitors[group.key].cursor if group.key in self.monitors else self.cursor
 
     def standing(self) -> Iterable[Flag]:
         return (flag for episode in self.episodes for flag in episode.flags if not flag.ending)
 
     def pass_over(self, until: datetime, but: Iterable[ModeGroup] = ()) -> None:
         """Give up on the intervals before a time, in all groups but some."""
-        spared = {group.name for group in but}
+        spared = {group.key for group in but}
         if spared <= self.monitors.keys():
             self.cursor = max(self.cursor, until)
         for name in self.monitors.keys() - spared:
@@ -72,12 +73,21 @@ class Detector:
 
     def begin(self, baseline: DayBaseline) -> None:
         """Take up a day's groups. A flagged place follows its group, if that has changed."""
-        for group in baseline.groups:
-            self.monitors.setdefault(group.name, Monitor(self.cursor))
+        for group in baseline.watched:
+            self.monitors.setdefault(group.key, Monitor(self.cursor))
         for flag in self.standing():
-            if flag.place:
-                homes = (group.name for group in baseline.groups if flag.place in group.column_of)
+            if flag.subject == "place":
+                alike = (group for group in baseline.watched if group.aspect == flag.aspect)
+                homes = (group.name for group in alike if flag.place in group.column_of)
                 flag.group = next(homes, flag.group)
+
+    def release_exits(self, now: datetime) -> list[Episode]:
+        """Stop following exits, once they have no baseline. Return the episodes that this ends."""
+        for episode in self.episodes:
+            for flag in episode.flags:
+                if flag.aspect == "exits" and not flag.ending:
+                    flag.ending, episode.updated_at = "lapsed", max(now, episode.updated_at)
+        return self.sweep()
 
     def accept(self, ids: Collection[str]) -> list[Episode]:
         """End these episodes as the new normal, and return them."""
@@ -100,19 +110,21 @@ class Detector:
         Unless the group is `fed` live, an empty interval is a gap between files, and no fault.
         """
         baseline, group = interval.baseline, interval.group
-        monitor = self.monitors[group.name]
+        monitor = self.monitors[group.key]
         monitor.follow(group)
         if self._blind(interval) or _is_repeated_hour(interval) or (not fed and interval.is_silent):
             monitor.skip(interval)
             return []
         standing = [flag for flag in self.standing() if _lies_in(flag, group)]
         for episode in self.episodes:
-            if any(flag.group == group.name for flag in episode.flags):
+            if any(flag.key == group.key for flag in episode.flags):
                 episode.updated_at = max(now, episode.updated_at)
         suppression = Suppression.of(plans, group, baseline.geography, interval.start, interval.end)
         drops = (episode for episode in self.episodes if episode.kind == "drop")
-        apart = {flag.place for episode in drops for flag in episode.main if not flag.ending}
-        raised = monitor.judge(interval, standing, apart, suppression, sensitivity)
+        apart = {flag.place for episode in drops for flag in episode.counted if not flag.ending}
+        raised = monitor.judge(
+            self._with_categories(interval), standing, apart, suppression, sensitivity
+        )
         self._note_late_uploads(raised, now)
         grouping = Grouping(baseline.geography, timedelta(minutes=baseline.minutes))
         grown = grouping.add(raised, self.episodes, now) if raised else []
@@ -134,23 +146,37 @@ class Detector:
         self.shortfalls = [flag for flag in self.shortfalls if now - flag.until < _UPLOADS_WITHIN]
         drops = [flag for one in self.episodes if one.kind == "drop" for flag in one.main]
         for rise in (flag for flag in raised if flag.place and flag.direction == "up"):
-            same = [flag for flag in (*self.shortfalls, *drops) if flag.place == rise.place]
+            same = [
+                flag
+                for flag in (*self.shortfalls, *drops)
+                if (flag.place, flag.aspect) == (rise.place, rise.aspect)
+            ]
             if lately := [flag for flag in same if rise.since - flag.until < _UPLOADS_WITHIN]:
                 rise.after = max(lately, key=lambda flag: flag.expected - flag.observed)
+
+    def _with_categories(self, interval: Interval) -> Interval:
+        """Excuse the places for the riders of any category that is off."""
+        group, mix = interval.group, interval.baseline.mix
+        levels = {one.place: one.level for one in self.standing() if one.aspect == "categories"}
+        if not (mix and levels) or group.aspect == "categories":
+            return interval
+        excused = mix.excused(interval.row, group.places, group.counted.astype(float), levels)
+        return replace(interval, explained=excused)
 
     def _blind(self, interval: Interval) -> bool:
         """Whether a fault of the feed, known from elsewhere, spoils this interval's counts."""
         group = interval.group
         short = interval.heard < _SHORT_BELOW * group.whole.expected[interval.row, 0]
         own = [self.monitors[mode] for mode in group.modes if mode in self.monitors]
-        if short and not group.is_network and any(monitor.silence.run for monitor in own):
+        follows = not group.is_network or group.aspect == "exits"
+        if short and follows and any(monitor.silence.run for monitor in own):
             return True
         return bool(short) and any(
             flag.since < interval.end
             and (interval.start < flag.until or not flag.ending)
             and (
                 flag.subject == "rejects"
-                or (flag.group != group.name and flag.group in group.modes)
+                or (flag.key != group.key and flag.key in (*group.modes, group.name))
             )
             for episode in self.episodes
             if episode.kind == "feed"
@@ -166,7 +192,7 @@ def _is_repeated_hour(interval: Interval) -> bool:
 
 
 def _lies_in(flag: Flag, group: ModeGroup) -> bool:
-    return flag.group == group.name and (not flag.place or flag.place in group.column_of)
+    return flag.key == group.key and (not flag.place or flag.place in group.column_of)
 
 
 @cache

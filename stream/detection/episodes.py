@@ -2,22 +2,45 @@
 
 import math
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from tapshift.incidents import incident_id
 from tapshift.places import Direction
+from tapshift.stream.detection.baseline import Aspect, group_key
 
-EpisodeKind = Literal["drop", "surge", "network", "feed"]
-# A place, a group's common level, a group's silence, or records that cannot be used.
-Subject = Literal["place", "level", "silence", "rejects"]
-Ending = Literal["recovered", "late", "planned", "accepted", "released", "mistimed", "closed"]
+EpisodeKind = Literal["drop", "surge", "network", "feed", "opening"]
+# A place, a group's common level, a group's silence, records that cannot be used, or a new place.
+Subject = Literal["place", "level", "silence", "rejects", "opening"]
+Ending = Literal[
+    "recovered", "late", "planned", "accepted", "released", "mistimed", "closed", "lapsed"
+]
 
 _COLLAPSED_BELOW = 0.15  # Leaves room for the riders of the interval in which it began.
 _CLOSED_BELOW = 0.05  # Leaves room for staff, and for riders who tap at a shut gate.
+_RIDERS_FOR_A_CLOSURE = 15  # Fewer may stay away by chance.
 # The present level is that of about so many riders, and of the last few intervals at least.
 _LATEST_RIDERS, _LEAST_KEPT = 1000, 0.7
 _NEW_LEVEL = 0.25  # An interval this far from it, beyond chance, begins another.
+
+
+@dataclass
+class Emptiness:
+    """The run of intervals in which a place has taken next to nobody, and its `longest` run."""
+
+    observed: float = 0
+    expected: float = 0
+    minutes: float = 0
+    longest: float = 0
+
+    def extend(self, observed: float, expected: float, span: timedelta) -> None:
+        self.observed += observed
+        self.expected += expected
+        self.minutes += span / timedelta(minutes=1)
+        if self.observed > _CLOSED_BELOW * self.expected:
+            self.observed = self.expected = self.minutes = 0
+        elif self.expected >= _RIDERS_FOR_A_CLOSURE:
+            self.longest = max(self.longest, self.minutes)
 
 
 @dataclass
@@ -39,13 +62,15 @@ class Flag:
     pending_expected: float = 0
     latest_observed: float = 0
     latest_expected: float = 0
-    was_closed: bool = False  # Whether it has at any time taken next to nobody.
+    empty: Emptiness = field(default_factory=Emptiness)
     ending: Ending | None = None
     cause: str = ""
     after: "Flag | None" = None  # For a rise, a drop that the same place had just had.
+    aspect: Aspect = "entries"
 
-    def __post_init__(self) -> None:
-        self._note_closure()
+    @property
+    def key(self) -> str:
+        return group_key(self.group, self.aspect)
 
     @property
     def collapsed(self) -> bool:
@@ -76,7 +101,6 @@ class Flag:
         kept = 0 if moved else max(math.exp(-expected / _LATEST_RIDERS), _LEAST_KEPT)
         self.latest_observed = kept * self.latest_observed + observed
         self.latest_expected = kept * self.latest_expected + expected
-        self._note_closure()
         self.pending_observed += observed
         self.pending_expected += expected
         if still_off:
@@ -84,10 +108,6 @@ class Flag:
             self.expected += self.pending_expected
             self.pending_observed = self.pending_expected = 0
             self.until = end
-
-    def _note_closure(self) -> None:
-        few = self.level < _CLOSED_BELOW and self.latest_expected >= 1 / _CLOSED_BELOW
-        self.was_closed |= few or self.observed < _CLOSED_BELOW * self.expected
 
 
 @dataclass
@@ -117,8 +137,13 @@ class Episode:
         return [flag for flag in self.flags if (flag.subject, flag.direction) == about]
 
     @property
+    def counted(self) -> list[Flag]:
+        """Those whose riders make up its figures. Most who did not leave had not entered either."""
+        return [flag for flag in self.main if flag.aspect != "exits"] or self.main
+
+    @property
     def since(self) -> datetime:
-        return min(flag.since for flag in self.main)
+        return min(flag.since for flag in self.counted)
 
     @property
     def over(self) -> bool:

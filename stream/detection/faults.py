@@ -76,20 +76,20 @@ def check_late_taps(
     if not (baseline := baselines.of(day)):
         return []
     earliest = now - _LATEST_TAPS - 2 * timedelta(minutes=baseline.minutes)
-    groups = {group.name: group for group in baseline.groups}
+    groups = {group.key: group for group in baseline.groups}
     holes = [
         flag
         for flag in detector.standing()
-        if flag.direction == "down" and flag.group in groups and flag.since > earliest
+        if flag.direction == "down" and flag.key in groups and flag.since > earliest
     ]
     if not holes:
         return []
     span = min(flag.since for flag in holes), max(flag.until for flag in holes)
     named = all(flag.place for flag in holes)
     only = tuple(Place.parse(flag.place).id for flag in holes) if named else ()
-    grid = baselines.history.heard(baseline.kinds, baseline.minutes, *span, only=only)
+    grid = baselines.history.heard(baseline.kinds, baseline.minutes, *span, baseline.measure, only)
     for flag in holes:
-        group = groups[flag.group]
+        group = groups[flag.key]
         heard = grid.between(flag.since, flag.until)
         if flag.place:
             riders = float(np.nansum(heard.at([flag.place])))
@@ -99,7 +99,7 @@ def check_late_taps(
         if riders - flag.observed >= _FILLED_SHARE * (flag.expected - flag.observed) > 0:
             flag.ending = "late"
             if flag.subject == "silence":  # Its intervals were passed over, and can now be judged.
-                flag.observed, detector.monitors[flag.group].cursor = flag.expected, flag.since
+                flag.observed, detector.monitors[flag.key].cursor = flag.expected, flag.since
     over = detector.sweep()
     for episode in over:
         episode.updated_at = max(now, episode.updated_at)

@@ -60,11 +60,16 @@ class Grouping:
         if not flag.place:
             same_kind = _KINDS[flag.subject] == episode.kind
             return same_kind and flag.direction == episode.direction
+        if episode.kind in ("feed", "opening"):
+            return False
+        if flag.aspect == "exits" and any(_mirrors(flag, other) for other in episode.flags):
+            return True
         if flag.direction == "down" and flag.has_collapsed and not self._began_with(flag, episode):
             return False
         if episode.kind == "network":  # Places never all move by the same amount.
-            return any(level.group == flag.group for level in episode.main)
-        return episode.kind != "feed" and any(self._linked(flag, other) for other in members)
+            is_place = flag.aspect != "categories"
+            return is_place and any(level.group == flag.group for level in episode.main)
+        return any(self._linked(flag, other) for other in members)
 
     def _began_with(self, closure: Flag, episode: Episode) -> bool:
         """A later closure is news of its own, unless it is the same closure spreading."""
@@ -73,6 +78,9 @@ class Grouping:
         return self._within(_SPREADING if spreading else TOGETHER, closure, first)
 
     def _linked(self, flag: Flag, other: Flag) -> bool:
+        if "categories" in (flag.aspect, other.aspect):  # Riders go from one ticket to another.
+            diverted = flag.direction == other.direction or other.direction == "down"
+            return flag.aspect == other.aspect and diverted and self._within(TOGETHER, flag, other)
         geography = self.geography
         close = flag.place in geography.neighbours(other.place)
         if flag.direction != other.direction:
@@ -87,6 +95,10 @@ class Grouping:
     def _within(self, span: timedelta, flag: Flag, other: Flag) -> bool:
         gap = min(abs(flag.since - other.since), abs(flag.detected_at - other.detected_at))
         return gap <= max(span, self.interval * (span // _SPREADING + 1))
+
+
+def _mirrors(exits: Flag, other: Flag) -> bool:
+    return (exits.place, exits.direction) == (other.place, other.direction) and not other.ending
 
 
 def _size(flag: Flag) -> tuple[float, str]:

@@ -41,6 +41,8 @@ _CALM_SHARE_OF_AGE = 1 / 6
 _CALM_AFTER_COLLAPSE = timedelta(minutes=25)
 _SHORTEST_CALM = timedelta(minutes=55)
 _LONGEST_CALM = timedelta(hours=4)
+_LONGEST_UNSEEN = timedelta(days=4)  # Outlasts a long weekend without service.
+_NIGHT_BELOW = 0.2  # Of a place's mean rate. A last bus that is early closes no station.
 
 
 @dataclass
@@ -119,7 +121,7 @@ class Monitor:
         usable = steady & group.counted & (self.each.sums[_COLLAPSE] < _SUSPECT)
         level = common_level(interval.observed, interval.expected, usable & group.is_network).item()
 
-        reading = interval.of_places(level, self.each.drift, usable)
+        reading = interval.allowing(interval.of_places(level, self.each.drift, usable))
         known = {
             column: flag for column, flag in places.items() if np.isfinite(interval.counts[column])
         }
@@ -130,13 +132,15 @@ class Monitor:
             group.judged & np.isfinite(interval.counts),
             sensitivity,
         )
-        self.each.drift = np.where(
-            steady, interval.drifted(level, self.each.drift), self.each.drift
-        )
+        if interval.explained is None:
+            drifted = interval.drifted(level, self.each.drift)
+            self.each.drift = np.where(steady, drifted, self.each.drift)
+        if group.aspect != "entries":  # Entries tell of the whole network.
+            return raised
 
         elsewhere = np.zeros_like(steady)
         elsewhere[[column for column, flag in places.items() if flag.place in apart]] = True
-        reading = interval.of_level(level, elsewhere)
+        reading = interval.allowing(interval.of_level(level, elsewhere), in_all=True)
         levels = dict(enumerate(flag for flag in standing if flag.subject == "level"))
         whole = _Trial("level", self.whole, OF_THE_LEVEL, reading, interval, levels)
         suppressed = np.full((len(ALTERNATIVES), 1), suppression.level)
@@ -188,9 +192,20 @@ class _Trial:
         )
         recovery = self.cusum.update_recovery(self.reading, columns, still_off, sensitivity)
         figures = self.reading.observed[columns].tolist(), self.reading.expected[columns].tolist()
-        for flag, back, observed, expected in zip(flags, recovery, *figures, strict=True):
-            flag.extend(observed, expected, self.interval.end, still_off=back == 0)
-            if back == 1 and self.interval.end - flag.until >= self._calm_needed(flag):
+        start, end = self.interval.start, self.interval.end
+        for column, flag, back, observed, expected in zip(
+            columns, flags, recovery, *figures, strict=True
+        ):
+            # With nobody expected and nobody there, a rise is neither over nor going on.
+            unseen = flag.direction == "up" and observed <= expected
+            flag.extend(observed, expected, end, still_off=back == 0 and not unseen)
+            if (
+                flag.place
+                and expected > _NIGHT_BELOW * self.interval.group.each.expected[:, column].mean()
+            ):
+                flag.empty.extend(observed, expected, end - start)
+            calm = self._calm_needed(flag) if back == 1 else _LONGEST_UNSEEN if unseen else None
+            if calm and end - flag.until >= calm:
                 flag.ending = flag.ending or "recovered"
 
     def _calm_needed(self, flag: Flag) -> timedelta:
@@ -204,7 +219,7 @@ class _Trial:
     def _flag(self, column: int, proved: Mask) -> Flag:
         cusum, group, end = self.cusum, self.interval.group, self.interval.end
         run = int(proved.argmax()), column
-        return Flag(
+        flag = Flag(
             self.subject,
             group.name,
             group.places[column] if self.subject == "place" else "",
@@ -216,7 +231,12 @@ class _Trial:
             expected=float(cusum.expected[run]),
             latest_observed=float(self.reading.observed[column]),
             latest_expected=float(self.reading.expected[column]),
+            aspect=group.aspect,
         )
+        flag.empty.extend(flag.observed, flag.expected, end - flag.since)
+        if not flag.empty.minutes:  # It may have closed partway through the run.
+            flag.empty.extend(flag.latest_observed, flag.latest_expected, end - self.interval.start)
+        return flag
 
     def _raise(self, column: int, flag: Flag) -> bool:
         """Put a flag in the place of any that stands there, unless it only repeats that one."""

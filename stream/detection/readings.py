@@ -1,6 +1,6 @@
 """What one interval's counts are held against, once the common level is taken out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -33,6 +33,8 @@ class Interval:
     group: ModeGroup
     row: int
     counts: Values
+    # The multiple of each place's riders that is accounted for by something else: see `categories`.
+    explained: Values | None = None
 
     @cached_property
     def observed(self) -> Values:
@@ -97,6 +99,16 @@ class Interval:
         return Reading(
             self.start.timestamp(), *figures, low, high, below * inflation, above * inflation
         )
+
+    def allowing(self, reading: Reading, *, in_all: bool = False) -> Reading:
+        """With references that take in what is explained, at each place or `in_all`."""
+        if (multiple := self.explained) is None:
+            return reading
+        if in_all:
+            weights = self.expected * self.group.counted + TINY
+            multiple = np.average(multiple, weights=weights, keepdims=True)
+        low, high = reading.low * np.minimum(multiple, 1), reading.high * np.maximum(multiple, 1)
+        return replace(reading, low=low, high=high)
 
     def drifted(self, level: float, drift: Values) -> Values:
         """Follow each place's slow drift through the day, so that only a break stands out."""

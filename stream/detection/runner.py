@@ -1,13 +1,16 @@
 """One run of the detector: judge what has come due, and hand on the incidents that follow."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
 from typing import Protocol
+
+import polars as pl
 
 from tapshift.calendar import DAY_MINUTES
 from tapshift.incidents import Incident
 from tapshift.periods import Period
+from tapshift.places import UNASSIGNED
 from tapshift.store.database import Transaction
 from tapshift.store.days import Days
 from tapshift.store.detection import write_detector
@@ -19,6 +22,7 @@ from tapshift.stream.detection.detector import Detector
 from tapshift.stream.detection.episodes import Episode
 from tapshift.stream.detection.faults import check_late_taps, check_records
 from tapshift.stream.detection.feed import Feed, look_back
+from tapshift.stream.detection.openings import WholeDay
 from tapshift.stream.detection.schedule import due_steps
 from tapshift.stream.detection.summary import Narrator
 
@@ -55,17 +59,47 @@ class Runner:
         self._check_records()
         recount |= any(flag.subject == "silence" for flag in detector.standing())
         if feed.has_faults and recount and detector.episodes:
-            self._save(check_late_taps(self.baselines, self._first_day(), detector, feed.now))
+            for baselines in self.baselines, self.baselines.exits:
+                self._save(check_late_taps(baselines, self._first_day(), detector, feed.now))
         minutes = self.days.minutes()
         detector.pass_over(feed.earliest(minutes))
         first, last = self._first_day(), calendar.day_of(feed.watermark)
         for day in Period(first, last).days() if first <= last else ():
             self._accept(calendar.start_of(day))  # So that the day's baseline takes it in.
-            if baseline := self.baselines.of(day):
-                self._judge(baseline)
+            entries = self.baselines.of(day)
+            exits = entries and self.baselines.exits.of(day)
+            if entries:
+                self._judge(entries, exits)
+            if entries and not exits:
+                self._save(detector.release_exits(feed.now))
             history_ends = min(calendar.end_of(day), feed.now - look_back(minutes))
-            detector.pass_over(history_ends, but=baseline.groups if baseline else ())
+            detector.pass_over(
+                history_ends,
+                but=[group for one in (entries, exits) if one for group in one.watched],
+            )
+        self._find_openings()
         return self.changed
+
+    def _find_openings(self) -> None:
+        detector, calendar, grace = self.detector, self.days.coverage.calendar, self._grace()
+        after = detector.last_whole_day or calendar.day_of(self.feed.watermark) - timedelta(days=2)
+        after = max(after, calendar.day_of(self.feed.earliest(DAY_MINUTES)) - timedelta(days=1))
+        today = calendar.day_of(max(self.feed.watermark, calendar.start_of(after)) - grace)
+        days = self.days.frame
+        for day in days.filter("whole", pl.col("day").is_between(after, today, "none"))["day"]:
+            whole, now = WholeDay.read(self.baselines.history, day), calendar.end_of(day) + grace
+            openings = [episode for episode in detector.episodes if episode.kind == "opening"]
+            for episode in openings:
+                whole.follow(episode, now)
+            if (baseline := self.baselines.of(day)) and (new := whole.opening(baseline, now)):
+                detector.episodes.append(new)
+                openings.append(new)
+            detector.last_whole_day = day
+            detector.sweep()
+            self._save(openings)
+
+    def _grace(self) -> timedelta:
+        return self.feed.graces.of((UNASSIGNED,))
 
     def _check_records(self) -> None:
         if self.feed.has_faults:
@@ -80,18 +114,24 @@ class Runner:
             if self.detector.accept(accepted):
                 self._commit([])
 
-    def _judge(self, baseline: DayBaseline) -> None:
+    def _judge(self, baseline: DayBaseline, exits: DayBaseline | None) -> None:
         detector, history = self.detector, self.baselines.history
-        steps = due_steps(history, self.feed, detector, baseline)
+        measures = (
+            [baseline, replace(exits, geography=baseline.geography, mix=baseline.mix)]
+            if exits
+            else [baseline]
+        )
+        steps = [step for one in measures for step in due_steps(history, self.feed, detector, one)]
         if not steps:
             return
         with history.database.read() as reader:
             plans = [plan for plan in read_plans(reader) if plan.end > baseline.edges[0]]
         narrator = self._narrator(baseline.day)
         sensitivity = self.sensitivity * keenness(baseline.minutes)
-        detector.begin(baseline)
+        for one in measures:
+            detector.begin(one)
         news = []
-        for step in steps:
+        for step in sorted(steps, key=lambda step: step.due):
             changed = detector.step(step.interval, step.due, plans, sensitivity, fed=step.fed)
             news += [narrator.incident(episode) for episode in changed]
         current = (narrator.incident(episode) for episode in detector.episodes)

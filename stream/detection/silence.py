@@ -34,6 +34,7 @@ class Silence:
         if is_night(group)[row]:
             return None
         self.run = self.run or Flag("silence", group.name, "", "down", start, end, end, 0, 0)
+        self.run.aspect = group.aspect
         self.run.extend(interval.heard, expected, end, still_off=True)
         self.run.detected_at = end
         self.surprise += float(group.whole.floor[row, 0] / group.whole.below[row, 0])

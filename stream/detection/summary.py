@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from operator import sub
+from typing import Literal
+
+import polars as pl
 
 from tapshift.calendar import Calendar
 from tapshift.incidents import TRAITS, AffectedStop, Incident, Severity, rank
-from tapshift.places import UNASSIGNED, Place
+from tapshift.places import UNASSIGNED, Measure, Place
 from tapshift.stops import Stops
 from tapshift.stream.detection.episodes import Episode, Flag
 from tapshift.wording import counted, listed
@@ -15,12 +18,14 @@ from tapshift.wording import counted, listed
 _NAMES_SHOWN = 4  # A summary has to fit a pager.
 _LOOKING_AHEAD = timedelta(hours=2)  # Longer grades more incidents as grave from the start.
 _ALIKE = 2 / 3  # Two gaps in this ratio may be the same riders, given the error of each.
+_CLOSED_AFTER_MINUTES = 30  # Sooner would page for every gate line that restarts.
 _TELLING_SHARE = 0.1  # A place with less of an incident's riders does not date its end.
 _RESOLUTIONS = {
     "late": "Late taps arrived and filled the gap: the riders were there.",
     "closed": "It turned into a closure, which is an incident of its own.",
     "planned": "This is covered by a listed plan.",
     "mistimed": "The machine's clock was ahead: these taps were not yet due.",
+    "lapsed": "No exits have been recorded for a week, so they are no longer expected.",
 }
 
 
@@ -32,35 +37,48 @@ class Narrator:
     daily: bool
 
     def incident(self, episode: Episode) -> Incident:
-        observed, expected = _figures(episode.main)
+        observed, expected = _figures(episode.counted)
         affected = abs(expected - observed)
+        measure: Literal["entries", "exits"] = (
+            "exits" if episode.counted[0].aspect == "exits" else "entries"
+        )
         places = _merged(flag for flag in episode.flags if flag.place)
         return Incident(
             id=episode.id,
             kind=episode.kind,
-            severity=self._severity(episode, affected),
+            severity=self._severity(episode, affected, expected),
             since=episode.since,
             opened_at=episode.opened_at,
             updated_at=episode.updated_at,
             resolved_at=episode.updated_at if episode.over else None,
-            summary=self._summary(episode, places, _comparison(observed, expected)),
+            summary=self._summary(episode, places, _comparison(observed, expected, measure)),
             resolution=self._resolution(episode) if episode.over else None,
             observed=round(observed),
             expected=round(expected),
             riders_affected=round(affected),
-            stops=tuple(self._affected(flag) for flag in places),
+            measure=measure,
+            stops=tuple(self._affected(flag, episode) for flag in places),
             modes=_modes(episode),
-            level=_level(episode.main),
+            level=None if episode.kind == "opening" else _level(episode.counted),
         )
 
-    def _severity(self, episode: Episode, affected: float) -> Severity:
-        grade = TRAITS[episode.kind].severity(_at_stake(episode, affected), self.entries_a_day)
-        stops = (
-            flag for flag in episode.flags if flag.place and Place.parse(flag.place).kind == "stop"
-        )
-        return max(grade, "major", key=rank) if any(flag.was_closed for flag in stops) else grade
+    def _severity(self, episode: Episode, affected: float, expected: float) -> Severity:
+        traits = TRAITS[episode.kind]
+        riders = _at_stake(episode, max(affected - traits.allowance * expected, 0))
+        grade = traits.severity(riders, self.entries_a_day)
+        if episode.direction == "up" or episode.counted[0].aspect == "exits":
+            grade = min(grade, "major", key=rank)  # Everybody could still get in.
+        closed = (flag for flag in episode.flags if flag.empty.longest >= _CLOSED_AFTER_MINUTES)
+        is_closure = any(Place.parse(flag.place).kind == "stop" for flag in closed)
+        return max(grade, "major", key=rank) if is_closure else grade
 
-    def _affected(self, flag: Flag) -> AffectedStop:
+    def _affected(self, flag: Flag, episode: Episode) -> AffectedStop:
+        same = [
+            one
+            for one in episode.flags
+            if (one.place, one.direction) == (flag.place, flag.direction)
+        ]
+        exits = [one.aspect == "exits" for one in same]
         return AffectedStop(
             stop=flag.place,
             name=Place.parse(flag.place).name(self.stops.names),
@@ -68,14 +86,18 @@ class Narrator:
             detected_at=flag.detected_at,
             observed=round(flag.observed),
             expected=round(flag.expected),
-            level=round(flag.level, 3),
+            level=None if flag.subject == "opening" else round(flag.level, 3),
+            measure="exits" if all(exits) else "both" if any(exits) else "entries",
+            closed_minutes=max(one.empty.longest for one in same),
             back_at=flag.until if _is_back(flag) else None,
         )
 
     def _summary(self, episode: Episode, places: list[Flag], comparison: str) -> str:
         since = self._when(episode.since)
         if episode.kind == "feed":
-            return " ".join(map(self._feed_fault, _merged_feed(episode.flags)))
+            return " ".join(map(self._feed_fault, _merged_feed(episode.counted)))
+        if episode.kind == "opening":
+            return self._opening(episode, places)
         moved = "fell" if episode.direction == "down" else "rose"
         down = [flag for flag in places if flag.direction == "down"]
         up = [flag for flag in places if flag.direction == "up"]
@@ -86,17 +108,43 @@ class Narrator:
             for flags, side in (down, "below"), (up, "above"):
                 text += f" Well {side} the rest: {self._names(flags)}." if flags else ""
             return text
-        main = down or up
+        counted_at = {flag.place for flag in episode.counted}
+        main = [flag for flag in down or up if flag.place in counted_at]
         moved = "collapsed" if all(flag.collapsed for flag in main) else moved
-        text = f"Demand {moved} at {self._names(main)} from {since}: {comparison}."
+        aspect = episode.counted[0].aspect
+        subject, at = (
+            "Exits" if aspect == "exits" else "Demand",
+            "in" if aspect == "categories" else "at",
+        )
+        text = f"{subject} {moved} {at} {self._names(main)} from {since}: {comparison}."
         text += "" if episode.over else self._returns(main)
+        if others := [flag for flag in down or up if flag.place not in counted_at]:
+            text += f" Exits {'fell' if down else 'rose'} at {self._names(others)} too."
+        up = [flag for flag in up if flag.aspect == aspect]
         if down and up:
-            lost, extra = (abs(sub(*_figures(flags))) for flags in (down, up))
+            lost, extra = (abs(sub(*_figures(flags))) for flags in (main, up))
             if extra <= lost:
                 text += f" Riders seem to have gone to {self._names(up)}, with {extra:,.0f} more."
             else:
-                text += f" Nearby, demand rose at {self._names(up)} by {extra:,.0f}."
+                where = "Meanwhile" if aspect == "categories" else "Nearby"
+                text += f" {where}, {subject.lower()} rose {at} {self._names(up)} by {extra:,.0f}."
         return text + "".join(map(self._late_upload, up))
+
+    def _opening(self, episode: Episode, places: list[Flag]) -> str:
+        rows = self.stops.frame.filter(
+            pl.col("stop").is_in([Place.parse(flag.place).id for flag in places])
+        )
+        lines = [set(of_stop or ()) for of_stop in rows["lines"].to_list()]
+        shared = sorted(set.intersection(*lines)) if len(lines) == len(places) > 1 else []
+        what = self._names(places)
+        if shared:
+            what = (
+                f"{len(places)} stops of {listed([Place('line', one).name({}) for one in shared])}"
+            )
+        edges = episode.since, max(flag.until for flag in places) - timedelta.resolution
+        first, last = (_in_words(self.calendar.day_of(edge)) for edge in edges)
+        riders = counted(round(sum(flag.observed for flag in places)), "rider")
+        return f"{what} opened on {first}: {riders} by {last}."
 
     def _returns(self, flags: Sequence[Flag]) -> str:
         if not (back := [flag for flag in flags if _is_back(flag)]):
@@ -124,17 +172,26 @@ class Narrator:
             )
         modes = sorted(set(flag.group.split("+")))
         feed = "The feed" if UNASSIGNED in modes else f"The {listed(modes)} feed"
+        if flag.aspect == "exits":
+            gone = _comparison(flag.observed, flag.expected, "exits")
+            return f"{feed} has had entries but hardly any exits from {since}: {gone}."
         if flag.ending == "late":
             return f"{feed} paused from {since}, and has caught up."
         comparison = _comparison(flag.observed, flag.expected)
         return f"{feed} fell silent from {since}: {comparison}. {flag.cause}".strip()
 
     def _resolution(self, episode: Episode) -> str:
-        endings = {flag.ending for flag in episode.main}
+        if episode.kind == "opening":
+            return (
+                "They have taken nobody for a week."
+                if len(episode.flags) > 1
+                else "It has taken nobody for a week."
+            )
+        endings = {flag.ending for flag in episode.counted}
         for ending, sentence in _RESOLUTIONS.items():
             if ending in endings and (ending != "closed" or len(endings) == 1):
                 return sentence
-        gaps = [(abs(flag.observed - flag.expected), flag.until) for flag in episode.main]
+        gaps = [(abs(flag.observed - flag.expected), flag.until) for flag in episode.counted]
         until = self._when(max(end for gap, end in gaps if gap >= _TELLING_SHARE * max(gaps)[0]))
         subject = (
             "Taps were being counted again"
@@ -151,24 +208,29 @@ class Narrator:
 
     def _when(self, instant: datetime) -> str:
         local = instant.astimezone(self.calendar.zone)
-        day = f"{local.day} {local:%B %Y}"
+        day = _in_words(local.date())
         return day if self.daily else f"{local:%H:%M} on {day}"
+
+
+def _in_words(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
 
 
 def _is_back(flag: Flag) -> bool:
     return flag.ending in ("recovered", "late")
 
 
-def _comparison(observed: float, expected: float) -> str:
+def _comparison(observed: float, expected: float, measure: Measure = "entries") -> str:
     """
     >>> _comparison(480, 1200)
     '480 riders against 1,200 expected, 720 fewer'
     """
+    noun = "exit" if measure == "exits" else "rider"
     if observed == 0:
-        return f"none of the {expected:,.0f} riders expected"
+        return f"none of the {expected:,.0f} {noun}s expected"
     gap = round(observed) - round(expected)
     return (
-        f"{counted(round(observed), 'rider')} against {expected:,.0f} expected, "
+        f"{counted(round(observed), noun)} against {expected:,.0f} expected, "
         f"{abs(gap):,} {'fewer' if gap < 0 else 'more'}"
     )
 
@@ -189,7 +251,7 @@ def _at_stake(episode: Episode, affected: float) -> float:
     So a busy station's closure is grave from its first minutes, and a slight change does not
     become grave just by lasting.
     """
-    lasted = max(flag.until for flag in episode.main) - episode.since
+    lasted = max(flag.until for flag in episode.counted) - episode.since
     return affected * (min(lasted + _LOOKING_AHEAD, timedelta(days=1)) / lasted)
 
 
@@ -200,7 +262,7 @@ def _level(flags: Sequence[Flag]) -> float:
 
 
 def _modes(episode: Episode) -> tuple[str, ...]:
-    groups = (flag.group for flag in episode.main if flag.subject in ("level", "silence"))
+    groups = (flag.group for flag in episode.counted if flag.subject in ("level", "silence"))
     return tuple(sorted({mode for group in groups for mode in group.split("+")}))
 
 
@@ -217,13 +279,15 @@ def _together(first: Flag, second: Flag) -> Flag:
 
 
 def _merged(flags: Iterable[Flag]) -> list[Flag]:
-    """One flag for each place and direction, the most affected first."""
+    """One flag for each place and direction, the most affected first. Entries stand for exits."""
     merged: dict[tuple[str, str], Flag] = {}
-    for flag in flags:
-        key = flag.place, flag.direction
-        merged[key] = _together(merged[key], flag) if key in merged else flag
+    for flag in sorted(flags, key=lambda flag: flag.aspect == "exits"):
+        first = merged.setdefault(key := (flag.place, flag.direction), flag)
+        if first is not flag and first.aspect == flag.aspect:
+            merged[key] = _together(first, flag)
     return sorted(
-        merged.values(), key=lambda flag: (-abs(flag.observed - flag.expected), flag.place)
+        merged.values(),
+        key=lambda flag: (flag.aspect == "exits", -abs(flag.observed - flag.expected), flag.place),
     )
 
 

@@ -14,6 +14,7 @@ from tapshift.stream.detection.geography import Geography
 _QUIET_IN_DAILY_COUNTS, _QUIET = 30, 300
 _QUIET_SHARE = 1 / 3  # Of a route's riders. Lower would mostly repeat what its busy stops show.
 _LEAST_SHARE_OF_A_MODE = 0.1  # So that a few mislabelled taps put no stop in a group of its own.
+_MOST_CATEGORIES = 50  # Each costs a number for every stop, and the rest hold few riders.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Watchlist:
     groups: dict[tuple[str, ...], tuple[str, ...]]
     counted: frozenset[str]
     geography: Geography
+    categories: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, hierarchy: Hierarchy, stops: Stops, days: int, *, daily: bool) -> Self:
@@ -57,15 +59,23 @@ class Watchlist:
         )
         everywhere = pl.concat([parts, watched.select(parts.columns)])
         groups = _groups(everywhere, links.filter(kind="mode"))
-        return cls(groups, frozenset([*parts["place"], *stopless["place"]]), geography)
+        return cls(
+            groups, frozenset([*parts["place"], *stopless["place"]]), geography, _categories(links)
+        )
 
     @property
     def places(self) -> tuple[str, ...]:
-        return tuple(place for group in self.groups.values() for place in group)
+        return (*(place for group in self.groups.values() for place in group), *self.categories)
 
     @property
     def kinds(self) -> tuple[SeriesKind, ...]:
         return tuple(sorted({Place.parse(place).kind for place in self.places}))
+
+
+def _categories(links: pl.DataFrame) -> tuple[str, ...]:
+    sums = links.filter(kind="category").group_by("place").agg(pl.sum("riders"))
+    busiest = sums.sort("riders", "place", descending=True)["place"].head(_MOST_CATEGORIES)
+    return tuple(busiest.sort()) if len(busiest) > 1 else ()
 
 
 def _groups(places: pl.DataFrame, modes: pl.DataFrame) -> dict[tuple[str, ...], tuple[str, ...]]:

@@ -1,0 +1,106 @@
+"""Exits, categories of rider and new stops are judged too, and one disruption is one incident."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+from pytest import approx
+
+from tapshift.service.incidents import lifecycle
+from tapshift.service.operations.alerts import IncidentOptions
+from tapshift.service.operations.evidence import evidence
+from tests.support.town import BUSES, DAY, HOUR, METRO, Town, at, listed
+
+RIDERS, TIME, STOP = pl.col("riders"), pl.col("time"), pl.col("stop")
+CAMPUS = "M12"
+
+
+class GatedTown(Town):
+    """Metro riders also tap out. A third hold a student pass, and at the campus nearly all do."""
+
+    gone = pl.lit(False)
+
+    def taps(self, start, end):
+        taps = super().taps(start, end).with_columns(action=pl.lit("entry"))
+        exits = taps.filter(mode="metro").with_columns(action=pl.lit("exit"))
+        students = (RIDERS * pl.when(STOP == CAMPUS).then(0.9).otherwise(0.35) + 0.5).cast(int)
+        both = pl.concat([taps, exits])
+        parts = [
+            both.with_columns(riders=riders, category=pl.lit(name))
+            for name, riders in {"student": students, "adult": RIDERS - students}.items()
+        ]
+        return pl.concat(parts).filter(RIDERS > 0, ~self.gone)
+
+
+@pytest.fixture
+def town(workspace, tmp_path):
+    town = GatedTown(workspace, tmp_path)
+    town.load(at(4, 3), at(12, 9))
+    return town
+
+
+def charted(town, incident):
+    rows = evidence(town.workspace, IncidentOptions(id=incident.id)).rows
+    during = rows.filter(TIME.is_between(incident.since, incident.updated_at - HOUR / 20))
+    return during["observed"].sum(), during["expected"].sum()
+
+
+@pytest.mark.parametrize("modes", [["metro", "bus"], ["metro"]])
+def test_a_failing_pass_reads_as_that_and_hides_no_closure(town, modes):
+    student = (pl.col("category") == "student") & pl.col("mode").is_in(modes)
+    town.gone = student & (at(12, 10) <= TIME)
+    town.change(["M03"], 0, at(12, 13))
+    failure, closure = town.live(at(12, 15), 3 * HOUR)
+    assert failure.summary.startswith("Demand collapsed in Category student from 10:00")
+    assert (listed(failure), listed(closure)) == ({"category:student": "down"}, {"M03": "down"})
+    assert charted(town, failure) == approx((failure.observed, failure.expected), rel=0.03)
+    lifecycle.accept(town.workspace, failure.id)
+    assert [one.summary for one in town.live(at(12, 20), 5 * HOUR)[2:]] == []
+
+
+def test_closed_stations_are_one_incident_of_their_entries_and_none_of_a_category(town):
+    town.change(METRO[6:], 0, at(12, 10))
+    (closure,) = town.live(at(12, 14), 3 * HOUR)
+    assert {stop.stop: stop.measure for stop in closure.stops} == dict.fromkeys(METRO[6:], "both")
+    usual = Town(town.workspace, town.folder).taps(at(12, 10), at(12, 14))
+    assert closure.expected == approx(usual.filter(STOP.is_in(METRO[6:]))["riders"].sum(), rel=0.05)
+
+
+def test_a_station_that_nobody_leaves_is_told_by_its_exits(town):
+    town.gone = (STOP == "M06") & (pl.col("action") == "exit") & (at(12, 10) <= TIME)
+    (incident,) = town.live(at(12, 12), 3 * HOUR)
+    assert incident.summary.startswith("Exits collapsed at Station M06 from 10:00")
+    assert (incident.measure, incident.severity) == ("exits", "major")
+    assert charted(town, incident) == approx((0, incident.expected), rel=0.05)
+    lifecycle.accept(town.workspace, incident.id)
+    assert len(town.live(at(12, 16), 4 * HOUR)) == 1
+
+
+def test_a_feed_that_loses_its_exits_is_told_from_a_dead_one(town):
+    town.change(METRO + BUSES, 0, at(12, 10), at(12, 11))
+    town.gone = (pl.col("action") == "exit") & (at(12, 13) <= TIME)
+    dead, no_exits = town.live(at(12, 14))
+    assert (dead.measure, "exits" in dead.summary) == ("entries", False)
+    assert no_exits.summary.startswith("The metro feed has had entries but hardly any exits")
+
+
+class GrowingTown(Town):
+    """Three more stations, where only staff tap until the 12th."""
+
+    def taps(self, start, end):
+        taps = super().taps(start, end)
+        trial = (TIME.dt.date() == date(2025, 11, 10)) & (TIME.dt.hour() == 11)
+        trial &= TIME.dt.minute() < 5
+        new = taps.filter(STOP.is_in(METRO[:3]), trial | (at(12, 3) <= TIME))
+        riders = pl.when(trial).then(2).otherwise(RIDERS)
+        return pl.concat([taps, new.with_columns(stop="N" + STOP, riders=riders)])
+
+
+def test_new_stations_are_one_opening_with_all_their_riders(workspace, tmp_path):
+    town = GrowingTown(workspace, tmp_path)
+    town.load(at(3, 3), at(12, 3), 60)
+    (opening,) = town.live(at(14, 6), DAY)
+    riders = town.taps(at(12, 3), at(14, 3)).filter(STOP.str.starts_with("N"))["riders"].sum()
+    assert (opening.kind, opening.observed) == ("opening", riders)
+    assert opening.summary.endswith(f"on 12 November 2025: {riders:,} riders by 13 November 2025.")
+    assert charted(town, opening)[0] == riders
