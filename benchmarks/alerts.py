@@ -1,23 +1,21 @@
-"""Alert quality and speed: planted disruptions in Bogotá, and one evaluation of 10,000 stops.
-
-The trial's script, `tools/alert_trial.py`, lies beside the data folder.
-"""
+"""Alert quality and speed: planted disruptions, unaltered counts, and 10,000 stops."""
 
 import argparse
 import json
 import resource
-import runpy
 import subprocess
 import time
 from datetime import UTC, date, datetime, timedelta
-from functools import cache
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from benchmarks.cities import BENGALURU, BOGOTA, DATA
+from benchmarks.cities import BENGALURU, BOGOTA, CHICAGO, DATA, MADRID, NEW_YORK
+from benchmarks.news import audit
+from benchmarks.planting import MULTIPLES, plant, score
 from tapshift.calendar import Calendar
 from tapshift.clock import ManualClock
 from tapshift.grid import Grid
@@ -33,14 +31,24 @@ from tapshift.store.opening import open_database
 from tapshift.stream.ingest.batch import Batch
 from tests.support.running import COMMAND
 
-FIRST, LAST = date(2016, 4, 25), date(2016, 6, 19)
+# No constant was chosen on these days, nor on Chicago's 2017.
+FIRST, LAST = date(2016, 4, 1), date(2016, 4, 24)
+HELD_OUT = (
+    (BOGOTA, FIRST, LAST),
+    (CHICAGO, date(2017, 1, 1), date(2017, 12, 31)),
+)
+TUNED_ON = (
+    (BOGOTA, date(2016, 2, 1), date(2016, 3, 31)),
+    (CHICAGO, date(2019, 1, 1), date(2019, 12, 31)),
+    (MADRID, date(2025, 2, 15), date(2025, 11, 30)),
+    (NEW_YORK, date(2024, 2, 1), date(2024, 7, 31)),
+)
 DAYS = (LAST - FIRST).days + 1
 # A city, where its counts begin, and the days to plant in.
 HOURLY_TRIALS = (
     (BENGALURU, date(2025, 8, 1), date(2025, 9, 15), date(2025, 9, 30)),
-    (BOGOTA, date(2016, 2, 15), FIRST, date(2016, 5, 22)),
+    (BOGOTA, date(2016, 2, 15), FIRST, LAST),
 )
-KINDS = ("closure", "halving", "doubling")
 STEP = timedelta(minutes=5)
 
 
@@ -75,57 +83,53 @@ def children_cpu():
     return usage.ru_utime + usage.ru_stime
 
 
-def replayed(folder, city=BOGOTA, first=FIRST, last=LAST):
+def replayed(counts, city, first, last):
     """The incidents of `tapshift replay`, and the wall and CPU seconds that it took."""
-    database = ["--db", folder / "city.duckdb"]
-    loading = [*COMMAND, "load", folder / "counts.parquet", *city.load_arguments()[1:], *database]
-    subprocess.run(loading, check=True, capture_output=True)
-    period = ["--from", str(first), "--to", str(last), "--format", "json"]
-    started, cpu = time.perf_counter(), children_cpu()
-    done = subprocess.run([*COMMAND, "replay", *database, *period], check=True, capture_output=True)
+    with TemporaryDirectory() as folder:
+        counts.write_parquet(file := Path(folder, "counts.parquet"))
+        database = ["--db", Path(folder, "city.duckdb")]
+        run = partial(subprocess.run, check=True, capture_output=True)
+        run([*COMMAND, "load", file, *city.load_arguments()[1:], *database])
+        period = ["--from", str(first), "--to", str(last), "--format", "json"]
+        started, cpu = time.perf_counter(), children_cpu()
+        done = run([*COMMAND, "replay", *database, *period])
     return json.loads(done.stdout), time.perf_counter() - started, children_cpu() - cpu
-
-
-@cache
-def trial_script():
-    return runpy.run_path(str(DATA.parent / "tools" / "alert_trial.py"))
-
-
-def score(folder, incidents):
-    (folder / "incidents.json").write_text(json.dumps(incidents))
-    return trial_script()["score"](folder, folder / "incidents.json")
 
 
 def hourly_trial():
     for city, since, first, last in HOURLY_TRIALS:
         counts = city.counts().filter(pl.col("time").dt.date() >= since)
         hours = counts.group_by(pl.col("time").dt.truncate("1h"), "stop").agg(pl.sum("count"))
-        with TemporaryDirectory() as name:
-            folder = Path(name)
-            hours.sort("time", "stop").write_parquet(folder / "hours.parquet")
-            trial_script()["plant"](folder / "hours.parquet", folder, first, last, 1)
-            print(f"{city.name}, hourly: {score(folder, replayed(folder, city, first, last)[0])}")
+        changed, planted = plant(hours, first, last, 1)
+        incidents = replayed(changed, city, first, last)[0]
+        print(f"{city.name}, hourly: {score(planted, incidents, first, last)}")
+
+
+def audits(spans):
+    for city, first, last in spans:
+        counts = city.counts()
+        if (earlier := DATA / city.name / "history.parquet").exists():
+            counts = pl.concat([pl.read_parquet(earlier), counts], how="vertical_relaxed")
+        incidents, _, cpu = replayed(counts, city, first, last)
+        figures = audit(city, counts, incidents, first, last)
+        print(f"{city.name}, {first} to {last}: {figures}, {cpu:.0f} CPU s", flush=True)
 
 
 def trial(seeds):
     rows = []
     for seed in seeds:
-        with TemporaryDirectory() as name:
-            folder = Path(name)
-            trial_script()["plant"](
-                DATA / BOGOTA.name / "counts.parquet", folder, FIRST, LAST, seed
-            )
-            incidents, wall, cpu = replayed(folder)
-            top = score(folder, [one for one in incidents if one["severity"] == "critical"])
-            extras = {"critical": top["other_incidents_per_day"], "wall": wall, "cpu": cpu}
-            rows.append({"detector": "Tapshift", **score(folder, incidents), **extras})
-            band = seasonal_band(pl.read_parquet(folder / "counts.parquet"))
-            rows.append({"detector": "Seasonal band", **score(folder, band)})
-            print(f"seed {seed}: {rows[-2]}", flush=True)
+        changed, planted = plant(BOGOTA.counts(), FIRST, LAST, seed)
+        scored = partial(score, planted, first=FIRST, last=LAST)
+        incidents, wall, cpu = replayed(changed, BOGOTA, FIRST, LAST)
+        top = scored([one for one in incidents if one["severity"] == "critical"])
+        extras = {"critical": top["other_incidents_per_day"], "wall": wall, "cpu": cpu}
+        rows.append({"detector": "Tapshift", **scored(incidents), **extras})
+        rows.append({"detector": "Seasonal band", **scored(seasonal_band(changed))})
+        print(f"seed {seed}: {rows[-2]}", flush=True)
     for (detector,), runs in pl.DataFrame(rows).group_by("detector", maintain_order=True):
         mean = runs.drop("detector").mean().row(0, named=True)
         print(f"\n{detector}, mean of {runs.height} seeds")
-        for kind in KINDS:
+        for kind in MULTIPLES:
             minutes = ", ".join(
                 f"{one:g}" for one in runs[f"{kind}_median_minutes"].unique().sort()
             )
@@ -179,12 +183,16 @@ def evaluation(stops):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one seed, and 1,000 stops")
-    parser.add_argument("--only", choices=["trial", "hourly", "evaluation"])
+    parser.add_argument("--only", choices=["trial", "hourly", "audit", "tuned", "evaluation"])
     arguments = parser.parse_args()
     if arguments.only in (None, "trial"):
         trial(range(1, 2 if arguments.quick else 6))
     if arguments.only in (None, "hourly"):
         hourly_trial()
+    if arguments.only in (None, "audit"):
+        audits(HELD_OUT[: 1 if arguments.quick else None])
+    if arguments.only == "tuned":
+        audits(TUNED_ON)
     if arguments.only in (None, "evaluation"):
         evaluation(1000 if arguments.quick else 10_000)
 

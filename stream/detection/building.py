@@ -110,7 +110,9 @@ def build_baseline(
         _holiday(day, known, calendar),
         measure,
         categories,
-        categories and Mix.of(basis.hierarchy, today, categories.places, categories.each.expected),
+        Mix.of(basis.hierarchy, today, categories.places, categories.each.expected)
+        if categories
+        else None,
     )
 
 
