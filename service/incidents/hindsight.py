@@ -32,8 +32,8 @@ def review(workspace: Workspace) -> list[str]:
         return []
     if workspace.serving:
         workspace.history_reviewed.clear()
-        done = workspace.history_reviewed.wait(_PATIENCE_SECONDS)
-        return [] if done else ["The loaded history is still being searched: more may follow."]
+        is_done = workspace.history_reviewed.wait(_PATIENCE_SECONDS)
+        return [] if is_done else ["The loaded history is still being searched: more may follow."]
     if not workspace.database.ask_to_write():
         return ["The database is read-only, so its history is not searched: `replay` does that."]
     for done, total in search(workspace):

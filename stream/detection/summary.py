@@ -68,7 +68,7 @@ class Narrator:
         grade = traits.severity(riders, self.entries_a_day)
         if episode.direction == "up" or episode.counted[0].aspect == "exits":
             grade = min(grade, "major", key=rank)  # Everybody could still get in.
-        closed = (flag for flag in episode.flags if flag.empty.longest >= _CLOSED_AFTER_MINUTES)
+        closed = (flag for flag in episode.flags if flag.empty.longest > _CLOSED_AFTER_MINUTES)
         is_closure = any(Place.parse(flag.place).kind == "stop" for flag in closed)
         return max(grade, "major", key=rank) if is_closure else grade
 
