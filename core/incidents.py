@@ -8,6 +8,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from tapshift.notices import Cause
 from tapshift.places import Direction, Measure, Place
 
 IncidentKind = Literal["drop", "surge", "network", "feed", "shift", "opening"]
@@ -106,6 +107,8 @@ class Incident(BaseModel):
     stops: tuple[AffectedStop, ...] = ()
     modes: tuple[str, ...] = ()  # The modes that a network or feed incident is about.
     watch: str | None = None  # The watch that raised a shift.
+    causes: tuple[Cause, ...] = ()  # The agency's service alerts that match it.
+    unannounced: tuple[str, ...] = ()  # Its collapsed places that none of them covers.
     found_afterwards: bool = False  # In loaded history, so nobody was told.
 
     @property

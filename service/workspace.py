@@ -8,6 +8,7 @@ from typing import ParamSpec, Self, TypeVar
 
 from tapshift.clock import Clock, WallClock
 from tapshift.execution import INLINE, Progress, no_progress
+from tapshift.notices import Noticeboard
 from tapshift.settings import Settings
 from tapshift.store.database import Database
 from tapshift.store.days import Days
@@ -48,6 +49,7 @@ class Workspace:
     replaying: bool = False  # Whether the clock is a replay's, and the counts long since in.
     memory: Memory = field(default_factory=Memory)
     baseline_cache: BaselineCache = field(default_factory=BaselineCache)
+    noticeboard: Noticeboard = field(default_factory=Noticeboard)
     # Cleared to ask the service for the incidents of loaded history, and set again by its job.
     history_reviewed: threading.Event = field(default_factory=_set_event)
 

@@ -49,3 +49,23 @@ def has_timezone(reader: Reader) -> bool:
 
 def read_stops(reader: Reader) -> Stops:
     return Stops(reader.frame("FROM stops ORDER BY stop").cast(STOPS_SCHEMA))
+
+
+def read_line_names(reader: Reader) -> dict[str, str]:
+    """The line that each `route_id` of a GTFS feed is known as."""
+    names: dict[str, str] = read_fact(reader, "line_names") or {}
+    return names
+
+
+def read_platforms(reader: Reader) -> set[str]:
+    """The described stops within a station: those that a line calls at, if that is known of any."""
+    rows = reader.rows(
+        """SELECT stop FROM described_stops WHERE station IS NOT NULL
+           QUALIFY len(lines) > 0
+               OR bool_or(len(lines) > 0) OVER (PARTITION BY station) IS NOT TRUE"""
+    )
+    return {stop for (stop,) in rows}
+
+
+def write_line_names(transaction: Transaction, names: dict[str, str]) -> None:
+    write_fact(transaction, "line_names", read_line_names(transaction) | names)

@@ -1,4 +1,4 @@
-"""HTTP to the services that stand beside a broker: its schema registry and its token endpoint."""
+"""HTTP to outside services: a broker's schema registry and token endpoint, and service alerts."""
 
 import logging
 
@@ -7,7 +7,7 @@ import httpx
 from tapshift.errors import InputError
 from tapshift.settings.kafka import KafkaSettings
 
-_TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 for _name in ("httpx", "httpcore"):  # They log addresses, which may hold a password.
     logging.getLogger(_name).setLevel(logging.WARNING)
@@ -26,7 +26,7 @@ def http_client(settings: KafkaSettings) -> httpx.Client:
         raise InputError(f"cannot use Kafka's certificate files: {error}") from None
     # Requests are hours apart, so no connection is kept and there is nothing to close.
     limits = httpx.Limits(max_keepalive_connections=0)
-    return httpx.Client(verify=context, timeout=_TIMEOUT_SECONDS, limits=limits)
+    return httpx.Client(verify=context, timeout=TIMEOUT_SECONDS, limits=limits)
 
 
 def cause_of(error: httpx.HTTPError) -> str:
@@ -35,5 +35,5 @@ def cause_of(error: httpx.HTTPError) -> str:
         status = error.response.status_code
         return f"it answered {status} {httpx.codes.get_reason_phrase(status)}"
     if isinstance(error, httpx.TimeoutException):
-        return f"no answer within {_TIMEOUT_SECONDS} seconds"
+        return f"no answer within {TIMEOUT_SECONDS} seconds"
     return str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__

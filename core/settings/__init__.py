@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from tapshift.errors import InputError
 from tapshift.settings.backups import BackupSettings
+from tapshift.settings.causes import CauseSettings
 from tapshift.settings.delivery import DeliverySettings
 from tapshift.settings.detection import DetectionSettings
 from tapshift.settings.forecasts import ForecastSettings
@@ -28,6 +29,7 @@ class Settings(
     BackupSettings,
     DeliverySettings,
     DetectionSettings,
+    CauseSettings,
     ForecastSettings,
     WatchSettings,
     KafkaSettings,

@@ -127,6 +127,8 @@ def _news(before: Incident | None, after: Incident) -> Change | None:
         return "acknowledged"
     if after.severity != before.severity or _places(after) != _places(before):
         return "updated"
+    if {cause.id for cause in after.causes} - {cause.id for cause in before.causes}:
+        return "updated"
     return None
 
 

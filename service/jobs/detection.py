@@ -33,7 +33,13 @@ class DetectionJob:
         detector, self._detector = self._detector or self._load(now, days), None
         feed, sensitivity = self._feed(now, days, uptime), workspace.settings.sensitivity
         runner = Runner(
-            detector, workspace.baselines, Lifecycle(workspace), feed, days, sensitivity
+            detector,
+            workspace.baselines,
+            Lifecycle(workspace),
+            feed,
+            days,
+            sensitivity,
+            workspace.noticeboard.at(now),
         )
         changed = runner.run(recount=minute != self._minute)
         self._detector, self._uptime, self._minute = detector, uptime, minute

@@ -26,6 +26,10 @@ def service_jobs(workspace: Workspace) -> list[Job]:
 
     others = (DeliveryJob, DemandJob, ClusterJob, ForecastJob, UpkeepJob, RecoveryJob, HindsightJob)
     jobs = [*incident_jobs(workspace), *(job(workspace) for job in others)]
+    if address := workspace.settings.service_alerts:
+        from tapshift.service.jobs.causes import CausesJob
+
+        jobs.append(CausesJob(workspace, address.get_secret_value()))
     if folder := workspace.settings.backup_dir:
         jobs.append(BackupJob(workspace, folder))
     if folder := workspace.settings.parquet_dir:

@@ -140,6 +140,7 @@ def show(workspace: Workspace, options: IncidentOptions) -> Report:
     stops = pl.DataFrame([stop.model_dump() for stop in incident.stops], _STOP_COLUMNS)
     tables = {
         "Stops": stops.with_columns(pl.col("observed", "expected").round().cast(pl.Int64)),
+        "Service alerts": pl.DataFrame([one.model_dump() for one in incident.causes]),
         "History": history,
         "Deliveries": deliveries.drop("message", "finished_at"),
     }

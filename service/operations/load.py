@@ -18,7 +18,7 @@ from tapshift.settings.intake import AcceptanceSettings
 from tapshift.settings.network import NetworkSettings
 from tapshift.settings.reading import ReadingSettings
 from tapshift.store.loads import FILES, Load, Matching, next_load
-from tapshift.store.network import has_timezone, read_calendar, remember_network
+from tapshift.store.network import has_timezone, read_calendar, remember_network, write_line_names
 from tapshift.store.stops import describe_stops, has_codes, rebuild_stops
 from tapshift.store.tallies import sums_of
 from tapshift.stream.files.intervals import INTERVALS, KNOWN_INTERVALS
@@ -101,6 +101,7 @@ def _load(
         fold.calendar = read_calendar(fold.transaction)
         if options.stops:
             describe_stops(fold.transaction, stops.frame, stops.given)
+            write_line_names(fold.transaction, stops.line_names)
         # A new issue meets the overlaps that the old one met.
         replace = options.replace or bool(old and old.replacing)
         matching: Matching | None = "add" if options.add else "merge" if options.merge else None

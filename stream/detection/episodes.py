@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from tapshift.incidents import incident_id
+from tapshift.notices import Cause
 from tapshift.places import Direction
 from tapshift.stream.detection.baseline import Aspect, group_key
 
@@ -67,6 +68,7 @@ class Flag:
     cause: str = ""
     after: "Flag | None" = None  # For a rise, a drop that the same place had just had.
     aspect: Aspect = "entries"
+    announced: bool = False  # Whether a notice has told riders of it.
 
     @property
     def key(self) -> str:
@@ -118,6 +120,8 @@ class Episode:
     opened_at: datetime
     updated_at: datetime
     flags: list[Flag] = field(default_factory=list)
+    causes: list[Cause] = field(default_factory=list)
+    unannounced: list[str] = field(default_factory=list)  # Collapsed places that no notice covers.
 
     @property
     def id(self) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 
 from tapshift.calendar import DAY_MINUTES
 from tapshift.incidents import Incident
+from tapshift.notices import Notice
 from tapshift.periods import Period
 from tapshift.places import UNASSIGNED
 from tapshift.store.database import Transaction
@@ -17,6 +18,7 @@ from tapshift.store.detection import write_detector
 from tapshift.store.plans import read_plans
 from tapshift.stream.detection.baseline import DayBaseline
 from tapshift.stream.detection.baselines import Baselines
+from tapshift.stream.detection.causes import explain
 from tapshift.stream.detection.cusum import keenness
 from tapshift.stream.detection.detector import Detector
 from tapshift.stream.detection.episodes import Episode
@@ -45,6 +47,7 @@ class Runner:
     feed: Feed
     days: Days
     sensitivity: float
+    notices: Collection[Notice] | None = None  # None if what riders are told is not known.
     changed: bool = field(default=False, init=False)
 
     def run(self, *, recount: bool) -> bool:
@@ -78,6 +81,7 @@ class Runner:
                 but=[group for one in (entries, exits) if one for group in one.watched],
             )
         self._find_openings()
+        self._save([one for one in detector.episodes if explain(one, self.notices, feed.now)])
         return self.changed
 
     def _find_openings(self) -> None:
@@ -133,6 +137,8 @@ class Runner:
         news = []
         for step in sorted(steps, key=lambda step: step.due):
             changed = detector.step(step.interval, step.due, plans, sensitivity, fed=step.fed)
+            for episode in changed:
+                explain(episode, self.notices, self.feed.now)
             news += [narrator.incident(episode) for episode in changed]
         current = (narrator.incident(episode) for episode in detector.episodes)
         self._commit(news + [incident for incident in current if incident not in news])

@@ -51,7 +51,8 @@ class Narrator:
             opened_at=episode.opened_at,
             updated_at=episode.updated_at,
             resolved_at=episode.updated_at if episode.over else None,
-            summary=self._summary(episode, places, _comparison(observed, expected, measure)),
+            summary=self._summary(episode, places, _comparison(observed, expected, measure))
+            + self._causes(episode, places),
             resolution=self._resolution(episode) if episode.over else None,
             observed=round(observed),
             expected=round(expected),
@@ -59,6 +60,8 @@ class Narrator:
             measure=measure,
             stops=tuple(self._affected(flag, episode) for flag in places),
             modes=_modes(episode),
+            causes=tuple(episode.causes),
+            unannounced=tuple(episode.unannounced),
             level=None if episode.kind == "opening" else _level(episode.counted),
         )
 
@@ -129,6 +132,19 @@ class Narrator:
                 where = "Meanwhile" if aspect == "categories" else "Nearby"
                 text += f" {where}, {subject.lower()} rose {at} {self._names(up)} by {extra:,.0f}."
         return text + "".join(map(self._late_upload, up))
+
+    def _causes(self, episode: Episode, places: list[Flag]) -> str:
+        text = f' Service alert: "{episode.causes[0].header}".' if episode.causes else ""
+        down = [flag for flag in places if flag.direction == "down"]
+        if untold := [flag for flag in down if flag.place in episode.unannounced]:
+            where = self._names(untold) if episode.causes else "it"
+            covers = (
+                f"covered {where}"
+                if episode.over
+                else f"covers {where}, so riders have not been told"
+            )
+            text += f" No service alert {covers}."
+        return text
 
     def _opening(self, episode: Episode, places: list[Flag]) -> str:
         rows = self.stops.frame.filter(

@@ -54,7 +54,7 @@ def timezones(feed: Feed) -> set[str]:
 
 
 def services(feed: Feed) -> pl.DataFrame | None:
-    """Rows of `stop`, `lines` and `mode`: one for each line that calls at each stop."""
+    """Rows of `stop`, `route_id`, `lines` and `mode`: one for each route at each stop."""
     if not feed.keys() >= {"routes.txt", "trips.txt", "stop_times.txt"}:
         return None
 
@@ -78,7 +78,12 @@ def services(feed: Feed) -> pl.DataFrame | None:
     return (
         calls.unique()
         .join(routes, on="route_id")
-        .select("stop", lines=pl.coalesce(names), mode=mode.replace_strict(_MODES, default=None))
+        .select(
+            "stop",
+            "route_id",
+            lines=pl.coalesce(names),
+            mode=mode.replace_strict(_MODES, default=None),
+        )
     )
 
 

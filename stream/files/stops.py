@@ -51,6 +51,7 @@ class Descriptions:
     frame: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=DESCRIBED_SCHEMA))
     given: set[str] = field(default_factory=set)  # The columns that some file has.
     timezones: set[str] = field(default_factory=set)  # Those of the feeds' agencies.
+    line_names: dict[str, str] = field(default_factory=dict)  # By GTFS `route_id`.
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -69,6 +70,7 @@ def read_stops_files(paths: Sequence[Path], settings: ReadingSettings) -> Descri
                 if (served := gtfs.services(feed)) is not None:
                     stops = _filled_from(stops, _gathered(served, pl.col("lines"), ["mode"]))
                     given |= {"lines", "mode"}
+                    found.line_names |= dict(served.select("route_id", "lines").unique().rows())
                 found.notes += [f"{path.name}: {said}" for said in feed["stops.txt"].remarks]
                 if orphans := stops.filter(_IS_ORPHAN).height:
                     found.notes.append(

@@ -1,0 +1,1 @@
+"""Reading a GTFS-Realtime feed of service alerts, and placing them on the network."""
