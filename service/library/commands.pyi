@@ -255,7 +255,7 @@ class Commands:
         self,
         *,
         only_open: bool = ...,
-        kind: Literal['drop', 'surge', 'network', 'feed', 'shift'] | Sequence[Literal['drop', 'surge', 'network', 'feed', 'shift']] = ...,
+        kind: Literal['drop', 'surge', 'network', 'feed', 'shift', 'opening'] | Sequence[Literal['drop', 'surge', 'network', 'feed', 'shift', 'opening']] = ...,
         first: date | str = ...,
         last: date | str = ...,
         stop: str = ...,
