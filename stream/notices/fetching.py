@@ -17,7 +17,7 @@ _STALE_AFTER = timedelta(hours=1)
 
 def fetch(client: httpx.Client, address: str, now: datetime) -> FeedMessage:
     try:
-        feed = FeedMessage.FromString(_download(client, address))
+        feed: FeedMessage = FeedMessage.FromString(_download(client, address))
     except httpx.HTTPError as error:
         raise _unusable(cause_of(error)) from None
     except DecodeError:

@@ -39,7 +39,9 @@ class Network:
         platform_ids: Collection[str],
     ) -> Self:
         """A station's other members, such as entrances and codes, have no service to lose."""
-        station_of, lines, platforms = {}, defaultdict(set), defaultdict(set)
+        station_of = {}
+        lines: dict[str, set[str]] = defaultdict(set)
+        platforms: dict[str, set[str]] = defaultdict(set)
         for stop, station, own in stops.frame.select("stop", "station", "lines").iter_rows():
             station_of[stop] = station or stop
             lines[station or stop].update(own or ())
