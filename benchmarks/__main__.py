@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    "load", "kafka", "posts", "kills", "patterns", "forecast", "clusters", "impact", "alerts",
-    "sweep", "page", "scale", "recovery", "soak", "stack",
+    "load", "kafka", "posts", "kills", "patterns", "forecast", "horizons", "clusters", "impact",
+    "alerts", "sweep", "page", "scale", "recovery", "soak", "stack",
 )  # fmt: skip
 
 if __name__ == "__main__":

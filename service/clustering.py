@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from typing import Literal
 
 import polars as pl
 from pydantic import Field
@@ -17,7 +18,7 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 from tapshift.errors import InputError, NotEnoughDataError
 from tapshift.grid import Grid
 from tapshift.periods import Period
-from tapshift.places import Place
+from tapshift.places import UNASSIGNED, Place, SeriesKind
 from tapshift.service.workspace import Workspace
 from tapshift.settings.clusters import ClusterSettings, GroupingSettings
 from tapshift.stops import Stops
@@ -28,6 +29,9 @@ from tapshift.stream.expectations import Basis, coarse_minutes
 class SurveyOptions(GroupingSettings):
     last: date | None = Field(None, alias="to")
     """The last service day to use. By default, the newest whole one."""
+
+    by: Literal["stop", "route"] | None = None
+    """What to group. By default stops, or routes where no rider has a stop."""
 
     stored: bool = False
     """Answer at once with what the service last worked out."""
@@ -43,29 +47,33 @@ def usable_days(workspace: Workspace, last: date | None = None) -> pl.DataFrame:
     return days.filter(pl.col("day") <= last) if last else days
 
 
-def read_history(workspace: Workspace, days: pl.DataFrame, at_least: int = 0) -> Grid:
-    """The counts that lead up to the last of `days`: hourly, unless that day was counted whole."""
+def read_history(
+    workspace: Workspace, days: pl.DataFrame, at_least: int = 0, by: str | None = None
+) -> Grid:
+    """The counts that lead up to the last of `days`: hourly, unless that day was counted whole.
+    Stops go by their ids, and routes by the text of their `Place`."""
     if days.is_empty():
         raise NotEnoughDataError("there is no whole day of counts to use: load some, or check --to")
     calendar, minutes = workspace.history.calendar(), coarse_minutes(days["minutes"][-1])
     last, length = days["day"][-1], timedelta(days=max(spans_for(minutes).history, at_least))
     first = days["day"].filter(days["day"] > last - length)[0]
-    grid = workspace.history.grid(
-        ["stop"], minutes, calendar.start_of(first), calendar.end_of(last)
-    )
-    if not grid.stops:
-        raise NotEnoughDataError(
-            "no entries on those days have a stop: to group routes, load them as stops with "
-            "`--column stop=NAME`"
-        )
-    return replace(grid, stops=tuple(Place.parse(stop).id for stop in grid.stops))
+    span = minutes, calendar.start_of(first), calendar.end_of(last)
+    if by != "route" and (grid := workspace.history.grid(["stop"], *span)).stops:
+        return replace(grid, stops=tuple(Place.parse(stop).id for stop in grid.stops))
+    grid = workspace.history.grid(["route"], *span)
+    routes = [route for route in grid.stops if Place.parse(route).id != UNASSIGNED]
+    if by == "stop" or not routes:
+        raise NotEnoughDataError(f"no entries on those days have a {by or 'stop or a route'}")
+    return grid.narrowed(routes)
 
 
-def backtest_history(workspace: Workspace, last: date | None, test_days: int) -> Grid:
+def backtest_history(
+    workspace: Workspace, last: date | None, test_days: int, by: str | None = None
+) -> Grid:
     """Enough for every method to have its usual history on the first day tested."""
     days = usable_days(workspace, last)
     longest = 0 if days.is_empty() else history_days(days["minutes"][-1])
-    return read_history(workspace, days, longest + test_days)
+    return read_history(workspace, days, longest + test_days, by)
 
 
 def stored_backtest(workspace: Workspace) -> StoredBacktest | None:
@@ -89,8 +97,8 @@ def fresh_fit(workspace: Workspace, basis: Basis) -> Fit | None:
 
 
 def required_fit(workspace: Workspace, options: SurveyOptions) -> Fit:
-    if options.last:
-        raise InputError("--stored gives the newest result, so it cannot be used with --to")
+    if options.last or options.by:
+        raise InputError("--stored gives the service's result, so it cannot take --to or --by")
     if fit := stored_fit(workspace):
         return fit
     raise NotEnoughDataError(
@@ -102,7 +110,7 @@ def required_fit(workspace: Workspace, options: SurveyOptions) -> Fit:
 def survey_for(workspace: Workspace, options: SurveyOptions) -> Survey:
     if options.stored:
         return required_fit(workspace, options).survey
-    history = read_history(workspace, usable_days(workspace, options.last))
+    history = read_history(workspace, usable_days(workspace, options.last), by=options.by)
     grouping = options.model_dump(include=set(GroupingSettings.model_fields))
     return workspace.compute(survey, history, ClusterSettings(**grouping))
 
@@ -122,12 +130,17 @@ def riders_at(
 ) -> pl.DataFrame:
     """Rows of `time` and `riders`, in the hours of service of those days."""
     period = Period(min(days), max(days))
-    counts = workspace.history.counts("stop", surveyed.minutes, period, only=(stop,))
+    place = Place.parse(stop) if kind_surveyed(surveyed) == "route" else Place("stop", stop)
+    counts = workspace.history.counts(place.kind, surveyed.minutes, period, only=(place.id,))
     return (
         service_times(workspace, surveyed, days)
         .join(counts, "time", "left", maintain_order="left")
         .select("time", riders=pl.col("entries").fill_null(0))
     )
+
+
+def kind_surveyed(surveyed: Survey) -> SeriesKind:
+    return "route" if surveyed.maps["stop"].str.starts_with("route:").all() else "stop"
 
 
 def named(stops: Stops, column: str = "stop") -> pl.Expr:

@@ -64,16 +64,18 @@ class Basis:
         unaccepted_from: datetime | None = None,
         *,
         hindsight: bool = False,
+        more_days: int = 0,
     ) -> Self:
         """`results` holds the incidents, which a replay keeps apart from the counts. Those that
-        were accepted at or after `unaccepted_from` are taken to go on."""
+        were accepted at or after `unaccepted_from` are taken to go on. It reads `more_days` than
+        the baseline learns from."""
         days = history.days(start, measure).where(pl.col("minutes") <= minutes)
         if not days:
             raise NotEnoughDataError(
                 f"there are no {measure} before that time: give a later start, or load some"
             )
         affordable = max(_MOST_COUNTS // (history.places() * DAY_MINUTES // minutes), _LEAST_DAYS)
-        length = min(history_days(minutes), affordable)
+        length = min(history_days(minutes), affordable) + more_days
         first = history.calendar().start_of(days.last - timedelta(days=length - 1))
         service = history.service(first, start).with_columns(riders=riders_of(measure))
         with results.read() as reader:
@@ -140,7 +142,7 @@ class Basis:
         places = {place for plan in events for place in plan.places}
         oldest = min(plan.start for plan in local_events(self.plans)) - _BEFORE_AN_EVENT
         day = max(self.calendar.day_of(max(oldest, end - REMEMBERED)), self.days.first)
-        start = min(self.calendar.start_of(day), first)
+        start = self.calendar.start_of(min(day, self.calendar.day_of(max(first, end - REMEMBERED))))
         ids = tuple({Place.parse(place).id for place in places})
         heard = self.history.heard(PARTS, self.minutes, start, end, self.measure, ids)
         return self.days.masked(heard.narrowed([one for one in heard.stops if one in places]))

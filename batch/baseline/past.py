@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
 
@@ -13,11 +13,12 @@ from tapshift.arrays import Mask, Singles
 from tapshift.batch.baseline.crowds import Crowds
 from tapshift.batch.baseline.events import Events, Listed, local_events
 from tapshift.batch.baseline.exclusions import Exclusions
-from tapshift.batch.baseline.expected import ForecastInput, expected_riders
+from tapshift.batch.baseline.expected import HISTORY_DAYS, ForecastInput, expected_riders
 from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.batch.baseline.unlisted import Unlisted
+from tapshift.calendar import DAY_MINUTES
 from tapshift.grid import Grid
-from tapshift.places import Place
+from tapshift.places import Place, SeriesKind
 from tapshift.plans import Plan
 from tapshift.stops import Stops
 
@@ -72,12 +73,28 @@ class Past:
         hierarchy = Hierarchy.of(service, Stops())
         return cls(parts.between(None, start), None, Exclusions(start, (), (), hierarchy))
 
+    def as_of(self, start: datetime) -> Self:
+        """As things stood when an earlier service day began."""
+        known, calendar = self.exclusions, self.parts.calendar
+        day_ends = calendar.end_of(calendar.day_of(start))
+        then = Exclusions.known_at(start, day_ends, known.incidents, known.plans, known.hierarchy)
+        first = None if self.parts.minutes == DAY_MINUTES else start - timedelta(days=HISTORY_DAYS)
+        parts, sharers = self.parts.between(first, start), self.sharers
+        venues = self.venues and self.venues.between(None, start)
+        return type(self)(
+            parts, sharers and sharers.between(first, start), then, self.plans, venues
+        )
+
     def expect(self, start: datetime, end: datetime) -> Expectation:
         normal, hidden = self.exclusions.normal_past(self.quiet)
         given = ForecastInput.of(normal, start, end, hidden)
         crowds, listed = self.crowds(given.intervals)
         means = crowds.added_to(given.expected())
         return Expectation(means, self.expected_sharers(start, end), given.learned(), listed)
+
+    def places(self, kind: SeriesKind) -> tuple[str, ...]:
+        own = tuple(part for part in self.parts.stops if Place.parse(part).kind == kind)
+        return own + self.exclusions.hierarchy.places(kind)
 
     def expected_sharers(self, start: datetime, end: datetime) -> Grid | None:
         if self.sharers is None:
@@ -113,6 +130,8 @@ class Past:
 
 
 def _less(counts: Grid, crowds: Grid) -> Grid:
-    """`crowds` end with the counts, and may begin before them."""
-    taken = replace(crowds, values=np.nan_to_num(crowds.values[-len(counts.values) :]))
+    """`crowds` end with the counts, and may begin before or after them."""
+    later = max(len(counts.values) - len(crowds.values), 0)
+    riders = np.pad(np.nan_to_num(crowds.values[-len(counts.values) :]), ((later, 0), (0, 0)))
+    taken = replace(crowds, values=riders)
     return replace(counts, values=(counts.values - taken.at(counts.stops)).clip(0))

@@ -3,13 +3,16 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Self
+from typing import Literal, Self
 
 from tapshift.calendar import DAY_MINUTES, Calendar
 from tapshift.errors import LimitError
 
-MOST_DAYS_AHEAD = 7
+Every = Literal["hour", "day", "month"]
+
+MOST_DAYS_AHEAD = 7  # For the baseline. The seasons serve the days after these.
 MOST_HOURS = MOST_DAYS_AHEAD * 24
+MOST_DAYS = 731
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,20 @@ class Horizon:
         """
         if not 1 <= hours <= MOST_HOURS:
             raise LimitError(f"a forecast runs for 1 to {MOST_HOURS} hours, not {hours}")
-        local = start.replace(tzinfo=start.tzinfo or calendar.zone).astimezone(calendar.zone)
         if minutes == DAY_MINUTES:
-            last = local.date() + timedelta(days=math.ceil(hours / 24) - 1)
-            return cls(calendar.start_of(local.date()), calendar.end_of(last))
-        first = local.replace(minute=0, second=0, microsecond=0).astimezone(UTC)
+            return cls.of_days(start, math.ceil(hours / 24), calendar)
+        first = _local(start, calendar).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
         return cls(first, first + timedelta(hours=hours))
+
+    @classmethod
+    def of_days(cls, start: datetime, days: int, calendar: Calendar) -> Self:
+        """Whole service days, from that of the start's date."""
+        first = _local(start, calendar).date()
+        return cls(calendar.start_of(first), calendar.start_of(first + timedelta(days=days)))
+
+
+def _local(moment: datetime, calendar: Calendar) -> datetime:
+    return moment.replace(tzinfo=moment.tzinfo or calendar.zone).astimezone(calendar.zone)
 
 
 def interval_start(instant: datetime, minutes: int, calendar: Calendar) -> datetime:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from tapshift.arrays import Mask
+from tapshift.arrays import Mask, Singles
 from tapshift.batch.forecasting.direct import direct_forecast
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.batch.salamanca import mapping
@@ -39,13 +39,14 @@ def paper_forecast(
     exclude: Mask | None = None,
     fit: Fit | None = None,
     modelling: Modelling | None = None,
+    mean: Singles | None = None,
 ) -> Forecast:
     """Each stop's forecast through its map, or directly where it has none.
 
     A count's likely range does not depend on the method, so the interval is the direct
     forecast's, stretched to hold the mapped value. `fit` is an earlier state to start from.
     """
-    direct = direct_forecast(history, start, end, exclude=exclude, boost=False)
+    direct = direct_forecast(history, start, end, exclude=exclude, boost=False, mean=mean)
     try:
         past = history.between(None, direct.intervals["time"][0])
         fit = (modelling or Modelling()).fit(past, fit)

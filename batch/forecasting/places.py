@@ -7,12 +7,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from tapshift.arrays import Singles
+from tapshift.arrays import Mask, Singles
 from tapshift.batch.baseline.closures import open_shares
 from tapshift.batch.baseline.crowds import Crowds
+from tapshift.batch.baseline.expected import ForecastInput
 from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.batch.baseline.past import Past
-from tapshift.batch.forecasting.direct import direct_forecast
+from tapshift.batch.forecasting.direct import direct_forecast, predict
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.calendar import DAY_MINUTES
 from tapshift.grid import Grid
@@ -22,6 +23,11 @@ Forecaster = Callable[..., Forecast]  # Called as `direct_forecast` is.
 QUICK: Forecaster = partial(direct_forecast, boost=False)
 
 _STILL_OPEN = 0.1  # With this share of its riders, a place that is planned as closed is not.
+
+
+def means_only(history: Grid, start: datetime, end: datetime, *, exclude: Mask | None) -> Forecast:
+    """For parts that are only added up, and whose own intervals nobody will see."""
+    return predict(ForecastInput.of(history, start, end, exclude), [], boost=False)
 
 
 @dataclass(frozen=True)
@@ -37,13 +43,13 @@ class Outlook:
 
     def of(self, kind: SeriesKind, *, by_day: bool = False) -> Forecast:
         """With places under their ids. Day totals need an outlook of whole service days."""
-        places = self.places(kind)
+        places = self.past.places(kind)
         if by_day and self.past.parts.minutes < DAY_MINUTES:
             crowds = self._crowds.by_day(self._quiet.intervals)
             forecast = self._of_sums(places, by_day=True)
         else:
             crowds, sums = self._crowds, self._hierarchy.places(kind)
-            forecast = self._quiet.narrowed(np.isin(self._quiet.stops, places))
+            forecast = self._quiet.at(places[: len(places) - len(sums)])
             forecast = forecast.beside(self._of_sums(sums)) if sums else forecast
         forecast = forecast.with_crowds(crowds.summed(places, self._hierarchy))
         labels = zip(forecast.stops, forecast.methods, strict=True)
@@ -52,10 +58,6 @@ class Outlook:
             stops=tuple(Place.parse(place).id for place in forecast.stops),
             methods=tuple(self._labels.get(place, label) for place, label in labels),
         )
-
-    def places(self, kind: SeriesKind) -> tuple[str, ...]:
-        own = tuple(part for part in self.past.parts.stops if Place.parse(part).kind == kind)
-        return own + self._hierarchy.places(kind)
 
     @property
     def _hierarchy(self) -> Hierarchy:
@@ -96,7 +98,7 @@ class Outlook:
         if not disrupted.any():
             return normal
         actual, hidden = rest.normal_past(self.past.quiet)
-        followed = self.for_sums(actual, self.start, self.end, exclude=hidden)
+        followed = QUICK(actual, self.start, self.end, exclude=hidden)
         for riders, others in zip(normal.arrays, followed.arrays, strict=True):
             riders[disrupted] = others[disrupted]
         labels = [label if label == "closed" else "disrupted" for label in followed.methods]
@@ -128,7 +130,10 @@ class Outlook:
         closed = np.array(quiet.stops, object)[(self._open < 1).any(axis=0)]
         planned = dict(zip(listed.crowds.venues, events, strict=True))
         planned |= dict.fromkeys(closed, "planned closure")
-        return labels | {one: why for one, why in planned.items() if labels.get(one) != "closed"}
+        planned = {one: why for one, why in planned.items() if labels.get(one) != "closed"}
+        sums = self._hierarchy.containing(planned)
+        alone = {one: [*parts] for one in sums if len(parts := self._hierarchy.shares_in(one)) == 1}
+        return labels | planned | {one: planned[part] for one, (part,) in alone.items()}
 
     def _like(self, riders: Singles) -> Grid:
         return replace(self.past.parts, intervals=self._normal.intervals, values=riders)

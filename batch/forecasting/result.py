@@ -1,5 +1,6 @@
 """What every forecasting method returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.arrays import Mask, Singles
+from tapshift.arrays import Singles
 from tapshift.batch.baseline.crowds import Crowds
 from tapshift.batch.forecasting.intervals import COVERAGE
 
@@ -29,11 +30,13 @@ class Forecast:
     upper: Singles
     methods: tuple[str, ...]
 
-    def narrowed(self, kept: Mask) -> Self:
-        columns = np.flatnonzero(kept)
-        stops, methods = (tuple(names[j] for j in columns) for names in (self.stops, self.methods))
-        mean, median, lower, upper = (riders[:, columns] for riders in self.arrays)
-        return type(self)(self.intervals, stops, mean, median, lower, upper, methods)
+    def at(self, stops: Sequence[str]) -> Self:
+        """In that order. One that is missing here takes nobody."""
+        column_of = {stop: column for column, stop in enumerate(self.stops)}
+        columns = [column_of.get(stop, -1) for stop in stops]
+        mean, median, lower, upper = (np.pad(x, ((0, 0), (0, 1)))[:, columns] for x in self.arrays)
+        methods = tuple((*self.methods, "closed")[column] for column in columns)
+        return type(self)(self.intervals, tuple(stops), mean, median, lower, upper, methods)
 
     def beside(self, other: Self) -> Self:
         mean, median, lower, upper = map(np.hstack, zip(self.arrays, other.arrays, strict=True))

@@ -195,14 +195,27 @@ class Commands:
         training_days: int = ...,
         model_seconds: float = ...,
         search_every_days: int = ...,
-        start: str = ...,
-        hours: int = ...,
-        method: Literal['auto', 'paper'] = ...,
         by: Literal['stop', 'route', 'line', 'zone', 'mode', 'network'] = ...,
         measure: Literal['entries', 'exits'] = ...,
         only: str | Sequence[str] = ...,
+        start: str = ...,
+        hours: int = ...,
+        days: int = ...,
+        every: Literal['hour', 'day', 'month'] = ...,
+        method: Literal['auto', 'paper'] = ...,
     ) -> pl.DataFrame:
-        """Forecast entries at every stop."""
+        """Forecast riders by stop, route or line, up to two years ahead."""
+    def forecast_accuracy(
+        self,
+        *,
+        by: Literal['stop', 'route', 'line', 'zone', 'mode', 'network'] = ...,
+        measure: Literal['entries', 'exits'] = ...,
+        only: str | Sequence[str] = ...,
+        ahead: int = ...,
+        every: Literal['hour', 'day', 'month'] = ...,
+        last: date | str = ...,
+    ) -> pl.DataFrame:
+        """Show each place's error on past days, by how far ahead."""
     def forecast_served(
         self,
         *,
@@ -220,6 +233,7 @@ class Commands:
         cluster_count: int = ...,
         cluster_distance: Literal['autocorrelation', 'periodogram'] = ...,
         last: date | str = ...,
+        by: Literal['stop', 'route'] = ...,
         stored: bool = ...,
     ) -> pl.DataFrame:
         """Group stops by the rhythm of their demand."""
@@ -229,6 +243,7 @@ class Commands:
         cluster_count: int = ...,
         cluster_distance: Literal['autocorrelation', 'periodogram'] = ...,
         last: date | str = ...,
+        by: Literal['stop', 'route'] = ...,
         stored: bool = ...,
         stop: str = ...,
     ) -> pl.DataFrame:
@@ -239,10 +254,15 @@ class Commands:
         cluster_count: int = ...,
         cluster_distance: Literal['autocorrelation', 'periodogram'] = ...,
         last: date | str = ...,
+        by: Literal['stop', 'route', 'line', 'zone', 'mode', 'network'] = ...,
         stored: bool = ...,
         training_days: int = ...,
         model_seconds: float = ...,
+        measure: Literal['entries', 'exits'] = ...,
+        only: str | Sequence[str] = ...,
         days: int = ...,
+        ahead: int = ...,
+        every: Literal['hour', 'day', 'month'] = ...,
     ) -> pl.DataFrame:
         """Score the forecasting models on past days."""
     def now(

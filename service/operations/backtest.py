@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Literal
 
 import polars as pl
 from pydantic import Field
 
+from tapshift.batch.forecasting.horizon import MOST_DAYS, Every
 from tapshift.batch.salamanca.accuracy import NetworkErrors
 from tapshift.batch.salamanca.fitted import Fit
 from tapshift.batch.salamanca.records import ClusterModel
 from tapshift.batch.salamanca.windows import Window, scores
+from tapshift.places import PlaceKind
 from tapshift.service.clustering import (
     SurveyOptions,
     backtest_history,
@@ -18,18 +21,33 @@ from tapshift.service.clustering import (
     service_times,
     stored_backtest,
 )
+from tapshift.service.forecasting import Series
+from tapshift.service.operations.accuracy import AccuracyOptions, accuracy
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.clusters import ClusterSettings, ModelSettings
 from tapshift.wording import counted, listed
 
 
-class BacktestOptions(ModelSettings, SurveyOptions):
+class BacktestOptions(Series, ModelSettings, SurveyOptions):
+    by: Literal[PlaceKind, "network"] | None = None  # type: ignore[assignment]
+    """The kind of place to score. The paper's models take stops or routes."""
+
     days: int = Field(7, ge=1, le=28)
     """How many of the latest days to forecast, each from the days before it."""
 
+    ahead: int | None = Field(None, ge=1, le=MOST_DAYS)
+    """Score the default forecast this many days ahead, in place of the paper's models."""
+
+    every: Every | None = None
+    """Score the default forecast's hours, days or months."""
+
 
 def backtest(workspace: Workspace, options: BacktestOptions) -> Report:
+    of_the_paper = options.by in (None, "stop", "route") and options.measure == "entries"
+    if options.ahead or options.every or options.only or not of_the_paper:
+        given = options.model_dump(include=set(AccuracyOptions.model_fields), exclude_none=True)
+        return accuracy(workspace, AccuracyOptions(**given))
     fit, network = _stored(workspace, options) if options.stored else _run(workspace, options)
     days = sorted(fit.seen)[-options.days :] if options.stored or not network else network.days
     stops = workspace.history.stops()
@@ -65,7 +83,7 @@ def _stored(workspace: Workspace, options: BacktestOptions) -> tuple[Fit, Networ
 def _run(workspace: Workspace, options: BacktestOptions) -> tuple[Fit, NetworkErrors]:
     from tapshift.batch.backtest import backtest as run_backtest
 
-    history = backtest_history(workspace, options.last, options.days)
+    history = backtest_history(workspace, options.last, options.days, options.by)
     settings = ClusterSettings(**options.model_dump(include=set(ModelSettings.model_fields)))
     result = run_backtest(
         history, options.days, settings, executor=workspace.executor, progress=workspace.progress

@@ -8,6 +8,7 @@ from tapshift.batch.salamanca.survey import Survey
 from tapshift.batch.salamanca.tree import Node
 from tapshift.service.clustering import (
     SurveyOptions,
+    kind_surveyed,
     named,
     riders_at,
     scope_in_words,
@@ -89,7 +90,8 @@ def _overview(surveyed: Survey, rows: pl.DataFrame, stops: Stops) -> Block:
         .with_columns(name=named(stops, "representative"))
     )
     sentence = (
-        f"{counted(int(table['stops'].sum()), 'stop')} in {counted(table.height, 'cluster')}, "
+        f"{counted(int(table['stops'].sum()), kind_surveyed(surveyed))} in "
+        f"{counted(table.height, 'cluster')}, "
         f"on {scope_in_words(surveyed)}."
     )
     return Block(sentences=[sentence], table=table)

@@ -10,6 +10,7 @@ from tapshift.batch.salamanca.survey import Survey
 from tapshift.errors import NotFoundError
 from tapshift.service.clustering import (
     SurveyOptions,
+    kind_surveyed,
     named,
     riders_at,
     scope_in_words,
@@ -73,7 +74,8 @@ def _summary(surveyed: Survey, rows: pl.DataFrame) -> Block:
     tested = rows.drop_nulls("rank")
     return Block(
         sentences=[
-            f"Of {counted(tested.height, 'stop')} tested on {scope_in_words(surveyed)}, "
+            f"Of {counted(tested.height, kind_surveyed(surveyed))} tested on "
+            f"{scope_in_words(surveyed)}, "
             f"{(tested['rank'] > 0).sum():,} pass Johansen's trace test at 5% "
             f"(above {CRITICAL_TRACES[0]:.2f}) and {tested['residuals_stationary'].sum():,} "
             "have stationary residuals.",

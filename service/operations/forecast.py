@@ -1,84 +1,137 @@
 """A forecast made now, from the stored counts."""
 
 from collections import Counter
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
-from typing import Literal
 
+import numpy as np
 import polars as pl
+import polars.selectors as cs
 from pydantic import Field
 
+from tapshift.batch.baseline.seasons import DAYS_FOR_A_YEAR, DAYS_FOR_GROWTH
 from tapshift.batch.forecasting.frames import METHODS, Method
-from tapshift.batch.forecasting.horizon import MOST_DAYS_AHEAD, MOST_HOURS, Horizon, interval_start
+from tapshift.batch.forecasting.horizon import (
+    MOST_DAYS,
+    MOST_DAYS_AHEAD,
+    MOST_HOURS,
+    Every,
+    Horizon,
+    interval_start,
+)
 from tapshift.batch.forecasting.paper import Modelling
-from tapshift.batch.forecasting.places import QUICK, Forecaster, forecast_places
+from tapshift.batch.forecasting.places import means_only
+from tapshift.batch.forecasting.result import Forecast
+from tapshift.batch.forecasting.spans import Span
 from tapshift.calendar import DAY_MINUTES, Calendar
-from tapshift.errors import InputError, NotEnoughDataError, NotFoundError
-from tapshift.places import PlaceKind
+from tapshift.errors import InputError, LimitError, NotEnoughDataError
+from tapshift.places import SeriesKind
 from tapshift.service.clustering import fresh_fit
+from tapshift.service.forecasting import Series, kind_for, narrowed, read_years
 from tapshift.service.report import Block, Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.clusters import ClusterSettings
-from tapshift.settings.section import CommaList
 from tapshift.stream.expectations import Basis, coarse_minutes
+from tapshift.wording import counted
 
 _YEARS = range(1971, 2200)
 _STOPS_IN_FULL, _STOPS_SUMMED = 3, 20
+_MOST_ROWS = 20_000_000
+_HOLIDAYS_NAMED = 4
 
 
-class ForecastOptions(ClusterSettings):
+class ForecastOptions(Series, ClusterSettings):
     start: str | None = None
     """A local time, such as 2025-10-01T06:00; only earlier counts are used. By default, where the
     counts end."""
 
-    hours: int = Field(24, ge=1, le=MOST_HOURS)
-    """How far ahead to forecast. Daily counts get whole days."""
+    hours: int | None = Field(None, ge=1, le=MOST_HOURS)
+    """How far ahead to forecast: by default 24. Daily counts get whole days."""
+
+    days: int | None = Field(None, ge=1, le=MOST_DAYS)
+    """How far ahead to forecast, in days."""
+
+    every: Every | None = None
+    """What each row covers. By default an hour, and a day beyond seven days."""
 
     method: Method = "auto"
     """`auto` serves each stop what has lately done best; `paper` is the Salamanca method."""
 
-    by: Literal[PlaceKind, "network"] = "stop"
-    """The kind of place to forecast."""
-
-    measure: Literal["entries", "exits"] = "entries"
-    """The riders to forecast."""
-
-    only: CommaList = ()
-    """Show only these places."""
-
 
 def forecast(workspace: Workspace, options: ForecastOptions) -> Report:
-    history, now, by = workspace.history, workspace.clock.now(), options.by
-    calendar, days = history.calendar(), history.days(measure=options.measure)
+    history, now, measure = workspace.history, workspace.clock.now(), options.measure
+    calendar, days = history.calendar(), history.days(measure=measure)
     if not days:
-        raise NotEnoughDataError(
-            f"there are no {options.measure} to forecast from: load some first"
-        )
+        raise NotEnoughDataError(f"there are no {measure} to forecast from: load some first")
     data_ends = min(days.end, interval_start(now, days.minutes(), calendar))
     start = _parsed(options.start) if options.start else data_ends
-    eve = calendar.day_of(start.replace(tzinfo=start.tzinfo or calendar.zone)) - timedelta(days=1)
-    minutes = coarse_minutes(days.minutes(max(eve, days.first)))
-    horizon = Horizon.of(start, options.hours, minutes, calendar)
+    start = start.replace(tzinfo=start.tzinfo or calendar.zone).astimezone(calendar.zone)
+    minutes = coarse_minutes(
+        days.minutes(max(calendar.day_of(start) - timedelta(days=1), days.first))
+    )
+    every = options.every or ("day" if (options.days or 0) > MOST_DAYS_AHEAD else "hour")
+    horizon = _horizon(options, start, every, minutes, calendar)
     known = min(horizon.start, interval_start(now, minutes, calendar))
-    basis = Basis.read(history, workspace.database, known, minutes, options.measure)
-    past = basis.past()
-    forecaster = _forecaster(workspace, options, basis)
-    (result,) = workspace.compute(
-        forecast_places, past, horizon.start, horizon.end, [by], forecaster
-    )
-    only = history.counted_as(by, options.only)
-    if unknown := sorted(set(only) - set(result.stops)):
-        raise NotFoundError(
-            f"{by} {unknown[0]!r} has no recent {options.measure}: see `tapshift counts --by {by}`"
-        )
-    rows = result.frame().with_columns(
-        name=pl.col("stop").replace(history.stops().names if by == "stop" else {})
-    )
-    if only:
-        rows = rows.filter(pl.col("stop").is_in(only))
-    blocks = _blocks(rows, options, calendar)
+    basis = Basis.read(history, workspace.database, known, minutes, measure)
+    by = kind_for(options, basis)
+    span = Span(basis.past(), None, horizon, every)
+    if _needs_seasons(options, horizon, basis):
+        _require_room(horizon, every, history.places() if minutes < DAY_MINUTES else 1)
+        day_began = interval_start(known, DAY_MINUTES, calendar)
+        span = replace(span, years=read_years(workspace, day_began, measure))
+    result = workspace.compute(_served(span, workspace, options, basis, by).forecast, by)
+    rows = narrowed(result.frame(), options, by, history)
+    if every == "month":
+        rows = _with_days(rows, result, horizon, calendar)
+    blocks = _blocks(rows, by, measure, horizon, calendar)
     rows = rows.drop("stop", "name") if by == "network" else rows.rename({"stop": by})
-    return Report(rows, blocks=blocks, notes=_notes(basis, horizon))
+    return Report(rows, blocks=blocks, notes=_notes(basis, span, result))
+
+
+def _horizon(
+    options: ForecastOptions, start: datetime, every: Every, minutes: int, calendar: Calendar
+) -> Horizon:
+    if options.hours and options.days:
+        raise InputError("give --hours or --days, not both")
+    if options.every == "hour" and minutes == DAY_MINUTES:
+        raise NotEnoughDataError("the counts are daily, so they have no hours: ask `--every day`")
+    if options.hours or (every == "hour" and not options.days):
+        return Horizon.of(
+            start, options.hours or 24, minutes if every == "hour" else DAY_MINUTES, calendar
+        )
+    if every == "hour" and minutes < DAY_MINUTES:
+        first = Horizon.of(start, 1, minutes, calendar).start
+        return Horizon(
+            first,
+            (first.astimezone(calendar.zone) + timedelta(days=options.days or 1)).astimezone(UTC),
+        )
+    twelve_months = (date(start.year + 1, start.month, 1) - start.date()).days
+    usual = twelve_months if every == "month" else MOST_DAYS_AHEAD
+    return Horizon.of_days(start, options.days or usual, calendar)
+
+
+def _needs_seasons(options: ForecastOptions, horizon: Horizon, basis: Basis) -> bool:
+    """A few days that lie years off, or that the paper's method serves, assume no season."""
+    first, last = (basis.calendar.day_of(edge) for edge in (horizon.start, horizon.end))
+    long = (last - first).days > MOST_DAYS_AHEAD or options.every == "month"
+    lead = (last - basis.days.last).days - 1
+    if long and options.method == "paper":
+        raise LimitError(f"the paper's method forecasts {MOST_DAYS_AHEAD} days at most")
+    if long and lead > 2 * MOST_DAYS:
+        raise LimitError(
+            f"the counts end on {basis.days.last}, too long before that to forecast it"
+        )
+    return long or (options.method == "auto" and 2 * MOST_DAYS_AHEAD < lead <= 2 * MOST_DAYS)
+
+
+def _require_room(horizon: Horizon, every: Every, places: int) -> None:
+    hours = (horizon.end - horizon.start) // timedelta(hours=1)
+    if every == "hour" and hours * places > _MOST_ROWS:
+        raise LimitError(
+            f"that is over {_MOST_ROWS:,} hours at all stops together: ask for fewer days, "
+            "or `--every day`"
+        )
 
 
 def _parsed(text: str) -> datetime:
@@ -91,31 +144,70 @@ def _parsed(text: str) -> datetime:
     return start
 
 
-def _forecaster(workspace: Workspace, options: ForecastOptions, basis: Basis) -> Forecaster:
-    if options.by != "stop" and options.method == "auto":  # Only the stops' means are needed.
-        return QUICK
-    # The service's fit is of entries, and may have seen counts from after a given start.
-    usable = not options.start and options.measure == "entries"
-    fit = fresh_fit(workspace, basis) if usable else None
+def _served(
+    span: Span, workspace: Workspace, options: ForecastOptions, basis: Basis, by: SeriesKind
+) -> Span:
+    """With the method that was asked for, at the places that will be shown."""
     modelling = Modelling(options.alone())
     if not workspace.serving:  # In the service all of it runs in one worker.
         modelling = Modelling(options.alone(), workspace.executor, workspace.progress)
-    return partial(METHODS[options.method], fit=fit, modelling=modelling)
+    method = partial(METHODS[options.method], modelling=modelling)
+    if by != "stop" and options.method == "paper":
+        return replace(span, forecaster=means_only, for_sums=method)
+    in_totals = span.every != "hour" and basis.minutes < DAY_MINUTES
+    if by != "stop" or (in_totals and options.method == "auto"):
+        return replace(span, forecaster=means_only)
+    # The service's fit is of entries, and may have seen counts from after a given start.
+    usable = not options.start and options.measure == "entries"
+    fit = fresh_fit(workspace, basis) if usable else None
+    return replace(span, forecaster=partial(method, fit=fit))
 
 
-def _notes(basis: Basis, horizon: Horizon) -> list[str]:
+def _with_days(
+    rows: pl.DataFrame, result: Forecast, horizon: Horizon, calendar: Calendar
+) -> pl.DataFrame:
+    """A month goes by its first day, as in `counts`, and says how many of its days it covers."""
+    firsts = result.intervals["day"]
+    ends = firsts.shift(-1, fill_value=calendar.day_of(horizon.end))
+    months = result.intervals.select(
+        "time",
+        month=calendar.day_starts(pl.col("day").dt.truncate("1mo")),
+        days=(ends - firsts).dt.total_days(),
+    )
+    return rows.join(months, "time", maintain_order="left").with_columns(time="month").drop("month")
+
+
+def _notes(basis: Basis, span: Span, result: Forecast) -> list[str]:
     notes, last_day = [], basis.days.last
-    if basis.minutes == DAY_MINUTES:
+    if basis.minutes == DAY_MINUTES and span.every == "hour":
         notes.append("The counts are daily, so each row is a whole service day.")
-    if (basis.calendar.day_of(horizon.start) - last_day).days > MOST_DAYS_AHEAD:
+    if (basis.calendar.day_of(span.horizon.start) - last_day).days > MOST_DAYS_AHEAD:
         notes.append(f"The counts end on {last_day}: this assumes that nothing has changed since.")
+    if span.years:
+        notes += _unknowable(int(np.isfinite(span.years.parts.values).any(axis=1).sum()))
+    if "first event" in result.methods:
+        notes.append("An event at a place that has had none is forecast without its crowd.")
     if basis.calendar.country is None:
         notes.append("No country is set, so public holidays are forecast as ordinary days.")
     return notes
 
 
-def _blocks(rows: pl.DataFrame, options: ForecastOptions, calendar: Calendar) -> list[Block]:
-    by, riders = options.by, pl.col("mean").sum().round().cast(pl.Int64)
+def _unknowable(days: int) -> list[str]:
+    if days < DAYS_FOR_A_YEAR:
+        return [
+            f"There are {counted(days, 'day')} of counts, less than a year. The terms, festivals "
+            "and seasons of the months not seen cannot be known, and nor can growth. Those months "
+            "are forecast at the usual level, with wider intervals."
+        ]
+    if days < DAYS_FOR_GROWTH:
+        return ["With under a year and a half of counts, growth cannot be told from the season."]
+    return []
+
+
+def _blocks(
+    rows: pl.DataFrame, by: SeriesKind, measure: str, horizon: Horizon, calendar: Calendar
+) -> list[Block]:
+    riders = pl.col("mean").sum().round().cast(pl.Int64)
     stops = (
         rows.group_by("stop", "name", "method")
         .agg(riders=riders, peak=pl.col("forecast").max().cast(pl.Int64))
@@ -124,21 +216,27 @@ def _blocks(rows: pl.DataFrame, options: ForecastOptions, calendar: Calendar) ->
     methods = ", ".join(
         f"{name} {count:,}" for name, count in Counter(stops["method"]).most_common()
     )
-    days = rows.select(calendar.service_days(pl.col("time").unique()).unique().sort()).to_series()
-    start = rows["time"][0].astimezone(calendar.zone)
+    days = calendar.intervals(horizon.start, horizon.end, DAY_MINUTES)["day"]
+    holidays = [f"{day} is a holiday: {name}." for day in days if (name := calendar.holiday(day))]
     # A stop on two lines counts for both, so the lines' sum would be more than the network's.
     in_all = "" if by != "line" or stops.height == 1 else ", summed over lines,"
     sentences = [
-        f"{rows['mean'].sum():,.0f} {options.measure}{in_all} are expected "
-        f"from {start:%a %Y-%m-%d %H:%M}.",
+        f"{rows['mean'].sum():,.0f} {measure}{in_all} are expected "
+        f"from {horizon.start.astimezone(calendar.zone):%a %Y-%m-%d %H:%M}.",
         *([f"{by.capitalize()}s by method: {methods}."] if by != "network" else []),
-        *(f"{day} is a holiday: {name}." for day in days if (name := calendar.holiday(day))),
+        *(
+            holidays
+            if len(holidays) <= _HOLIDAYS_NAMED
+            else [f"It allows for {len(holidays)} holidays."]
+        ),
     ]
+    covered = cs.by_name("days", require_all=False)
     if stops.height <= _STOPS_IN_FULL:
         columns = pl.col("forecast", "lower", "upper").round().cast(pl.Int64)
-        return [Block("", sentences, rows.select("time", *["name"] * (by != "network"), columns))]
+        shown = rows.select("time", covered, *["name"] * (by != "network"), columns)
+        return [Block("", sentences, shown)]
     hint = f"`--only {by.upper()}` shows a {by}'s 90% intervals, and `--format csv` those of all."
     return [
-        Block("", sentences, rows.group_by("time").agg(riders=riders).sort("time")),
+        Block("", sentences, rows.group_by("time", covered).agg(riders=riders).sort("time")),
         Block(f"Busiest {by}s", [hint], stops.head(_STOPS_SUMMED).rename({"stop": by})),
     ]

@@ -1,0 +1,54 @@
+"""One forecast for any span: the baseline's for a week, and the seasons' after that."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+
+from tapshift.batch.baseline.past import Past
+from tapshift.batch.forecasting.horizon import MOST_DAYS_AHEAD, Every, Horizon
+from tapshift.batch.forecasting.places import QUICK, Forecaster, Outlook
+from tapshift.batch.forecasting.result import Forecast
+from tapshift.batch.forecasting.totals import Totals
+from tapshift.calendar import DAY_MINUTES
+from tapshift.places import SeriesKind
+
+
+@dataclass(frozen=True)
+class Span:
+    """`years` are whole days. Without them, the baseline serves all of the horizon."""
+
+    recent: Past
+    years: Past | None
+    horizon: Horizon
+    every: Every
+    forecaster: Forecaster = QUICK
+    for_sums: Forecaster = QUICK
+
+    def forecast(self, kind: SeriesKind) -> Forecast:
+        start, end, calendar = self.horizon.start, self.horizon.end, self.recent.parts.calendar
+        whole = Outlook(self.recent, start, end, self.forecaster, self.for_sums)
+        if self.years is None:
+            return whole.of(kind, by_day=self.every == "day")
+        first = calendar.start_of(calendar.day_of(start))
+        last = self.years.parts.intervals["day"][-1] + timedelta(days=MOST_DAYS_AHEAD)
+        week = replace(whole, start=first, end=min(calendar.end_of(last), end))
+        days = week.of(kind, by_day=True) if week.start < week.end else None
+        if self.every != "hour" or self.recent.parts.minutes == DAY_MINUTES:
+            return Totals(self.years, first, end).of(kind, self.every, days)
+        return _by_hour(whole.of(kind), Totals(self.years, first, end).of(kind, "day", days), days)
+
+
+def _by_hour(hours: Forecast, days: Forecast, first_week: Forecast | None) -> Forecast:
+    """The baseline's hours, brought to each day's total and widened by that total's range."""
+    firsts = hours.intervals["day"].is_first_distinct().to_numpy()
+    day, days = np.cumsum(firsts) - 1, days.at(hours.stops)
+    totals = np.add.reduceat(hours.mean, np.flatnonzero(firsts))
+    far = (day >= (len(first_week.mean) if first_week else 0))[:, None]
+    scaled = hours.scaled(np.where(far, (days.mean / totals.clip(0.01))[day], np.float32(1)))
+    below, above = (
+        np.hypot(own - scaled.median, far * scaled.mean * (edge / days.median.clip(1) - 1)[day])
+        for own, edge in ((scaled.lower, days.lower), (scaled.upper, days.upper))
+    )
+    lower, upper = (scaled.median - below).clip(0).round(), (scaled.median + above).round()
+    return replace(scaled, lower=lower, upper=upper)
