@@ -98,7 +98,7 @@ def fresh_fit(workspace: Workspace, basis: Basis) -> Fit | None:
 
 def required_fit(workspace: Workspace, options: SurveyOptions) -> Fit:
     if options.last or options.by:
-        raise InputError("--stored gives the service's result, so it cannot take --to or --by")
+        raise InputError("--stored gives the newest result, so it cannot be used with --to or --by")
     if fit := stored_fit(workspace):
         return fit
     raise NotEnoughDataError(

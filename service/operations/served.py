@@ -95,7 +95,8 @@ def scores(workspace: Workspace, options: ScoresOptions) -> Report:
         "Error is the sum of absolute errors over the sum of riders. Coverage is the share of "
         "counts inside the 90% interval, where 20 riders or more were expected."
         if accuracy
-        else "Nothing is scored yet: the service scores a stored forecast when its day is over."
+        else "Nothing is scored yet: the service scores a stored forecast when its day is over. "
+        "`tapshift forecast accuracy` scores the loaded history now."
     )
     percents = {f"{name} %": (pl.col(name) * 100).round(1) for name in ("error", "coverage")}
     table = rows.select(pl.col("days_ahead").alias("days ahead"), "days", **percents)

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -11,14 +11,17 @@ import pytest
 from tapshift.clock import ManualClock
 from tapshift.service.jobs.forecasts import ForecastJob
 from tapshift.service.operations.forecast import ForecastOptions, forecast
+from tapshift.service.operations.served import ScoresOptions, scores
 from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
+from tapshift.store.forecasts import read_stops_forecast
 from tapshift.store.history import History
 from tapshift.store.incidents import write_incident
 from tapshift.store.opening import open_database
 from tests.support.alerting import incident
 from tests.support.needs import eventually
 from tests.support.ridership import as_rows, at, daily, error, sampled, scaled, true_means
+from tests.support.town import Town
 
 MEANS = true_means(30, stops=4)
 COUNTS = sampled(MEANS)
@@ -193,6 +196,27 @@ class TestJob:
                 sizes.append(reader.value("SELECT count(*) FROM forecasts"))
         assert sizes[-1] == sizes[-2] > sizes[0]
         assert [one["days"] for one in ask("scores")["accuracy"]] == [11, 10, 9, 8, 7, 6, 5]
+
+    def test_a_live_forecast_rolls_on_and_each_lead_gets_its_own_score(self, workspace, tmp_path):
+        town, job, made = Town(workspace, tmp_path), ForecastJob(workspace), {}
+        town.load(at(0, 3).astimezone(UTC), at(7, 3).astimezone(UTC), 60)
+        for day in range(7, 14):
+            workspace.clock.time = at(day, 3) + timedelta(minutes=5)
+            assert job.run()
+            with workspace.database.read() as reader:
+                made[day] = read_stops_forecast(reader, at(day).date(), at(13).date())
+            workspace.clock.time = at(day + 1, 3)
+            town.send(town.taps(*(at(one, 3).astimezone(UTC) for one in (day, day + 1))))
+        workspace.clock.time += timedelta(minutes=5)
+        job.run()
+        counted = workspace.history.grid(["stop"], 60, at(13, 3), at(14, 3))
+        scored = scores(workspace, ScoresOptions()).document["days"].filter(day=at(13).date())
+        by_hand = [
+            error(np.array(rows["forecast"].to_list()).T, counted.at(rows["stop"].to_list()))
+            for rows in reversed(made.values())
+        ]
+        assert scored["days_ahead"].to_list() == [1, 2, 3, 4, 5, 6, 7]
+        assert scored["error"].to_list() == pytest.approx(by_hand, abs=1e-4)
 
     def test_a_week_with_a_clock_change_is_stored_whole(self, load, ask, db):
         load(sampled(true_means(7, stops=2, first=date(2025, 3, 19))))
