@@ -1,6 +1,5 @@
 """The running service: its parts, started in order and stopped in reverse."""
 
-import gc
 import ipaddress
 import logging
 import secrets
@@ -38,16 +37,12 @@ _DRAIN_SECONDS = 10
 # A batch of taps lets go of the interpreter hundreds of times. While a job runs, each would cost
 # it Python's default of 5 ms to get it back.
 _SWITCH_SECONDS = 0.0005
-# More than a poll of Kafka or a batch of posts creates, so that their short-lived objects never set
-# the garbage collector off.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def serve(path: Path, settings: Settings, clock: Clock, feed: Feed | None = None) -> None:
     """Run until interrupted or terminated."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with _listen(settings) as listener:
         with patiently(lambda: open_database(path)) as database, database.write() as transaction:
             remember_network(transaction, settings)

@@ -9,6 +9,7 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.store.appending import append
 from tapshift.store.database import Reader, Transaction
 from tapshift.store.facts import write_fact
+from tapshift.store.hashing import grouped
 
 FINE_MINUTES = 5
 PLACES = ("stop", "route", "mode", "category")  # With the time, what counts are kept apart by.
@@ -186,12 +187,9 @@ def _by_hour(rows: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
         return rows
     hour = for_each_time(rows, calendar.floor(pl.col("time"), HOUR_MINUTES))
     places = [kind for kind in PLACES if rows[kind].count()]
-    return (
-        rows.with_columns(time=hour)
-        .group_by("time", *places)
-        .agg(pl.col("day", "minutes", "tapped", "load").first(), pl.col(MEASURES).sum())
-        .sort("time")
-    )
+    alike = pl.col("day", "minutes", "tapped", "load").first()
+    hours = grouped(rows.with_columns(time=hour), ["time", *places], alike, pl.col(MEASURES).sum())
+    return hours.sort("time")
 
 
 def _mark_days(transaction: Transaction, rows: pl.DataFrame) -> None:

@@ -11,6 +11,7 @@ from tapshift.calendar import INSTANT
 from tapshift.store.appending import append
 from tapshift.store.counts import MEASURES, PLACES
 from tapshift.store.database import Reader, Transaction
+from tapshift.store.hashing import grouped
 from tapshift.store.loads import Origin
 
 Hashes = NDArray[np.uint64]
@@ -96,6 +97,13 @@ def newest_filed_second(reader: Reader) -> int | None:
     return second
 
 
+def last_hour_elsewhere(reader: Reader, origin: Origin) -> int | None:
+    hour: int | None = reader.value(
+        "SELECT max(hour) FROM tap_runs WHERE NOT (load = ? AND file = ?)", origin
+    )
+    return hour
+
+
 def hours_held_elsewhere(reader: Reader, origin: Origin, hours: Sequence[int]) -> pl.DataFrame:
     """Those of the hours in which other origins have taps: `hour`, `taps`, and whether any is
     `anonymous`. Two live sources are not each other's concern."""
@@ -174,7 +182,7 @@ def _as_runs(taps: pl.DataFrame) -> pl.DataFrame:
     key = [name for name in rows.columns if name not in lists.values()]
     if rows.height <= _FEW_TAPS:
         return rows.select(*key, **{to: pl.concat_list(name) for to, name in lists.items()})
-    return rows.group_by(key).agg(**lists).sort("hour")
+    return grouped(rows, key, *(pl.col(name).alias(to) for to, name in lists.items())).sort("hour")
 
 
 def _in_hours(hours: Sequence[int]) -> dict[str, object]:

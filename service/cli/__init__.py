@@ -1,5 +1,6 @@
 """The `tapshift` command. Nothing heavy is imported until a command is chosen."""
 
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,9 @@ _OWN_COMMANDS = {
     "restore": "Check a backup, or a folder's newest, and put it in the database's place.",
 }
 SUMMARIES = _OWN_COMMANDS | {operation.name: operation.summary for operation in OPERATIONS}
+# More than a poll of Kafka or a batch of posts creates, so that their short-lived objects never set
+# the garbage collector off. It also spares the imports most of their collections.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Commands(click.Group):
@@ -57,6 +61,7 @@ def tapshift(context: click.Context) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         tapshift.main(arguments, "tapshift", standalone_mode=False)
     except click.ClickException as error:

@@ -82,6 +82,7 @@ class DelimitedTable:
             )
             .select(*columns, _SURPLUS)
             .collect(engine="in-memory")
+            .rechunk()
         )
 
     def _requoted(self, block: bytes, line: int) -> bytes:

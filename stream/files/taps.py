@@ -9,7 +9,7 @@ import polars as pl
 from tapshift.store.counts import days_of_load, read_counts
 from tapshift.store.loads import FILES, Matching, Origin, read_files, read_loads
 from tapshift.store.pending import drop_pending, open_pending, write_pending
-from tapshift.store.taps import repeated_at_other_stops
+from tapshift.store.taps import HOUR, last_hour_elsewhere, repeated_at_other_stops
 from tapshift.store.untraced import read_untraced
 from tapshift.stream.files.results import FileResult
 from tapshift.stream.ingest.copies import Comparison, Likeness
@@ -31,10 +31,12 @@ class TapLoader:
         fold, transaction, origin = self.fold, self.fold.transaction, result.origin
         open_pending(transaction)
         adding, anonymous = self.matching == "add", False
+        held_until = None if adding and not same else last_hour_elsewhere(transaction, origin)
         for records in parts:
             taps = fold.screen(records, others=adding)
             anonymous |= taps["anonymous"].any()
-            waiting = None if adding and not same else contested(transaction, taps, origin)
+            is_near = held_until is not None and taps.select(HOUR.min() <= held_until).item()
+            waiting = contested(transaction, taps, origin) if is_near else None
             if waiting is not None:
                 write_pending(transaction, taps.filter(waiting), origin, fold.now.date())
                 taps = taps.filter(~waiting)

@@ -12,6 +12,7 @@ from tapshift.settings.intake import AcceptanceSettings
 from tapshift.store import counts as stored
 from tapshift.store.counts import FINE_MINUTES, MEASURES, PLACES
 from tapshift.store.database import Database, Transaction
+from tapshift.store.hashing import grouped
 from tapshift.store.loads import Origin, live_load
 from tapshift.store.network import read_calendar
 from tapshift.store.taps import SECOND, Hashes, write_spares, write_taps
@@ -235,6 +236,6 @@ def _interleaved(parts: list[pl.DataFrame]) -> bool:
 
 def _summed(rows: pl.DataFrame) -> pl.DataFrame:
     given = [kind for kind in PLACES if rows[kind].null_count() < rows.height]
-    sums = rows.group_by("time", *given).agg(pl.col(MEASURES).sum())
+    sums = grouped(rows, ["time", *given], pl.col(MEASURES).sum())
     places = (kind if kind in given else pl.lit(None, pl.String).alias(kind) for kind in PLACES)
     return sums.select("time", *places, *MEASURES)

@@ -21,6 +21,7 @@ UNREADABLE = "unreadable time"
 AMBIGUOUS = "date reads both ways: set date_order"
 CLOCK = r"(?i)^[\s(]*(1899-12-3|\d{1,6}\s*$|\d\d?(:|h\d|\s*[ap]\.?m|\.\d\d(\.\d\d)?$))"
 
+_MANY_VALUES, _SHARE_WORTH_SKIPPING = 10_000, 0.7  # With less, finding runs costs what it saves.
 _SECOND = 10**6
 _QUARTER_HOUR = 900 * _SECOND
 _YEAR_1000, _YEAR_9000 = -30_610_224_000 * _SECOND, 221_845_392_000 * _SECOND
@@ -62,6 +63,10 @@ def read_times(
     >>> read_times(pl.Series(["24/10/2019 10:03:50"]), Calendar("Europe/Lisbon"), None)["time"][0]
     datetime.datetime(2019, 10, 24, 9, 3, 50, tzinfo=zoneinfo.ZoneInfo(key='UTC'))
     """
+    if _come_in_runs(values):
+        runs = values.rle_id()
+        firsts = values.filter(runs.diff().fill_null(1) > 0)
+        return read_times(firsts, calendar, order, zone)[runs]
     parsed = _parse(values, order)
     # Not `abs`, which overflows on the least integer.
     within = pl.col("micros").is_between(_YEAR_1000, _YEAR_9000)
@@ -76,6 +81,14 @@ def read_times(
     unread = values.is_not_null() & micros.is_null()
     fault = pl.when(unread).then(pl.col("fault").fill_null(UNREADABLE))
     return parsed.select("dated", time=micros.cast(INSTANT), fault=fault)
+
+
+def _come_in_runs(values: pl.Series) -> bool:
+    """A large network's taps, in order, have the same time many rows running."""
+    if values.dtype != pl.String or len(values) < _MANY_VALUES:
+        return False
+    sample = values.slice(len(values) // 2, _MANY_VALUES // 10)
+    return (sample == sample.shift()).sum() > len(sample) * _SHARE_WORTH_SKIPPING
 
 
 def join_date_and_time(dates: pl.Series, times: pl.Series) -> pl.Series:

@@ -94,3 +94,9 @@ def test_local_times_agree_with_zoneinfo(zone):
     ]
     read = read_times(pl.Series([str(wall) for wall in walls]), calendar, None)["time"]
     assert read.to_list() == [wall.replace(tzinfo=calendar.zone).astimezone(UTC) for wall in walls]
+
+
+def test_times_that_come_in_runs_are_read_as_each_is_alone():
+    few = pl.Series(["2025-06-02 08:15:00", None, "nonsense", "2025-06-02", "2025-06-02T07:00:00Z"])
+    rows = pl.int_range(20_000, eager=True) // 10 % len(few)
+    assert read_times(few[rows], Calendar(), None).equals(read_times(few, Calendar(), None)[rows])
