@@ -51,17 +51,19 @@ def fill(broker, topic, simulation, start, end):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", nargs="?", choices=NETWORKS, default="lisbon")
-    network, now = NETWORKS[parser.parse_args().network], datetime.now(UTC)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the database for next time")
+    options = parser.parse_args()
+    network, now = NETWORKS[options.network], datetime.now(UTC)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        database, backup = network.database(folder, until=now - BEHIND), folder / "backup"
+        stored = network.database(options.keep or folder, until=now - BEHIND)
+        database, backup = folder / "restored.duckdb", folder / "backup"
         with Broker(folder) as broker:
             topic = broker.create_topic(PARTITIONS)
             count = fill(broker, topic, network.simulation, now - BEHIND, now)
             print(f"{'':28}{'seconds':>9}{'CPU seconds':>13}")
             with timed("backup, with its check"):
-                tapshift("backup", backup, "--db", database)
-            database.unlink()
+                tapshift("backup", backup, "--db", stored)
             with timed("restore"):
                 tapshift("restore", backup, "--db", database)
             source = ["--kafka", broker.bootstrap, "--topic", topic]

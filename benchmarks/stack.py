@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -118,7 +118,8 @@ class Stack(ExitStack):
 
     def has_scraped(self):
         query = f"http://{self.addresses['prometheus']}/api/v1/query?query=up==1"
-        return httpx.get(query, trust_env=False).json()["data"]["result"]
+        with suppress(httpx.HTTPError):
+            return httpx.get(query, trust_env=False).raise_for_status().json()["data"]["result"]
 
 
 def wait_for(receiver, what, team, **labels):
@@ -134,8 +135,7 @@ def wait_for(receiver, what, team, **labels):
 
 def run(stack, receiver):
     stack.start_kafka()
-    for monitor in PROGRAMS:
-        stack.start_monitor(monitor, receiver)
+    stack.start_monitor("alertmanager", receiver)
     assert stack.start_tapshift("history").wait() == 0
     AdminClient({"bootstrap.servers": stack.addresses["kafka"], "log_level": 0}).list_topics(
         timeout=90
@@ -143,7 +143,9 @@ def run(stack, receiver):
     stack.start_tapshift("simulator")
     service = stack.start_tapshift("tapshift")
     wait_for(receiver, "A closure, from the start", "control-room", kind="drop")
-    eventually(stack.has_scraped)
+    # Only now, or a slow start would raise the very alert that the stop is to.
+    stack.start_monitor("prometheus", receiver)
+    eventually(stack.has_scraped, 180)
     eventually(lambda: list((stack.folder / "volume/backups").glob("*.duckdb")))
     service.terminate()
     assert service.wait(60) == 0

@@ -65,7 +65,6 @@ def _serve_until_broken(
         # The spare worker answers questions while the jobs are fitting.
         workspace = replace(workspace, executor=parts.enter_context(workers(settings, spare=1)))
         intake = workspace.intake
-        workspace.memory.recall_ids(database.read)  # So that the first taps do not wait for it.
         scheduler = Scheduler(service_jobs(workspace), workspace.clock)
         if feed:
             parts.enter_context(feed(workspace, intake))

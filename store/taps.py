@@ -1,6 +1,6 @@
 """The taps that came lately, one by one: those that count, and the spare ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 
 import numpy as np
@@ -19,6 +19,8 @@ Hashes = NDArray[np.uint64]
 HOUR_SECONDS = 3600
 SECOND = pl.col("time").dt.epoch("us") // 10**6
 HOUR = SECOND // HOUR_SECONDS  # Hours of UTC since 1970, in which taps are looked up.
+DAY_SECONDS = 24 * HOUR_SECONDS
+UTC_DAY = pl.col("time").dt.epoch("us") // (DAY_SECONDS * 10**6)  # By which ids are read.
 
 _RUNS_AT_ONCE = 2**17
 _FEW_TAPS = 500  # So few seldom share a run.
@@ -61,28 +63,26 @@ def drop_taps(transaction: Transaction, taps: pl.DataFrame) -> None:
         write_taps(transaction, rows, Origin(load, file), arrived)
 
 
-def find_ids(reader: Reader, hashes: Hashes) -> Hashes:
-    """Those of the hashes that are counted, by one pass over the table."""
-    found = reader.frame(
-        "SELECT id FROM (SELECT unnest(ids) AS id FROM tap_runs) SEMI JOIN wanted USING (id)",
-        wanted=pl.DataFrame({"id": hashes}),
-    )
-    return found["id"].to_numpy()
-
-
-def read_ids(reader: Reader) -> Hashes:
-    """All of them, read in slices so that they are never in memory twice."""
+def read_ids(reader: Reader, days: Collection[int]) -> Hashes:
+    """Those of some `UTC_DAY`s, read in slices so that they are never in memory twice."""
+    hours = _in_hours([day * 24 + hour for day in days for hour in range(24)])
+    wanted = f"ids IS NOT NULL AND {_IN_HOURS.format('hour')}"
     # Rows that are not committed yet are numbered far above the others.
     slices = reader.rows(
         f"""
-        SELECT min(rowid), max(rowid), sum(len(ids)) FROM tap_runs WHERE ids IS NOT NULL
+        SELECT min(rowid), max(rowid), sum(len(ids)) FROM tap_runs WHERE {wanted}
         GROUP BY rowid // {_RUNS_AT_ONCE}
-        """
+        """,
+        hours,
     )
     hashes, filled = np.empty(sum(size for *_, size in slices), np.uint64), 0
-    for *bounds, _ in slices:
+    for top, bottom, _ in slices:
         part = reader.frame(
-            "SELECT unnest(ids) AS id FROM tap_runs WHERE rowid BETWEEN ? AND ?", bounds
+            f"""
+            SELECT unnest(ids) AS id FROM tap_runs
+            WHERE rowid BETWEEN {top} AND {bottom} AND {wanted}
+            """,
+            hours,
         )["id"].drop_nulls()
         hashes[filled : filled + len(part)] = part.to_numpy()
         filled += len(part)

@@ -54,7 +54,6 @@ def time_ingest(path, layout):
         intakes = [
             Intake(database, Memory(), Settings(), WallClock()) for database in (full, empty)
         ]
-        intakes[0].memory.recall_ids(full.read)  # As the service does when it starts.
         seconds = [[], []]
         for _ in range(BATCHES):
             batch = Batch("http", new_taps(layout, BATCH), pl.int_range(BATCH, eager=True))

@@ -15,7 +15,7 @@ from tapshift.store.database import Database, Transaction
 from tapshift.store.hashing import grouped
 from tapshift.store.loads import Origin, live_load
 from tapshift.store.network import read_calendar
-from tapshift.store.taps import SECOND, Hashes, write_spares, write_taps
+from tapshift.store.taps import SECOND, UTC_DAY, Hashes, write_spares, write_taps
 from tapshift.stream.ingest.guards import guard
 from tapshift.stream.ingest.ids import HashSet, identified
 from tapshift.stream.ingest.matching import mark_live_copies
@@ -159,8 +159,7 @@ class Fold:
         memory.places, memory.live_loads = self._places, self._live_loads
         if self._has_files:
             memory.filed_until = None
-        if memory.ids:
-            memory.ids.absorb(self._new_ids)
+        memory.ids.absorb(self._new_ids)
 
     def admit_places(self, records: pl.DataFrame) -> pl.DataFrame:
         """Note the new stops, routes and modes, and reject the records of those past the limit."""
@@ -201,7 +200,8 @@ class Fold:
         hashes = np.sort(ids.drop_nulls().to_numpy())
         if not len(hashes):
             return taps, hashes
-        seen = self._memory.has_seen(self._view, hashes)
+        days = taps.select(UTC_DAY.filter(IS_COUNTED).unique())
+        seen = self._memory.recall_ids(self._view, days.to_series()).holds(hashes)
         if self._newest is not None:
             # An id holds its tap's time, so taps that come in order are hardly ever looked up.
             earlier = ids.filter(taps.select(self._newest >= SECOND).to_series()).drop_nulls()

@@ -18,6 +18,7 @@ from tapshift.store import trickle as stored
 from tapshift.store.counts import PLACES
 from tapshift.store.database import Transaction
 from tapshift.store.network import read_calendar
+from tapshift.store.taps import DAY_SECONDS
 from tapshift.store.trickle import FewTaps, Row
 from tapshift.stream.ingest.fold import Fold
 from tapshift.stream.ingest.ids import hash_ids, identities_of
@@ -51,10 +52,11 @@ class Trickle:
         must take them."""
         database, memory = self.intake.database, self.intake.memory
         ids = _identities(taps)
+        days = {int(tap.time.timestamp()) // DAY_SECONDS for tap in taps if tap.id is not None}
         with memory.lock:
             if (load := memory.live_loads.get(self.source)) is None:
                 return None
-            remembered = memory.recall_ids(database.read)
+            remembered = memory.recall_ids(database.read, days)
             hashes = np.array(sorted({each for each in ids if each is not None}), np.uint64)
             fresh = hashes[~remembered.holds(hashes)]
             are_new = _first_uses(ids, set(fresh.tolist()))

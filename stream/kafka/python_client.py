@@ -159,7 +159,10 @@ class PythonConsumer:
                 raise error(topic["name"])
             topic_id = str(topic["topic_id"]) if topic.get("topic_id") else None
             for partition in topic["partitions"]:
-                yield TopicPartition(topic["name"], partition["partition_index"]), topic_id
+                key = TopicPartition(topic["name"], partition["partition_index"])
+                if partition["leader_id"] < 0:
+                    raise BrokerError(f"{Partition(*key)} has no leader")
+                yield key, topic_id
 
 
 def _connection_options(settings: KafkaSettings) -> dict[str, Any]:

@@ -250,3 +250,16 @@ def test_threads_with_repeats_and_disorder_match_a_plain_count(workspace, zone):
         4000,
         1000,
     )
+
+
+def test_only_the_ids_of_days_in_use_are_held_and_the_others_are_still_known(workspace):
+    taps = [
+        {"id": 1, "time": f"2025-11-{day:02}T{hour}Z"}
+        for day in (3, 4, 9)
+        for hour in ("00:00:00", "23:59:59")
+    ]
+    assert take(workspace, taps).counted == 6
+    workspace.memory.forget_old_taps(workspace.database, date(2025, 10, 1))
+    assert take(workspace, taps[-1:]).repeated == 1
+    assert sum(map(len, workspace.memory.ids.runs)) == 2
+    assert take(workspace, taps).repeated == 6

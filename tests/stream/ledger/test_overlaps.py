@@ -7,7 +7,6 @@ import pytest
 
 from tapshift.errors import InputError
 from tapshift.service.operations.stops import MergeOptions, merge
-from tapshift.store.taps import read_ids
 from tapshift.stream.ingest.posts import Posts
 from tests.stream.ledger.days import between, csv, numbered, riders
 from tests.support.taps import stored, total
@@ -46,8 +45,9 @@ def test_an_id_that_became_a_float_is_the_same_id(workspace, load, post):
 
 def test_a_cards_taps_share_no_hash(workspace, load):
     load(csv(riders(50).unique("time").with_columns(id=pl.lit("4929123456781234"))))
+    hashes = "SELECT count(DISTINCT id) FROM (SELECT unnest(ids) AS id FROM tap_runs)"
     with workspace.database.read() as reader:
-        assert len(set(read_ids(reader))) == total(workspace) > 40
+        assert reader.value(hashes) == total(workspace) > 40
 
 
 @PRECISIONS

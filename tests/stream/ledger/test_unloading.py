@@ -102,7 +102,6 @@ def test_a_swap_that_fails_keeps_the_old_load(workspace, load, ledger):
 def test_a_dry_run_changes_nothing_not_even_what_is_remembered(workspace, load, unload, ledger):
     taps = numbered(riders(300))
     take(workspace, taps[:100].cast(pl.String).to_dicts())
-    workspace.memory.recall_ids(workspace.database.read)
     answer = load(csv(taps), dry_run=True).document
     assert (answer["before"]["entries"], answer["after"]["entries"]) == (100, 300)
     assert unload(1, dry_run=True).document["after"]["entries"] == 0
