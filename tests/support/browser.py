@@ -21,6 +21,7 @@ VIEWS = {
     "compare/hours": "hour by hour",
     "compare/patterns": "Watches",
     "forecast": "The whole network",
+    "forecast/months": "month by month",
     "forecast/groups": "The tree of likeness",
     "forecast/models": "Group 1",
     "forecast/links": "What the equation misses",

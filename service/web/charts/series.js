@@ -2,16 +2,19 @@
 
 import { indexBy, pluck } from "../lib/lists.js";
 import { colour } from "../lib/theme.js";
-import { DAY_MINUTES, wallTime } from "../lib/times.js";
+import { DAY_MINUTES, MONTH_MINUTES, wallTime } from "../lib/times.js";
 import { count } from "../lib/words.js";
 import { plain } from "./chart.js";
 
+// There a drag must scroll the page.
+const IS_TOUCHED = matchMedia("(pointer: coarse)").matches;
 const TICK_PIXELS = 75;
 const DAY_MILLISECONDS = DAY_MINUTES * 60_000;
 
 /**
  * A figure of `rows` by their `time`. Each of `lines` is `{ field, label, tone, dotted? }`.
  * `band` names the range from `lower` to `upper`, and `spans` shade `{ from, to, label }`.
+ * With a `zoomKey` the reader can zoom in, and stays there until the key changes.
  */
 export function seriesFigure({
   label,
@@ -22,6 +25,7 @@ export function seriesFigure({
   minutes,
   height = 280,
   signed = false,
+  zoomKey,
 }) {
   const x = rows.map((row) => wallTime(row.time));
   const legend = lines.map((line) => [line.dotted ? "dots" : "line", line.tone, line.label]);
@@ -33,7 +37,8 @@ export function seriesFigure({
     ],
     layout: {
       hovermode: "x unified",
-      xaxis: timeAxis(minutes, rows.length, width),
+      xaxis: { ...timeAxis(minutes, rows.length, width), fixedrange: !zoomKey },
+      ...(zoomKey && { dragmode: !IS_TOUCHED && "zoom", uirevision: zoomKey }),
       yaxis: { rangemode: "tozero", nticks: 6, zeroline: signed, zerolinecolor: colour("faint") },
       shapes: spans.map(shade),
     },
@@ -57,7 +62,8 @@ function timeAxis(minutes, intervals, width) {
       ? { dtick: DAY_MILLISECONDS }
       : { nticks: ticks }),
     tickangle: 0,
-    hoverformat: minutes === DAY_MINUTES ? "%a %-d %b %Y" : "%a %-d %b, %H:%M",
+    hoverformat:
+      { [DAY_MINUTES]: "%a %-d %b %Y", [MONTH_MINUTES]: "%B %Y" }[minutes] ?? "%a %-d %b, %H:%M",
     tickformatstops: [
       { dtickrange: [null, DAY_MILLISECONDS - 1], value: "%H:%M\n%a %-d %b" },
       { dtickrange: [DAY_MILLISECONDS, 6 * DAY_MILLISECONDS], value: "%a %-d\n%b %Y" },

@@ -31,23 +31,37 @@ export const token = {
 let role = null; // What the token may do, as the service last said.
 export const mayChange = () => role !== "read";
 
-export const get = async (operation, options) => (await send("GET", operation, options)).json();
+const notes = new WeakMap();
+/** The remarks that came with an answer. */
+export const notesOn = (answer) => notes.get(answer);
+
+export async function get(operation, options) {
+  const response = await send("GET", operation, options);
+  const answer = await response.json();
+  notes.set(answer, JSON.parse(response.headers.get("Tapshift-Notes") ?? "[]"));
+  return answer;
+}
+
 export const post = async (operation, options) => (await send("POST", operation, options)).json();
 
 const recent = new Map();
 const KEPT_MILLISECONDS = 60_000;
 
 /** Like `get`, for answers that several cards share or that seldom change. */
-export function getShared(operation, options = {}) {
+export function getShared(operation, options = {}, keptMilliseconds = KEPT_MILLISECONDS) {
   const key = `${operation}?${queryOf(options)}`;
   if (!recent.has(key)) {
     const answer = get(operation, options);
-    const forget = () => recent.delete(key);
-    answer.then(() => setTimeout(forget, KEPT_MILLISECONDS), forget);
+    const forget = () => recent.get(key) === answer && recent.delete(key);
+    answer.then(() => setTimeout(forget, keptMilliseconds), forget);
     recent.set(key, answer);
   }
   return recent.get(key);
 }
+
+/** For answers that take the service seconds to work out. */
+export const getComputed = (operation, options) =>
+  getShared(operation, options, 15 * KEPT_MILLISECONDS);
 
 export const forgetShared = () => recent.clear();
 

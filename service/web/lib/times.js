@@ -4,6 +4,7 @@ import { counted } from "./words.js";
 
 const DAY_MILLISECONDS = 86_400_000;
 export const DAY_MINUTES = 1440;
+export const MONTH_MINUTES = 30 * DAY_MINUTES;
 
 const midnight = (time) => new Date(`${time.slice(0, 10)}T00:00Z`);
 
@@ -16,6 +17,7 @@ export const longDay = dateStyle({ weekday: "long", month: "long", year: "numeri
 export const shortDay = dateStyle({ weekday: "short", month: "short" });
 export const date = dateStyle({ month: "short", year: "numeric" });
 export const monthName = dateStyle({ day: undefined, month: "long" });
+export const monthAndYear = dateStyle({ day: undefined, month: "long", year: "numeric" });
 export const twoDigits = (hour) => String(hour).padStart(2, "0");
 export const clock = (time) => time.slice(11, 16);
 export const moment = (time) => `${date(time)}, ${clock(time)}`;
@@ -28,6 +30,10 @@ export const addDays = (day, days) =>
 /** From 0 on Monday to 6 on Sunday. */
 export const weekday = (day) => (midnight(day).getUTCDay() + 6) % 7;
 export const daysBetween = (first, last) => (midnight(last) - midnight(first)) / DAY_MILLISECONDS;
+export function daysInMonth(day) {
+  const first = `${day.slice(0, 7)}-01`;
+  return daysBetween(first, `${addDays(first, 31).slice(0, 7)}-01`);
+}
 export const secondsBetween = (start, end) => (new Date(end) - new Date(start)) / 1000;
 
 export function duration(seconds) {

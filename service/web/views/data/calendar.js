@@ -1,7 +1,7 @@
 // A year of days, each marked by whether the data covers it.
 
 import { element } from "../../lib/dom.js";
-import { addDays, daysBetween, longDay, monthName, weekday } from "../../lib/times.js";
+import { addDays, daysInMonth, longDay, monthName, weekday } from "../../lib/times.js";
 import { count } from "../../lib/words.js";
 
 export const STATES = {
@@ -28,9 +28,8 @@ export function calendar(rows) {
 
 function month([name, rows]) {
   const first = `${name}-01`;
-  const length = daysBetween(first, `${addDays(first, 31).slice(0, 7)}-01`);
   const stored = new Map(rows.map((row) => [row.day, row]));
-  const days = Array.from({ length }, (_, offset) => {
+  const days = Array.from({ length: daysInMonth(first) }, (_, offset) => {
     const row = stored.get(addDays(first, offset));
     const attributes = {
       title: row && describe(row),

@@ -1,21 +1,30 @@
-// The stored forecast of a stop or of the network, beside what happened.
+// The week ahead at one place, beside what has happened.
 
 import { chart } from "../../charts/chart.js";
 import { seriesFigure } from "../../charts/series.js";
 import { addressWith, choose } from "../../lib/address.js";
-import { getShared } from "../../lib/api.js";
+import { getComputed, getShared, NOT_ENOUGH_DATA } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
-import { pluck, ranked, sum } from "../../lib/lists.js";
-import { getStops } from "../../lib/stops.js";
-import { clock, DAY_MINUTES, intervalName, moment, shortDay } from "../../lib/times.js";
-import { count, counted, percent } from "../../lib/words.js";
+import { pick, ranked } from "../../lib/lists.js";
+import {
+  addDays,
+  DAY_MINUTES,
+  intervalName,
+  moment,
+  secondsBetween,
+  shortDay,
+} from "../../lib/times.js";
+import { capitalised } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { select } from "../../parts/fields.js";
-import { figures, stopLink } from "../../parts/marks.js";
-import { state } from "../../parts/states.js";
+import { stopLink } from "../../parts/marks.js";
 import { numbers, table } from "../../parts/table.js";
+import { accuracyCard } from "./accuracy.js";
+import { withBreaks } from "./shared.js";
+import { DAYS_AHEAD, totalsCard } from "./totals.js";
 
 const PAST_DAYS = [3, 7, 14, 28].map((days) => [String(days), `Past ${days} days`]);
+const ZOOM = /^\d{4}-\d\d-\d\dT\d\d:\d\d$/;
 const LINES = [
   { field: "actual", label: "Actual", tone: "ink", thin: true },
   { field: "forecast", label: "Forecast", tone: "accent" },
@@ -27,74 +36,56 @@ const METHODS = {
   "short history": "from less than a week of history",
   closed: "as closed, since it has had no riders lately",
 };
-const ACCURACY_COLUMNS = [
-  { title: "Made", field: "days_ahead", cell: (row) => `${counted(row.days_ahead, "day")} ahead` },
-  numbers("Error", "error", percent),
-  numbers("Within range", "coverage", percent),
-  numbers("Days scored", "days"),
-];
 const STOP_COLUMNS = [
   { title: "Stop", field: "name", cell: stopLink },
   numbers("Entries stored", "entries"),
 ];
-const NOT_SCORED = {
-  title: "Nothing is scored yet",
-  symbol: "clock",
-  text: "Each forecast is scored once its day is over. Until then, “Models” shows the error on past days.",
-};
 
 export function aheadPart() {
-  const [forecastCard, row, accuracyCard, stopsCard] = [card(), columns(), card(), card()];
-  const [drawn, accuracy, busiest] = [chart(), table(7), table(7)];
+  const [forecastCard, drawn, row, stopsCard, busiest] = [
+    card(),
+    chart(),
+    columns(),
+    card(),
+    table(7),
+  ];
+  const [totals, accuracy] = [totalsCard(), accuracyCard()];
 
-  async function ask({ stop, days }) {
-    const isDaily = (await getShared("status")).stored.minutes === DAY_MINUTES;
-    const options = { stop, days: days ?? (isDaily ? "28" : "7") };
-    return Promise.all([
-      getShared("forecast/served", options),
-      getShared("forecast/scores"),
-      getStops(),
-      options,
-    ]);
-  }
-
-  function show([served, scores, stops, options]) {
-    const how = served.stop
-      ? ` ${METHODS[served.method] ?? `by the “${served.method}” method`},`
-      : "";
+  function show({ rows, minutes, method, made_at, days }, { zoom }, subject) {
+    const { series, name, stops } = subject;
+    const zoomed = ZOOM.test(zoom) && Date.parse(zoom) ? dayFrom(zoom, rows) : [];
+    const shown = zoomed.length > 1 ? zoomed : rows;
+    const how = series.by === "stop" ? ` ${METHODS[method] ?? `by the “${method}” method`}` : "";
+    const made =
+      made_at || how
+        ? ` Forecast${how}${made_at ? `${how && ","} on ${moment(made_at)}` : ""}.`
+        : "";
     const heading = {
-      title: served.name,
-      about: `Entries per ${intervalName(served.minutes)}. Forecast${how} on ${moment(served.made_at)}.`,
+      title: name,
+      about: `${capitalised(series.measure)} per ${intervalName(minutes)}${shown === rows ? "" : ` on ${shortDay(zoom)}`}.${made} Drag across the chart to zoom in, and double-click to return.`,
       actions: element(
         ".row.actions",
-        served.stop &&
-          element("a.button.quiet", { href: addressWith({ stop: "" }) }, "Whole network"),
-        select("days", PAST_DAYS, options.days, choose, "How far back to show"),
-        csvButton("the forecast", () => served.rows),
+        shown === rows
+          ? select("days", PAST_DAYS, days, choose, "How far back to show")
+          : element("a.button.quiet", { href: addressWith({ zoom: "" }) }, "Show every day"),
+        csvButton("the forecast", () =>
+          pick(shown, "time", "forecast", "lower", "upper", "actual").filter(hasFigures),
+        ),
       ),
     };
     const figure = seriesFigure({
-      label: `Forecast and actual entries: ${served.name}`,
-      rows: served.rows,
+      label: `Forecast and actual ${series.measure}: ${name}`,
+      rows: shown,
       lines: LINES,
       band: { label: "90% range", tone: "accent" },
-      minutes: served.minutes,
+      minutes,
       height: 340,
+      zoomKey: location.hash,
     });
     return [
-      forecastCard.show(heading, outlook(served), drawn.show(figure)),
-      row.show(
-        accuracyCard.show(
-          {
-            title: "How accurate it has been",
-            about:
-              "Error is the share of all riders that stops' forecasts were off by. Nine counts in ten should fall within range.",
-            actions: scores.accuracy.length > 0 && csvButton("the scores", () => scores.accuracy),
-          },
-          scores.accuracy.length
-            ? accuracy.show(ACCURACY_COLUMNS, scores.accuracy)
-            : state(NOT_SCORED),
-        ),
+      forecastCard.show(heading, drawn.show(figure)),
+      row.show(totals.show(subject), accuracy.show(subject)),
+      stops.length > 0 &&
         stopsCard.show(
           { title: "Busiest stops", about: "Choose one to see its forecast, or search above." },
           busiest.show(
@@ -102,33 +93,38 @@ export function aheadPart() {
             ranked(stops, (stop) => stop.entries),
           ),
         ),
-      ),
     ];
   }
 
-  return { ask, show, byStop: true };
+  return { ask, show, takes: "any place" };
 }
 
-/** Totals add up the means, since at quiet stops the medians fall short. */
-function outlook({ rows, minutes }) {
-  const ahead = rows.slice(rows.findLastIndex((row) => row.actual !== null) + 1);
-  if (!ahead.length) return null;
-  const [peak] = ranked(ahead, (row) => row.forecast);
-  const when = (row) =>
-    minutes === DAY_MINUTES ? shortDay(row.time) : `${shortDay(row.time)}, ${clock(row.time)}`;
-  const day = ahead.slice(0, DAY_MINUTES / minutes);
-  const days = Math.round(ahead.length / day.length);
-  return figures(
-    [
-      minutes === DAY_MINUTES ? "Next day" : "Next 24 hours",
-      count(sum(pluck(day, "mean"))),
-      `${minutes === DAY_MINUTES ? "on" : "from"} ${when(ahead[0])}`,
-    ],
-    days > 1 && [
-      `Next ${counted(days, "day")}`,
-      count(sum(pluck(ahead, "mean"))),
-      `to ${when(ahead.at(-1))}`,
-    ],
-    [`Busiest ${intervalName(minutes)} ahead`, count(peak.forecast), when(peak)],
-  );
+/** The rows of the 24 hours from a local time. Times in ISO 8601 sort as text. */
+const dayFrom = (start, rows) =>
+  rows.filter(({ time }) => start <= time && time < addDays(start, 1) + start.slice(10));
+
+const hasFigures = (row) => Number.isFinite(row.forecast ?? row.actual);
+
+/** The service keeps the forecasts of stops' and the network's entries, with those of past days. */
+async function ask(choices, subject) {
+  const { by, only, measure } = subject.series;
+  const days = choices.days ?? (subject.isDaily ? "28" : "7");
+  const isKept = measure === "entries" && (by === "stop" || by === "network");
+  const kept =
+    isKept &&
+    (await getShared("forecast/served", { stop: only, days }).catch((error) => {
+      if (error.status !== NOT_ENOUGH_DATA) throw error;
+    }));
+  return { ...(kept || (await madeNow(subject, Number(days) || DAYS_AHEAD))), days };
+}
+
+async function madeNow({ series: { measure, ...place }, isDaily }, pastDays) {
+  const [every, minutes] = isDaily ? ["day", DAY_MINUTES] : ["hour", 60];
+  const ahead = await getComputed("forecast", { ...place, measure, every, days: DAYS_AHEAD });
+  const [{ time: start, method }] = ahead;
+  const counts = await getComputed("counts", { ...place, every, from: addDays(start, -pastDays) });
+  const past = counts
+    .filter(({ time }) => secondsBetween(time, start) > 0)
+    .map((row) => ({ time: row.time, actual: row[measure] }));
+  return { rows: [...withBreaks(past, minutes), ...ahead], minutes, method };
 }

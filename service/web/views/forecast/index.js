@@ -1,7 +1,6 @@
 // Forecasts, and the figures of the Salamanca paper behind them.
 
 import { choose } from "../../lib/address.js";
-import { getShared } from "../../lib/api.js";
 import { element, fill } from "../../lib/dom.js";
 import { getStops } from "../../lib/stops.js";
 import { heading, tabs } from "../../parts/marks.js";
@@ -12,9 +11,12 @@ import { aheadPart } from "./ahead.js";
 import { groupsPart } from "./groups.js";
 import { linksPart } from "./links.js";
 import { modelsPart } from "./models.js";
+import { monthsPart } from "./months.js";
+import { readSubject, subjectFields } from "./subject.js";
 
 const TABS = [
   ["", "Days ahead"],
+  ["months", "Months"],
   ["groups", "Stop groups"],
   ["models", "Models"],
   ["links", "Linked stops"],
@@ -24,28 +26,37 @@ export function forecastView() {
   const [results, tabRow] = [slot(), element("div")];
   const parts = new Map([
     ["", aheadPart()],
+    ["months", monthsPart()],
     ["groups", groupsPart()],
     ["models", modelsPart()],
     ["links", linksPart()],
   ]);
-  const search = stopSearch(getStops, (stop) => choose({ stop }));
+  const search = stopSearch(getStops, (stop) => choose({ stop, by: "", only: "" }));
+  const tools = element(".fields");
 
   function update({ part: named, choices }, manner) {
     const name = parts.has(named) ? named : "";
     const part = parts.get(name);
     if (!manner.quiet) fill(tabRow, tabs("forecast", TABS, { part: name, choices }));
-    search.hidden = !part.byStop;
-    const ask = async () => ((await getShared("status")).stored.days ? part.ask(choices) : null);
-    return results.load(
-      ask,
-      (answers) => (answers ? part.show(answers, choices) : welcome()),
-      manner,
-    );
+    const asked = location.hash;
+    async function ask() {
+      const subject = await readSubject(choices);
+      // The fields stay when the answer is refused, since they are the way to another.
+      if (!manner.quiet && location.hash === asked)
+        fill(
+          tools,
+          part.takes === "any place" && subjectFields(subject),
+          part.takes && subject.stops.length > 0 && search,
+        );
+      return subject.hasData && [await part.ask(choices, subject), subject];
+    }
+    const draw = (answers) => (answers ? part.show(answers[0], choices, answers[1]) : welcome());
+    return results.load(ask, draw, manner);
   }
 
   const about = "How many riders to expect, and how far past forecasts were off.";
   return {
-    node: element(".stack", heading("Forecast", about, search), tabRow, results.node),
+    node: element(".stack", heading("Forecast", about, tools), tabRow, results.node),
     update,
   };
 }

@@ -107,7 +107,7 @@ export function linksPart() {
     return [fitCards(one), allCard.show(heading, all.show(COLUMNS, everyStop.stops))];
   }
 
-  return { ask, show, byStop: true };
+  return { ask, show, takes: "a stop" };
 }
 
 const hasEquation = (stop) => stop.slope !== null && stop.status !== "representative";

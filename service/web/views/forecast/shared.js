@@ -1,8 +1,8 @@
-// What the Salamanca figures have in common.
+// What the forecast's parts have in common.
 
 import { getShared, NOT_ENOUGH_DATA, Refusal } from "../../lib/api.js";
 import { date } from "../../lib/times.js";
-import { capitalised } from "../../lib/words.js";
+import { capitalised, count } from "../../lib/words.js";
 
 const GROUP_COLOURS = 6;
 const METHODS = {
@@ -34,6 +34,7 @@ export const getStored = (operation, options) =>
 
 export const groupTone = (cluster) => `group-${(cluster + GROUP_COLOURS - 1) % GROUP_COLOURS}`;
 export const methodName = (method) => METHODS[method] ?? capitalised(method);
+export const rangeOf = ({ lower, upper }) => `${count(lower)} to ${count(upper)}`;
 export const scope = ({ from, to }) => `${date(from)} to ${date(to)}`;
 
 /** Rows of the hours of service, with an empty row at each night or missing day to break the line. */

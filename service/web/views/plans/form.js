@@ -163,5 +163,5 @@ function placeFields(plan, { stops, lines }) {
 }
 
 /** A plan's stops, without those that it has through its lines. `known` has each stop by its id. */
-export const ownStops = ({ stops, lines = [] }, known) =>
+export const ownStops = ({ stops, lines }, known) =>
   stops.filter((stop) => !known.get(stop)?.lines?.some((line) => lines.includes(line)));

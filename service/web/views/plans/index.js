@@ -89,11 +89,11 @@ async function read() {
   return { plans: plans.map(timed), network };
 }
 
-/** In the columns that `plans import` reads. */
-const asRow = ({ start, end, stops, kind, type, note }) => ({
+const asRow = ({ start, end, stops, lines, kind, type, note }) => ({
   start,
   end,
   stops,
+  lines,
   kind,
   type,
   name: note,
@@ -101,7 +101,7 @@ const asRow = ({ start, end, stops, kind, type, note }) => ({
 
 function whereInWords(plan, known) {
   const names = [
-    ...(plan.lines ?? []).map((line) => `Line ${line}`),
+    ...plan.lines.map((line) => `Line ${line}`),
     ...ownStops(plan, known).map((stop) => known.get(stop)?.name ?? stop),
   ];
   if (names.length > MOST_NAMED + 1)
