@@ -11,6 +11,7 @@ from tapshift.grid import Grid
 
 _LEAST_RIDERS = 10  # In the reference. A change from fewer is no figure to print.
 _LEAST_KNOWN = 0.5  # Of an earlier period's days. Fewer would not stand for it.
+_LEAST_CHANGE = 0.02  # Less would name busy places for their size alone.
 _LEAST_ERRORS = 3  # Of a count. Fewer would name quiet stops that moved by chance.
 
 
@@ -51,6 +52,7 @@ class Comparison:
         beyond = own - network_change * self.reference
         size = np.minimum(abs(own), abs(beyond))
         clear = size > _LEAST_ERRORS * np.sqrt(self.riders + self.reference + _LEAST_RIDERS)
+        clear &= size > _LEAST_CHANGE * self.reference
         columns = np.flatnonzero(among & (own * beyond > 0) & clear)
         columns = columns[np.argsort(-size[columns], kind="stable")]
         return pl.DataFrame(

@@ -1,6 +1,7 @@
 """The riders that each incident moved within a period."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from tapshift.places import NETWORK, UNASSIGNED, Place
 from tapshift.wording import listed
 
 _NAMES_SHOWN = 3
+_JUDGING = timedelta(hours=2)  # A day's counts are judged within this of its end, in the next.
 _SCHEMA = pl.Schema(
     {
         "id": pl.String(),
@@ -33,12 +35,15 @@ _SCHEMA = pl.Schema(
 
 
 def days_of(incident: Incident, calendar: Calendar) -> Period:
-    return Period(*map(calendar.day_of, (incident.since, max(incident.since, incident.updated_at))))
+    until = max(incident.since, incident.updated_at - _JUDGING)
+    return Period(calendar.day_of(incident.since), calendar.day_of(until))
 
 
 def is_reported(incident: Incident) -> bool:
-    """A shift counts again, by the day, riders that drops and surges have counted."""
-    return not incident.traits.lasting and incident.verdict != "false-alarm"
+    """A shift counts again, by the day, riders that drops and surges have counted, and exits
+    count those who entered elsewhere."""
+    repeats = incident.traits.lasting or incident.measure == "exits"
+    return not repeats and incident.verdict != "false-alarm"
 
 
 def losses(
@@ -60,7 +65,7 @@ def losses(
 
 
 def _gap(incident: Incident) -> Diversion:
-    nearby = incident.stops if incident.kind == "drop" else ()
+    nearby = [one for one in incident.stops if incident.kind == "drop" and one.measure != "exits"]
     rises = {one.stop: one.observed - one.expected for one in nearby if one.direction == "up"}
     return Diversion.of(incident.observed - incident.expected, rises)
 

@@ -28,7 +28,7 @@ _CUT_OFF = "It was still going on where the loaded counts end."
 
 def review(workspace: Workspace) -> list[str]:
     """Bring history's incidents up to date. Return a note for the user if they are not yet."""
-    if not _changed_days(workspace, _fingerprints(workspace)):
+    if not unsearched_days(workspace):
         return []
     if workspace.serving:
         workspace.history_reviewed.clear()
@@ -39,6 +39,16 @@ def review(workspace: Workspace) -> list[str]:
     for done, total in search(workspace):
         workspace.progress("Searching the history", done, total)
     return []
+
+
+def unsearched_days(workspace: Workspace) -> list[date]:
+    return _changed_days(workspace, _fingerprints(workspace))
+
+
+def as_found_afterwards(incident: Incident) -> Incident:
+    """Nobody is following one that is left open, so it ends with the counts."""
+    ended = incident if incident.resolved_at else incident.ended(incident.updated_at, _CUT_OFF)
+    return ended.model_copy(update={"found_afterwards": True})
 
 
 def search(workspace: Workspace) -> Iterator[tuple[int, int]]:
@@ -71,13 +81,10 @@ def search(workspace: Workspace) -> Iterator[tuple[int, int]]:
 def _save(
     workspace: Workspace, start: datetime, found: Sequence[Incident], days: Mapping[date, str]
 ) -> None:
-    """Keep what opened after `start` and began on the days of a file. Nobody is following those
-    that are left open, so they end with the counts."""
+    """Keep what opened after `start` and began on the days of a file."""
     calendar = workspace.history.calendar()
     past = [
-        (one if one.resolved_at else one.ended(one.updated_at, _CUT_OFF)).model_copy(
-            update={"found_afterwards": True}
-        )
+        as_found_afterwards(one)
         for one in found
         if one.opened_at > start and calendar.day_of(one.since) in days
     ]

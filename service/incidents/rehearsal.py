@@ -13,7 +13,7 @@ from tapshift.store.database import Database
 from tapshift.store.incidents import write_incident
 from tapshift.stream.detection.graces import LEAST_GRACE
 
-_WARM_UP = timedelta(days=7)
+WARM_UP = timedelta(days=7)
 
 
 def rehearse(
@@ -27,7 +27,7 @@ def rehearse(
         workspace.history.days().end,
     )
     grace = max(LEAST_GRACE, *(graces.of((mode,)) for mode in ["", *graces.by_mode]))
-    first = period.first - _WARM_UP
+    first = period.first - WARM_UP
     clock = ManualClock(calendar.start_of(first))
     with scratch.write() as transaction:
         for incident in known:

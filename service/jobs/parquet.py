@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from tapshift.errors import StoreError
+from tapshift.service.incidents.hindsight import review
 from tapshift.service.publishing.folder import ParquetFolder
 from tapshift.service.publishing.tables import tables
 from tapshift.service.workspace import Workspace
@@ -31,4 +32,6 @@ class ParquetJob:
             ) from None
         if changed:
             log.debug("brought %s up to date in %s", listed(changed), self._folder.path)
+        if self._workspace.serving:
+            review(self._workspace)  # The incidents of loaded history follow in a later round.
         return bool(changed)

@@ -27,8 +27,8 @@ _INCIDENTS = pl.Schema(
         "day": pl.Date(),
         **dict.fromkeys(("since", "opened_at", "resolved_at"), INSTANT),
         **dict.fromkeys(("observed", "expected", "riders_affected"), _RIDERS),
-        **dict.fromkeys(("summary", "resolution", "verdict"), _TEXT),
-        "accepted": pl.Boolean(),
+        **dict.fromkeys(("summary", "resolution", "verdict", "measure"), _TEXT),
+        **dict.fromkeys(("accepted", "found_afterwards"), pl.Boolean()),
     }
 )
 _INCIDENT_PLACES = pl.Schema(
@@ -70,7 +70,7 @@ def tables(workspace: Workspace) -> Iterator[Table]:
 
     with workspace.database.read() as reader:
         months, issue = read_month_marks(reader), read_issue(reader)
-        stops, incidents = _stops(reader), read_incidents(reader)
+        stops, incidents = _stops(reader), read_incidents(reader, hindsight=True)
     yield _small("stops", stops)
     yield _small("incidents", _incidents(incidents, calendar))
     yield _small("incident_places", _incident_places(incidents))

@@ -61,6 +61,7 @@ def by_day(days: pl.DataFrame) -> Chart:
     bars = [
         (slot, riders, day_type if data == "whole" else "partial", f"{day}: {riders:,.0f}")
         for slot, day, day_type, data, riders, _ in rows.drop_nulls("riders").rows()
+        if data != "missing"
     ]
     marks = rows.select("index", "expected").drop_nulls().rows()
     highest = max(one[1] for one in [*bars, *marks, (0, 0)])

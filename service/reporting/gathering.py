@@ -17,6 +17,7 @@ from tapshift.grid import Grid
 from tapshift.incidents import Incident
 from tapshift.periods import Period
 from tapshift.places import NETWORK, UNASSIGNED, Place
+from tapshift.service.reporting.findings import findings
 from tapshift.service.reporting.reading import KINDS, Reading
 from tapshift.service.reporting.ridership import Completeness, Reference, Ridership
 from tapshift.service.workspace import Workspace
@@ -30,8 +31,12 @@ _RIDERS_TO_BE_MISSED = 20  # A place that expects fewer in a day may have none b
 
 def gather(workspace: Workspace, period: Period) -> Ridership:
     _require_data(workspace, period)
-    reading, stops = Reading(workspace), workspace.history.stops()
-    calendar = reading.calendar
+    with findings(workspace, period) as results:
+        return _gather(Reading(workspace, results), period)
+
+
+def _gather(reading: Reading, period: Period) -> Ridership:
+    calendar, stops = reading.calendar, reading.workspace.history.stops()
     earlier: dict[Reference, Period] = {
         "before": period_before(period),
         "last_year": year_before(period),
@@ -39,7 +44,7 @@ def gather(workspace: Workspace, period: Period) -> Ridership:
     places = _places(reading, period, earlier, stops.names)
     texts = places["place"].to_list()
 
-    incidents = _incidents(workspace, period)
+    incidents = _incidents(reading, period)
     spans = [period, *(days_of(incident, calendar) for incident in incidents)]
     reach = Period(min(one.first for one in spans), max(one.last for one in spans))
     observed = reading.observed(reach, texts)
@@ -82,11 +87,11 @@ def _require_data(workspace: Workspace, period: Period) -> None:
         raise LimitError(f"the period {period} is longer than ten years")
 
 
-def _incidents(workspace: Workspace, period: Period) -> list[Incident]:
-    calendar = workspace.history.calendar()
-    with workspace.database.read() as reader:
-        stored = read_incidents(reader, active_after=calendar.start_of(period.first))
-    return [one for one in stored if is_reported(one) and one.since < calendar.end_of(period.last)]
+def _incidents(reading: Reading, period: Period) -> list[Incident]:
+    start, end = reading.calendar.start_of(period.first), reading.calendar.end_of(period.last)
+    with reading.results.read() as reader:
+        stored = read_incidents(reader, active_after=start, hindsight=True)
+    return [one for one in stored if is_reported(one) and one.since < end]
 
 
 def _places(

@@ -15,6 +15,7 @@ from tapshift.grid import Grid
 from tapshift.periods import Period
 from tapshift.places import NETWORK, UNASSIGNED, SeriesKind, place_texts
 from tapshift.service.workspace import Workspace
+from tapshift.store.database import Database
 from tapshift.store.days import Days
 from tapshift.stream.detection.baselines import Baselines, days_to_learn_from
 from tapshift.stream.expectations import coarse_minutes
@@ -27,6 +28,7 @@ _DAYS_AT_ONCE = 35  # More would read the past less often, and hold more of it i
 @dataclass(frozen=True)
 class Reading:
     workspace: Workspace
+    results: Database  # It holds the incidents.
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -75,7 +77,7 @@ class Reading:
 
         values = np.full(observed.values.shape, np.nan, np.float32)
         # A cache of its own, so that looking back pushes none of today's work out.
-        baselines = Baselines(workspace.history, workspace.database)
+        baselines = Baselines(workspace.history, self.results, hindsight=True)
         for some in (list(group) for _, group in groupby(judged, batch)):
             basis = baselines.basis(some[-1])
             for day, made in zip(some, baselines.expectations(basis, some), strict=True):

@@ -47,7 +47,7 @@ def data_quality(report: Ridership) -> list[str]:
     gaps = {"only part of": data.partial_days, "none of": data.missing_days}
     lacking = [f"{extent} {counted(number, 'day')}" for extent, number in gaps.items() if number]
     sentences = [
-        f"The data covers {data.whole_days:,} of {days} in full, {' and '.join(lacking)}."
+        f"The data covers {listed([f'{data.whole_days:,} of {days} in full', *lacking])}."
         if lacking
         else f"The data covers {'all ' * (len(report.period) > 1)}{days} in full."
     ]
@@ -90,7 +90,7 @@ def percent(change: float, decimals: int = 1) -> str:
 
 def _against(change: float) -> str:
     size = f"{abs(change):,.1%}"
-    return "as many as" if size == "0.0%" else f"{size} {'more' if change > 0 else 'fewer'} than"
+    return "about as many as" if size == "0.0%" else f"{size} {'more' if change > 0 else 'fewer'} than"
 
 
 def _during(period: Period) -> str:
