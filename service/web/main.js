@@ -15,6 +15,8 @@ import { incidentsView } from "./views/incidents.js";
 import { missingView } from "./views/missing.js";
 import { nowView } from "./views/now/index.js";
 import { plansView } from "./views/plans/index.js";
+import { impactView } from "./views/report/impact.js";
+import { reportView } from "./views/report/ridership.js";
 
 const REFRESH_MILLISECONDS = 10_000;
 
@@ -25,6 +27,8 @@ const VIEWS = new Map([
   ["incident", { title: "Incident", within: "incidents", create: incidentView, refresh: true }],
   ["compare", { title: "Compare", symbol: "compare", create: compareView }],
   ["forecast", { title: "Forecast", symbol: "trend", create: forecastView, refresh: true }],
+  ["report", { title: "Reports", symbol: "page", create: reportView }],
+  ["impact", { title: "Impact", within: "report", create: impactView }],
   ["plans", { title: "Plans", symbol: "calendar", create: plansView, refresh: true }],
   ["data", { title: "Data", symbol: "layers", create: dataView }],
 ]);

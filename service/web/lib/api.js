@@ -95,5 +95,8 @@ async function send(method, operation, options = {}) {
   );
 }
 
+/** A plain link could not carry the token. */
+export const getFile = async (operation, options) => (await send("GET", operation, options)).blob();
+
 // A header holds bytes, and the service compares the token's UTF-8.
 const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));

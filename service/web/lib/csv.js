@@ -8,9 +8,13 @@ export function saveCsv(name, rows) {
   const fields = Object.keys(rows[0] ?? {});
   const lines = [fields, ...rows.map((row) => fields.map((field) => row[field]))];
   const text = lines.map((line) => `${line.map(cell).join(",")}\n`).join("");
+  saveFile(`tapshift-${name}.csv`, new Blob([text], { type: "text/csv" }));
+}
+
+export function saveFile(name, blob) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  link.download = `tapshift-${name}.csv`;
+  link.href = URL.createObjectURL(blob);
+  link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), KEPT_MILLISECONDS);
 }

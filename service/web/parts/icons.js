@@ -18,6 +18,7 @@ const PATHS = {
   minus: "M6 12h12",
   moon: "M20 14a8 8 0 1 1-10-10 7 7 0 0 0 10 10z",
   octagon: "M8 3h8l5 5v8l-5 5H8l-5-5V8zM12 8v5M12 16v0",
+  page: "M6 3h8l4 4v14H6zM9 12h6M9 16h6",
   plus: "M6 12h12M12 6v12",
   pulse: "M3 12h4l3-8 4 16 3-8h4",
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l4 4",

@@ -15,6 +15,7 @@ COUNTS = sampled(true_means(14, stops=6))
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 
 
+@pytest.mark.usefixtures("history_searched")
 def test_each_target_gets_each_week_once_whatever_the_others_do(
     workspace, tmp_path, mail, receiver
 ):

@@ -18,6 +18,7 @@ from tapshift.service.reporting.gathering import gather
 from tapshift.service.reporting.page import as_html
 from tapshift.service.reporting.summary import summary
 from tapshift.service.reporting.workbook import as_workbook
+from tapshift.store.incidents import read_incidents
 from tests.support.alerting import ended, incident, store
 from tests.support.planning import NAMES, load_counts
 from tests.support.ridership import LISBON, as_rows, at, daily, sampled, scaled, true_means
@@ -32,6 +33,7 @@ def rows_in(grid, period):
     return rows.filter(pl.col("day").is_between(period.first, period.last))
 
 
+@pytest.mark.usefixtures("history_searched")
 def test_a_week_has_the_figures_of_its_rows(workspace, tmp_path):
     grid = scaled(scaled(COUNTS, 1.1, at(21, 3)), 0.5, at(21, 3), stops=slice(2, 3))
     load_counts(workspace, tmp_path, grid)
@@ -70,6 +72,7 @@ def test_a_week_has_the_figures_of_its_rows(workspace, tmp_path):
         assert not any(re.search(b"<f[ >]|<hyperlink", parts.read(one)) for one in parts.namelist())
 
 
+@pytest.mark.usefixtures("history_searched")
 def test_neither_missing_days_nor_the_calendar_pass_for_a_change(workspace, tmp_path):
     rows = as_rows(scaled(COUNTS, 0, at(22, 3), at(23, 12)))
     load_counts(workspace, tmp_path, rows)
@@ -81,6 +84,7 @@ def test_neither_missing_days_nor_the_calendar_pass_for_a_change(workspace, tmp_
     assert "5 of 7 days in full, only part of 1 day and none of 1 day" in summary(found)[-1]
 
 
+@pytest.mark.usefixtures("history_searched")
 def test_each_lost_rider_is_in_one_report_and_only_once(workspace, tmp_path):
     # Closed on a Sunday and a Monday. Half of its riders went next door.
     start, end = at(20, 3), at(22, 3)
@@ -110,6 +114,18 @@ def test_each_lost_rider_is_in_one_report_and_only_once(workspace, tmp_path):
     assert "no peak hour" in as_html(second).decode()
 
 
+def test_a_closure_in_loaded_history_is_found_once_and_nothing_is_stored(workspace, tmp_path):
+    start, end, day = at(15, 3), at(16, 3), Period(date(2025, 1, 21), date(2025, 1, 21))
+    grid = scaled(COUNTS, 0, start, end, stops=slice(3, 4)).between(at(6, 3), end)
+    load_counts(workspace, tmp_path, grid, minutes=1440)
+    found = gather(workspace, day)
+    assert found.riders_lost == approx(MEANS.between(start, end).values[:, 3].sum(), rel=0.1)
+    assert found.incidents.select("where", "in_part").rows() == [(NAMES[3], False)]
+    with workspace.database.read() as reader:
+        assert not read_incidents(reader, hindsight=True)
+
+
+@pytest.mark.usefixtures("history_searched")
 def test_the_first_days_make_a_report_and_bad_requests_are_refused(workspace, tmp_path):
     load_counts(workspace, tmp_path, COUNTS.between(None, at(2, 3)))
     january = {"first": date(2025, 1, 1), "last": date(2025, 1, 31)}

@@ -21,8 +21,9 @@ import {
 } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { figures } from "../../parts/marks.js";
+import { ends } from "../../parts/period.js";
 import { numbers, table } from "../../parts/table.js";
-import { ends, spelled } from "./periods.js";
+import { spelled } from "./periods.js";
 import {
   BASELINE,
   beforeAndAfter,

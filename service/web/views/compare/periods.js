@@ -5,10 +5,6 @@ import { addDays, date, daysBetween } from "../../lib/times.js";
 const WEEK = 7;
 const YEAR = 52 * WEEK; // Keeps the weekdays in step.
 
-export const ends = (period) => {
-  const [first, last = first] = period.split("..");
-  return [first, last];
-};
 export const spanOf = (days) => `${days[0]}..${days.at(-1)}`;
 export const spelled = (days) =>
   days.length > 1 ? `${date(days[0])} to ${date(days.at(-1))}` : date(days[0]);
