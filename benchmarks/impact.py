@@ -81,7 +81,7 @@ def main():
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--days", type=int, default=28, help="in the period")
     parser.add_argument("--before", type=int, default=DAYS_BEFORE, help="days of history")
-    parser.add_argument("--alone", action="store_true", help="no peers, and nothing planted")
+    parser.add_argument("--alone", action="store_true", help="without the peers")
     options = parser.parse_args()
     stops = pl.read_csv(DATA / CHICAGO.name / "stops.csv", schema_overrides={"stop_id": pl.String})
     located = stops.select("stop_id", "stop_lat", "stop_lon").drop_nulls().rows()
@@ -103,7 +103,7 @@ def main():
             given = values[:before, column], np.delete(values, column, axis=1)
             totals["Synthetic control"] = synthetic_control(*given)
             totals["CausalImpact's model"] = causal_impact(*given)
-            other |= planted(window, column, before, geography.positions, neighbours)
+        other |= planted(window, column, before, geography.positions, neighbours)
         errors.append({name: total / own.observed - 1 for name, total in totals.items()})
         others.append(other)
         if len(errors) == options.trials:

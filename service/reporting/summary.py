@@ -90,7 +90,9 @@ def percent(change: float, decimals: int = 1) -> str:
 
 def _against(change: float) -> str:
     size = f"{abs(change):,.1%}"
-    return "about as many as" if size == "0.0%" else f"{size} {'more' if change > 0 else 'fewer'} than"
+    return (
+        "about as many as" if size == "0.0%" else f"{size} {'more' if change > 0 else 'fewer'} than"
+    )
 
 
 def _during(period: Period) -> str:
