@@ -127,8 +127,10 @@ def _incidents(report: Ridership) -> str:
         judged = report.completeness.days_with_expectation
         return "No disruption was found." if judged else "It is too early to find disruptions."
     diverted, largest = int(disruptions["diverted"].sum()), disruptions.row(0, named=True)
+    minor = disruptions.filter(severity="minor").height
+    some = f", {minor:,} of them minor," if 0 < minor < disruptions.height else ""
     text = (
-        f"{counted(disruptions.height, 'disruption')} cost the network "
+        f"{counted(disruptions.height, 'disruption')}{some} cost the network "
         f"{counted(report.riders_lost, 'rider')}"
     )
     text += f"; {diverted:,} more went to a {report.unit} nearby." if diverted else "."
