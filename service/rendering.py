@@ -47,7 +47,7 @@ def render(report: Report, form: Form, timezone: str) -> bytes:
 def to_json(document: object, timezone: str) -> bytes:
     def simplify(value: object) -> object:
         match value:
-            case pl.DataFrame() if not any(dtype.is_nested() for dtype in value.dtypes):
+            case pl.DataFrame() if all(map(_is_plain, value.dtypes)):
                 return orjson.Fragment(with_local_times(value, timezone).write_json())
             case pl.DataFrame():
                 return value.to_dicts()
@@ -62,6 +62,13 @@ def to_json(document: object, timezone: str) -> bytes:
         return vars(value)
 
     return orjson.dumps(document, default=simplify, option=_JSON_OPTIONS)
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    """Whether polars can write it as JSON, with no time inside it to be made local."""
+    if isinstance(dtype, pl.List):
+        return dtype.inner.is_numeric() or dtype.inner == pl.String
+    return not dtype.is_nested()
 
 
 def with_local_times(frame: pl.DataFrame, timezone: str) -> pl.DataFrame:

@@ -1,9 +1,10 @@
 """Reading the demand that a `Selection` describes, for comparisons, searches and watches."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 
@@ -34,6 +35,15 @@ class TwoPeriods(Section):
 class Demand:
     workspace: Workspace
     selection: Selection
+    extract: pl.DataFrame | None = None
+
+    def read_once(self, *spans: Sequence[date]) -> Self:
+        """For several questions about these days and no others."""
+        selection, days = self.selection, [day for span in spans for day in span]
+        filters = selection.hours, selection.category
+        return replace(
+            self, extract=self.workspace.history.extract(kind_of(selection.by), days, *filters)
+        )
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -71,6 +81,7 @@ class Demand:
                 only=only,
                 category=selection.category,
                 masked=masked,
+                extract=None if hourly else self.extract,
             )
             .filter(pl.col("day").is_in(list(days)))
             .select("day", "time", "place", riders=riders_of(selection.measure))

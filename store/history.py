@@ -15,7 +15,7 @@ from tapshift.periods import HourBand, Period
 from tapshift.places import PARTS, UNASSIGNED, Measure, SeriesKind, place_texts, riders_of
 from tapshift.stops import Stops
 from tapshift.store.counts import MEASURES
-from tapshift.store.database import Database
+from tapshift.store.database import Database, Reader
 from tapshift.store.days import DayIndex, Days
 from tapshift.store.groupings import ids_with_commas, require_attribute, require_categories
 from tapshift.store.network import read_calendar, read_stops
@@ -36,6 +36,9 @@ _PLACE: dict[SeriesKind, str] = {
     "category": "c.category",
     "network": "''",
 }
+# These need no look-up of each row's stop, which takes longer than the sum does.
+_AS_SENT = ("unlocated", "route", "category", "network")
+_IN_BAND = "epoch_us(c.time) IN (SELECT unnest(?::BIGINT[]))"
 _LINES = "LEFT JOIN (SELECT stop, unnest(lines) AS line FROM stops) AS served USING (stop)"
 _ATTRIBUTE = "LEFT JOIN (FROM stop_attributes WHERE attribute = ?) AS a USING (stop)"
 # A sum is missing if its unknown parts usually make up more than this. Less would blank whole days
@@ -117,12 +120,14 @@ class History:
         only: tuple[str, ...] = (),
         category: tuple[str, ...] = (),
         masked: bool = False,
+        extract: pl.DataFrame | None = None,
     ) -> pl.DataFrame:
         """Unordered sums with columns `day`, `time`, `place`, `entries` and `exits`.
 
         `place` is an id, or null for taps that have no such place, and a stop on two lines counts
         for both. Under an hour, rows come at the interval they were stored.
         If `masked`, a sum is null where unknown counts would have made a difference to it.
+        Days are summed from an `extract` if one is given, which has the same filters.
         """
         calendar, period, end = self.calendar(), period or _ALL_TIME, self._visible(end)
         first = max(period.first, calendar.day_of(start)) if start else period.first
@@ -146,15 +151,7 @@ class History:
             if unknown is not None and minutes >= HOUR_MINUTES:
                 unknown = unknown.with_columns(time=calendar.floor(pl.col("time"), HOUR_MINUTES))
             if hours:
-                hourly = reader.frame(
-                    "SELECT DISTINCT time FROM hourly_counts WHERE day BETWEEN ? AND ?",
-                    [first, last],
-                )
-                if unknown is not None:
-                    hourly = pl.concat([hourly, unknown.select("time")])
-                in_band = calendar.wall_time(pl.col("time")).dt.hour().is_in(hours.hours())
-                band = hourly.filter(in_band)["time"].dt.epoch("us").to_list()
-                filters["epoch_us(c.time) IN (SELECT unnest(?::BIGINT[]))"] = band
+                filters[_IN_BAND] = _band(reader, first, last, hours, unknown)
             given = {clause: value for clause, value in filters.items() if value is not None}
 
             def summed(rows: str, kind: str, **frames: pl.DataFrame) -> pl.DataFrame:
@@ -162,7 +159,7 @@ class History:
                     f"""
                     SELECT c.day, {"" if minutes == DAY_MINUTES else "c.time,"} {place} AS place,
                            sum(entries)::{kind} AS entries, sum(exits)::{kind} AS exits
-                    FROM {resolved(rows)} AS c {join}
+                    FROM {rows if by in _AS_SENT and not mode else resolved(rows)} AS c {join}
                     WHERE {" AND ".join(given)}
                     GROUP BY ALL
                     """,
@@ -170,12 +167,48 @@ class History:
                     **frames,
                 )
 
-            sums = summed(_table_for(minutes, hours), "BIGINT")
+            if extract is None:
+                sums = summed(_table_for(minutes, hours), "BIGINT")
+            else:
+                sums = summed("extracted", "BIGINT", extracted=extract)
             if unknown is not None:
                 sums = _masked(sums, summed("gaps", "DOUBLE", gaps=unknown))
         if minutes == DAY_MINUTES:
             sums = sums.with_columns(time=calendar.day_starts(pl.col("day")))
         return sums.select("day", "time", "place", "entries", "exits")
+
+    def extract(
+        self,
+        by: SeriesKind,
+        days: Sequence[date],
+        hours: HourBand | None,
+        category: tuple[str, ...],
+    ) -> pl.DataFrame:
+        """Some days' riders, summed once as far as `counts` by this kind, by any grouping of
+        stops, by mode and for the network all allow."""
+        filters: dict[str, Any] = {
+            "day IN ?": list(days),
+            "time < ?": self._visible(None),
+            "category IN ?": list(category) or None,
+        }
+        # Any one time, or category, passes the filters that all of them passed.
+        kept = {
+            "time": "any_value(time)",
+            "category": "any_value(category)" if category else "NULL",
+        }
+        kept |= {by: by} if by in ("route", "category") else {}
+        columns = ", ".join(f"{value} AS {name}" for name, value in kept.items())
+        with self.database.read() as reader:
+            if hours:
+                filters[_IN_BAND] = _band(reader, min(days), max(days), hours)
+            given = {clause: value for clause, value in filters.items() if value is not None}
+            return reader.frame(
+                f"""SELECT day, stop, mode, {columns},
+                           sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
+                    FROM {_table_for(DAY_MINUTES, hours)} AS c
+                    WHERE {" AND ".join(given)} GROUP BY ALL""",
+                list(given.values()),
+            )
 
     def service(self, start: datetime | None = None, end: datetime | None = None) -> pl.DataFrame:
         """Who serves each stop: `entries` and `exits` by `stop`, `route` and `mode`, any of which
@@ -265,6 +298,18 @@ def _place_of(kind: SeriesKind) -> tuple[str, str, list[str]]:
     if kind.startswith("@"):
         return "a.value", _ATTRIBUTE, [kind[1:]]
     return _PLACE[kind], _LINES if kind == "line" else "", []
+
+
+def _band(
+    reader: Reader, first: date, last: date, hours: HourBand, unknown: pl.DataFrame | None = None
+) -> list[int]:
+    """The start of each of those hours that has counts, known or not, in microseconds."""
+    stored = "SELECT DISTINCT time FROM hourly_counts WHERE day BETWEEN ? AND ?"
+    hourly = reader.frame(stored, [first, last])
+    if unknown is not None:
+        hourly = pl.concat([hourly, unknown.select("time")])
+    in_band = read_calendar(reader).wall_time(pl.col("time")).dt.hour().is_in(hours.hours())
+    return hourly.filter(in_band)["time"].dt.epoch("us").to_list()
 
 
 def _masked(sums: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:

@@ -34,7 +34,8 @@ from tapshift.wording import counted
 DEFAULT_RULES = PatternRules()
 SIGNIFICANCE = 0.05
 MOST_PLACES = 50_000
-_SPREAD_FROM_COMPARISONS = 10**9  # Below this, starting workers costs more than they save.
+_SPREAD_FROM_COMPARISONS = 10**8  # Below this, starting workers costs more than they save.
+_SAMPLED_PLACES, _CLEARLY, _UNCHANGED_COST = 300, 1.1, 0.003  # For a guess at the work, no more.
 _PARTNERS_TRIED = 32
 _EXPLAINED_SCHEMA = pl.Schema(
     {**ORDERS_SCHEMA, "p_value": pl.Float64(), "mover": pl.String(), "crossing": pl.String()}
@@ -42,8 +43,12 @@ _EXPLAINED_SCHEMA = pl.Schema(
 
 
 def is_large(table: DemandTable) -> bool:
-    """Whether the scan is worth splitting between an executor's workers."""
-    return table.values.size * len(table.places) >= _SPREAD_FROM_COMPARISONS
+    """Whether the scan is worth splitting between an executor's workers. Most of its time goes on
+    the pairs that changed order, whose share a sample of the places gives."""
+    before, after = (side[:: len(side) // _SAMPLED_PLACES + 1] for side in table.medians)
+    passed = (before[:, None] > _CLEARLY * before + 1) & (after > _CLEARLY * after[:, None] + 1)
+    share = _UNCHANGED_COST + (passed.mean() if passed.size else 0)
+    return bool(share * table.values.size * len(table.places) >= _SPREAD_FROM_COMPARISONS)
 
 
 def find_patterns(
@@ -111,6 +116,8 @@ def _explain(
 ) -> pl.DataFrame:
     """Both periods' orders of a set of places around each mover that no earlier set holds."""
     table = narrator.table
+    if not movers:
+        return _EXPLAINED_SCHEMA.to_frame()
     strict = Relations.strict(table.values)
     unexplained = np.zeros(len(table.places), bool)
     unexplained[movers] = True

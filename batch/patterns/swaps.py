@@ -4,6 +4,7 @@ Places are numbered by falling departure from the network's change, so that a sw
 down to the lower number of its pair.
 """
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +18,8 @@ from tapshift.batch.patterns.permutations import DEALS, adjust, least_p
 from tapshift.batch.patterns.relations import Places, Ranks, Relations
 from tapshift.batch.patterns.split import NO_SWAP, Split
 
-_BLOCK_WORDS = 1 << 20  # Bounds the day sets held at once, and with them the memory.
+_BLOCK_PLACES = 32  # More would lengthen the run that a block is held against; fewer, the loop.
+_BATCH_WORDS = 1 << 20  # Bounds the day sets held at once, and with them the memory.
 _TASKS = 16
 
 
@@ -65,20 +67,40 @@ class SwapScan:
 
     def _scan(self, task: int, tasks: int) -> tuple[pl.DataFrame, Floats]:
         """A share of the places: their swaps counted by p, and each deal's least p among them."""
-        low, high = self._reach
-        everyone = np.arange(len(low))
-        share = everyone[task::tasks]
-        blocks = 1 + len(share) * len(everyone) * len(self.split.baseline) // _BLOCK_WORDS
         tallies, least = [], np.full(DEALS, NO_SWAP)
-        for block in np.array_split(share, blocks):
-            near = (high >= low[block, None]) & (high[block, None] >= low)
-            rows, partners = np.divmod(np.flatnonzero(near & (everyone > block[:, None])), len(low))
-            pairs = self._pairs(block[rows], partners)
+        for ends in self._candidates(task, tasks):
+            pairs = self._pairs(ends.min(axis=0), ends.max(axis=0))
             p = self.split.swap_p(pairs.before, pairs.after, self.split.baseline)
             swaps = pl.DataFrame({"place": pairs.places, "p": p}).filter(pl.col("p") < NO_SWAP)
             tallies.append(swaps.group_by("place", "p").len("swaps"))
             least = np.minimum(least, least_p(pairs.before, pairs.after, self.split))
         return pl.concat(tallies), least
+
+    def _candidates(self, task: int, tasks: int) -> Iterator[Places]:
+        """Batches of pairs, one to a column, among which is every pair that could swap.
+
+        In order of their lows, a place can be above only those in a short run after it. A block of
+        places is held against its run day by day, which is far quicker than picking out pairs.
+        """
+        low, high = self._reach
+        order, days = np.argsort(low), self.split.baseline_days + self.split.current_days
+        ranks = self.relations.ranks[order, :days].T.copy()
+        bars = self.relations.bars[order, :days].T.copy()
+        run_ends = low[order].searchsorted(high[order], "right")
+        batch, held = [np.empty((2, 0), np.intp)], 0
+        for first in range(task * _BLOCK_PLACES, len(order), tasks * _BLOCK_PLACES):
+            block = slice(first, first + _BLOCK_PLACES)
+            run = slice(first, max(first, run_ends[block].max()))
+            above = np.zeros((len(order[block]), len(order[run])), np.min_scalar_type(days))
+            for day in range(days):
+                above += (ranks[day, block, None] >= bars[day, run]).view(np.uint8)
+            found = np.array(np.nonzero(np.triu(above >= min(self.split.needed), 1)))
+            batch.append(order[first + found])
+            held += found.size * len(self.split.baseline)
+            if held > _BATCH_WORDS:
+                yield np.hstack(batch)
+                batch, held = batch[:1], 0
+        yield np.hstack(batch)
 
     def _pairs(self, places: Places, partners: Places) -> Pairs:
         below = self.relations.below(places, partners)

@@ -32,6 +32,7 @@ def compare(workspace: Workspace, options: CompareOptions) -> Report:
     baseline, current, notes = demand.choose_days(options)
     if min(len(baseline), len(current)) < 2:
         notes.append("Too few days for any change to be significant: each period needs two.")
+    demand = demand.read_once(baseline, current)
     table = demand.table(baseline, current)
     places = _described(compare_periods(table), demand)
     most, least = _extremes(places, options.top)

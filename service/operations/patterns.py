@@ -24,6 +24,7 @@ class PatternsOptions(PatternRules, Selection, TwoPeriods):
 def patterns(workspace: Workspace, options: PatternsOptions) -> Report:
     demand = Demand(workspace, options)
     baseline, current, notes = demand.choose_days(options)
+    demand = demand.read_once(baseline, current)
     table = demand.table(baseline, current)
     if options.exhaustive:
         found = workspace.compute(find_all_patterns, table, options, demand.names)

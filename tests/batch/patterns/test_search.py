@@ -36,7 +36,8 @@ def significant_swaps(table, rules):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_movers_and_patterns_equal_brute_force(seed, monkeypatch):
-    monkeypatch.setattr(swaps, "_BLOCK_WORDS", 40)
+    monkeypatch.setattr(swaps, "_BLOCK_PLACES", 3)
+    monkeypatch.setattr(swaps, "_BATCH_WORDS", 10)
     table = random_table(seed, 9, SHAPES[seed % len(SHAPES)])
     support = 0.625 if seed % 5 == 0 else 0.75
     rules = PatternRules(min_support=support, min_lift=0, max_p=0.05 if seed % 4 else 1)
