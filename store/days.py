@@ -1,6 +1,7 @@
 """The stored days: which have data, which are whole, and where the data ends."""
 
 import threading
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -65,7 +66,8 @@ class Days:
     def before(self, day: date, within: int | None = None) -> Self:
         """The days before one: all, or those `within` so many days of it."""
         earliest = day - timedelta(days=within) if within else date.min
-        return self.where(pl.col("day").is_between(earliest, day, "left"))
+        first, last = bisect_left(self._dates, earliest), bisect_left(self._dates, day)
+        return replace(self, frame=self.frame[first:last])
 
     def whole(self, now: datetime | None = None) -> Self:
         """Those that are covered from end to end and, by the clock if one is given, over."""
@@ -74,13 +76,17 @@ class Days:
 
     def minutes(self, day: date = date.max) -> int:
         """The interval of a day's counts, or of those of the last day with data before it."""
-        stored = self.frame.filter(pl.col("day") <= day)["minutes"].tail(1)
-        return max([FINE_MINUTES, *stored])
+        known = bisect_right(self._dates, day)
+        return max(FINE_MINUTES, self.frame["minutes"][known - 1] if known else 0)
 
     def usual_entries(self, day: date) -> float:
         """The network's entries on the median day, in the weeks before this one."""
         entries = self.whole().before(day).frame.tail(_USUAL_DAYS)
         return float(entries.select(pl.median("entries")).item() or 0)
+
+    @cached_property
+    def _dates(self) -> list[date]:
+        return self.frame["day"].to_list()
 
     def masked(self, heard: Grid) -> Grid:
         """The same grid, missing where the data does not cover it or is too coarse for it."""

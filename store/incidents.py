@@ -1,5 +1,6 @@
 """Incidents and what has happened to each."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 import polars as pl
@@ -54,6 +55,15 @@ def write_event(transaction: Transaction, incident: Incident, change: Change) ->
 def find_incident(reader: Reader, incident_id: str) -> Incident | None:
     document = reader.value("SELECT document FROM incidents WHERE id = ?", [incident_id])
     return None if document is None else Incident.model_validate_json(document)
+
+
+def find_incidents(reader: Reader, ids: Collection[str]) -> dict[str, Incident]:
+    rows = (
+        reader.rows("SELECT id, document FROM incidents WHERE list_contains(?, id)", [list(ids)])
+        if ids
+        else []
+    )
+    return {one: Incident.model_validate_json(document) for one, document in rows}
 
 
 def read_incident(reader: Reader, incident_id: str) -> Incident:

@@ -11,6 +11,7 @@ from tapshift.service.workspace import Workspace
 from tapshift.store.database import Transaction
 from tapshift.store.incidents import (
     find_incident,
+    find_incidents,
     read_incident,
     read_incidents,
     write_event,
@@ -35,7 +36,7 @@ class Lifecycle:
         """Those that are the new normal by then: by a user's word, or by having lasted."""
         days = self.workspace.settings.accept_after_days
         with self.workspace.database.read() as reader:
-            incidents = [one for each in ids if (one := find_incident(reader, each))]
+            incidents = list(find_incidents(reader, ids).values())
         lasting = [
             one.ended(moment, f"Accepted as the new normal after {days:g} days.", accepted=True)
             for one in incidents

@@ -42,9 +42,10 @@ class Baselines:
         """The baseline of a day, or None while there is too little to learn from."""
         days, cache = self.history.days(), self.cache
         if self.measure == "exits":
-            days = days.where(pl.col("riders") > pl.col("entries"))
-            if not days.before(day, _EXITS_LAPSE_DAYS):
+            lately = days.before(day, _EXITS_LAPSE_DAYS).frame
+            if not (lately["riders"] > lately["entries"]).any():
                 return None
+            days = days.where(pl.col("riders") > pl.col("entries"))
         known, minutes = days_to_learn_from(days, day), self.history.days().minutes(day)
         if len(known) < DAYS_TO_LEARN:
             return None
@@ -82,4 +83,4 @@ class Baselines:
 def days_to_learn_from(days: Days, day: date) -> Days:
     """The recent whole days with entries before a day, that are fine enough to forecast it from."""
     fine = pl.col("minutes") <= coarse_minutes(days.minutes(day))
-    return days.whole().before(day, HISTORY_DAYS).where(fine, pl.col("entries") > 0)
+    return days.before(day, HISTORY_DAYS).where(pl.col("whole"), fine, pl.col("entries") > 0)

@@ -68,6 +68,7 @@ class Flag:
     cause: str = ""
     after: "Flag | None" = None  # For a rise, a drop that the same place had just had.
     aspect: Aspect = "entries"
+    usual_error: float = 0  # Of a level, as it was when flagged: see `Interval.usual_error`.
     announced: bool = False  # Whether a notice has told riders of it.
 
     @property

@@ -232,6 +232,7 @@ class _Trial:
             latest_observed=float(self.reading.observed[column]),
             latest_expected=float(self.reading.expected[column]),
             aspect=group.aspect,
+            usual_error=self.interval.usual_error if self.subject == "level" else 0,
         )
         flag.empty.extend(flag.observed, flag.expected, end - flag.since)
         if not flag.empty.minutes:  # It may have closed partway through the run.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tapshift.arrays import TINY, Mask, Values
-from tapshift.calendar import HOUR_MINUTES
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES
 from tapshift.coverage import SILENT_SHARE
 from tapshift.stream.detection.baseline import DayBaseline, ModeGroup
 from tapshift.stream.detection.cusum import STRAY_RIDERS, Reading
@@ -19,6 +19,10 @@ _HOLIDAY_LEVEL_LEEWAY = 1.5
 # Quicker or further drift means fewer false alarms, but hides a change that builds up slowly.
 _DRIFT_PER_HOUR, _DRIFT_LARGEST_PULL, _LARGEST_DRIFT = 0.3, 0.2, 0.4
 _DRIFT_RIDERS_AN_HOUR = 80  # A place this busy drifts at half the rate; quieter ones show chance.
+
+# A whole day is held to this error at most, so that any which is an eighth down is on record.
+# How far its network usually strays then decides only who is told.
+_STEADY_DAY = 0.025
 
 _MEDIAN_SQUARED_NORMAL = 0.455
 # With fewer places or riders than these, the median error is itself too noisy to go by.
@@ -62,6 +66,12 @@ class Interval:
     def is_silent(self) -> bool:
         return self.heard <= SILENT_SHARE * float(self.group.whole.expected[self.row, 0])
 
+    @property
+    def usual_error(self) -> float:
+        """The standard deviation of the group's level below normal, as a share of it."""
+        whole = self.group.whole
+        return float(np.sqrt(whole.below[self.row, 0] / (whole.expected[self.row, 0] + 1)))
+
     def of_level(self, level: float, apart: Mask) -> Reading:
         """The group as a whole, without the places that are `apart` in incidents of their own."""
         whole, apart = self.group.whole, apart & self.group.counted
@@ -77,6 +87,8 @@ class Interval:
         moved = sorted([1, level, (observed[0] + STRAY_RIDERS) / (rest[0] + STRAY_RIDERS)])[1]
         share, spread = rest / (expected + TINY), (whole.below[self.row], whole.above[self.row])
         figures = observed, rest, moved * rest, low * share, high * share
+        if self.baseline.minutes == DAY_MINUTES:
+            spread = np.minimum(spread[0], 1 + _STEADY_DAY**2 * expected), spread[1]
         return Reading(self.start.timestamp(), *figures, *spread)
 
     def of_places(self, level: float, drift: Values, usable: Mask) -> Reading:

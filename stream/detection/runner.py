@@ -49,6 +49,7 @@ class Runner:
     sensitivity: float
     notices: Collection[Notice] | None = None  # None if what riders are told is not known.
     changed: bool = field(default=False, init=False)
+    _accepted_at: datetime | None = field(default=None, init=False)
 
     def run(self, *, recount: bool) -> bool:
         """Return whether anything changed. To `recount` is to look for taps that came late."""
@@ -113,7 +114,9 @@ class Runner:
 
     def _accept(self, moment: datetime) -> None:
         """A change has lasted only as far as the counts go, whatever the clock says."""
-        if ids := [episode.id for episode in self.detector.episodes]:
+        ids = [episode.id for episode in self.detector.episodes]
+        if ids and moment != self._accepted_at:
+            self._accepted_at = moment
             accepted = self.recorder.accepted(ids, min(moment, self.days.end + look_back(0)))
             if self.detector.accept(accepted):
                 self._commit([])

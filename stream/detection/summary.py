@@ -19,6 +19,8 @@ _NAMES_SHOWN = 4  # A summary has to fit a pager.
 _LOOKING_AHEAD = timedelta(hours=2)  # Longer grades more incidents as grave from the start.
 _ALIKE = 2 / 3  # Two gaps in this ratio may be the same riders, given the error of each.
 _CLOSED_AFTER_MINUTES = 30  # Sooner would page for every gate line that restarts.
+# A network that often strays far is allowed so many deviations, up to a share of its riders.
+_USUAL_DEVIATIONS, _MOST_ALLOWED = 1.5, 0.3
 _TELLING_SHARE = 0.1  # A place with less of an incident's riders does not date its end.
 _RESOLUTIONS = {
     "late": "Late taps arrived and filled the gap: the riders were there.",
@@ -67,8 +69,22 @@ class Narrator:
 
     def _severity(self, episode: Episode, affected: float, expected: float) -> Severity:
         traits = TRAITS[episode.kind]
-        riders = _at_stake(episode, max(affected - traits.allowance * expected, 0))
-        grade = traits.severity(riders, self.entries_a_day)
+        usual = _USUAL_DEVIATIONS * max(flag.usual_error for flag in episode.counted)
+        allowed = expected * max(traits.allowance, min(usual, _MOST_ALLOWED))
+        grade = traits.severity(
+            _at_stake(episode.counted, max(affected - allowed, 0)), self.entries_a_day
+        )
+        fallen = [flag for flag in episode.flags if flag.place and flag.direction == "down"]
+        if episode.kind == "network" and (
+            fallen := [one for one in fallen if one.aspect == "entries"]
+        ):
+            observed, due = _figures(fallen)  # They are no less grave for lying inside it.
+            beyond = max(
+                due * (1 - affected / max(expected, 1) * (episode.direction == "down")) - observed,
+                0,
+            )
+            own = TRAITS["drop"].severity(_at_stake(fallen, beyond), self.entries_a_day)
+            grade = max(grade, min(own, "major", key=rank), key=rank)
         if episode.direction == "up" or episode.counted[0].aspect == "exits":
             grade = min(grade, "major", key=rank)  # Everybody could still get in.
         closed = (flag for flag in episode.flags if flag.empty.longest > _CLOSED_AFTER_MINUTES)
@@ -261,13 +277,13 @@ def _figures(flags: Sequence[Flag]) -> tuple[float, float]:
     return max(sums.values(), key=lambda pair: abs(pair[0] - pair[1]))
 
 
-def _at_stake(episode: Episode, affected: float) -> float:
+def _at_stake(flags: Sequence[Flag], affected: float) -> float:
     """The riders that it has cost and would cost in two more hours, but a day's worth at most.
 
     So a busy station's closure is grave from its first minutes, and a slight change does not
     become grave just by lasting.
     """
-    lasted = max(flag.until for flag in episode.counted) - episode.since
+    lasted = max(flag.until for flag in flags) - min(flag.since for flag in flags)
     return affected * (min(lasted + _LOOKING_AHEAD, timedelta(days=1)) / lasted)
 
 
