@@ -88,9 +88,13 @@ def _gaps(hourly: pl.DataFrame, calendar: Calendar, until: datetime | None) -> I
 
     holidays = np.array([bool(calendar.holiday(day)) for day in hourly["day"].unique().sort()])
     usual = _usual_hours(table, rows, holidays)
-    silent, *beside = (table[rows + step] <= SILENT_SHARE * usual for step in (0, -1, 1))
-    # An hour that is silent two days running is a change of timetable, or a curfew.
-    lacking = usual.sum(axis=1, where=silent & ~beside[0] & ~beside[1])
+    on = {step: table[rows + step] <= SILENT_SHARE * usual for step in (-7, -2, -1, 0, 1, 2, 7)}
+    # An hour that is silent two days running is a change of timetable, or a curfew, unless its
+    # riders were there on both sides and in the weeks beside.
+    silent, ahead = on[0], rows[:, None] >= rows[-1] - np.arange(2)
+    before, after = on[-1] & (on[-2] | on[1] | ahead[:, :1]), on[1] & (on[2] | ahead[:, 1:])
+    timetable = before | after | ((on[-1] | on[1]) & (on[-7] | on[7]))
+    lacking = usual.sum(axis=1, where=silent & ~timetable)
     partial = lacking > np.maximum(_LACKING_SHARE * usual.sum(axis=1), _FEW_RIDERS)
     gap = np.pad(silent & partial[:, None], ((0, 0), (1, 1)))
     row, hour = np.nonzero(gap[:, 1:-1] | gap[:, :-2] | gap[:, 2:])  # A gap may begin in mid-hour.

@@ -1,13 +1,14 @@
 """Episodes: what the detector knows of each disruption while it lasts."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
 from tapshift.incidents import incident_id
 from tapshift.notices import Cause
-from tapshift.places import Direction
+from tapshift.places import Direction, Place
 from tapshift.stream.detection.baseline import Aspect, group_key
 
 EpisodeKind = Literal["drop", "surge", "network", "feed", "opening"]
@@ -147,6 +148,10 @@ class Episode:
         return [flag for flag in self.main if flag.aspect != "exits"] or self.main
 
     @property
+    def measure(self) -> Literal["entries", "exits"]:
+        return "exits" if self.counted[0].aspect == "exits" else "entries"
+
+    @property
     def since(self) -> datetime:
         return min(flag.since for flag in self.counted)
 
@@ -157,3 +162,13 @@ class Episode:
     def end(self, ending: Ending) -> None:
         for flag in self.flags:
             flag.ending = flag.ending or ending
+
+
+def figures_of(flags: Sequence[Flag]) -> tuple[float, float]:
+    """Observed and expected riders. Routes repeat their stops' riders, and rejects repeat those of
+    a silence, so whichever tells of more is taken."""
+    sums = {False: (0.0, 0.0), True: (0.0, 0.0)}
+    for flag in flags:
+        repeats = Place.parse(flag.place).kind != "stop" or flag.subject == "rejects"
+        sums[repeats] = sums[repeats][0] + flag.observed, sums[repeats][1] + flag.expected
+    return max(sums.values(), key=lambda pair: abs(pair[0] - pair[1]))

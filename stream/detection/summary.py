@@ -4,23 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from operator import sub
-from typing import Literal
 
 import polars as pl
 
+from tapshift.batch.impact.diversion import Diversion
 from tapshift.calendar import Calendar
-from tapshift.incidents import TRAITS, AffectedStop, Incident, Severity, rank
+from tapshift.incidents import AffectedStop, Incident
 from tapshift.places import UNASSIGNED, Measure, Place
 from tapshift.stops import Stops
-from tapshift.stream.detection.episodes import Episode, Flag
+from tapshift.stream.detection.episodes import Episode, Flag, figures_of
+from tapshift.stream.detection.severity import severity_of
 from tapshift.wording import counted, listed
 
 _NAMES_SHOWN = 4  # A summary has to fit a pager.
-_LOOKING_AHEAD = timedelta(hours=2)  # Longer grades more incidents as grave from the start.
 _ALIKE = 2 / 3  # Two gaps in this ratio may be the same riders, given the error of each.
-_CLOSED_AFTER_MINUTES = 30  # Sooner would page for every gate line that restarts.
-# A network that often strays far is allowed so many deviations, up to a share of its riders.
-_USUAL_DEVIATIONS, _MOST_ALLOWED = 1.5, 0.3
 _TELLING_SHARE = 0.1  # A place with less of an incident's riders does not date its end.
 _RESOLUTIONS = {
     "late": "Late taps arrived and filled the gap: the riders were there.",
@@ -39,57 +36,30 @@ class Narrator:
     daily: bool
 
     def incident(self, episode: Episode) -> Incident:
-        observed, expected = _figures(episode.counted)
+        observed, expected = figures_of(episode.counted)
         affected = abs(expected - observed)
-        measure: Literal["entries", "exits"] = (
-            "exits" if episode.counted[0].aspect == "exits" else "entries"
-        )
         places = _merged(flag for flag in episode.flags if flag.place)
+        comparison = _comparison(observed, expected, episode.measure)
         return Incident(
             id=episode.id,
             kind=episode.kind,
-            severity=self._severity(episode, affected, expected),
+            severity=severity_of(episode, self.entries_a_day),
             since=episode.since,
             opened_at=episode.opened_at,
             updated_at=episode.updated_at,
             resolved_at=episode.updated_at if episode.over else None,
-            summary=self._summary(episode, places, _comparison(observed, expected, measure))
-            + self._causes(episode, places),
+            summary=self._summary(episode, places, comparison) + self._causes(episode, places),
             resolution=self._resolution(episode) if episode.over else None,
             observed=round(observed),
             expected=round(expected),
             riders_affected=round(affected),
-            measure=measure,
+            measure=episode.measure,
             stops=tuple(self._affected(flag, episode) for flag in places),
             modes=_modes(episode),
             causes=tuple(episode.causes),
             unannounced=tuple(episode.unannounced),
             level=None if episode.kind == "opening" else _level(episode.counted),
         )
-
-    def _severity(self, episode: Episode, affected: float, expected: float) -> Severity:
-        traits = TRAITS[episode.kind]
-        usual = _USUAL_DEVIATIONS * max(flag.usual_error for flag in episode.counted)
-        allowed = expected * max(traits.allowance, min(usual, _MOST_ALLOWED))
-        grade = traits.severity(
-            _at_stake(episode.counted, max(affected - allowed, 0)), self.entries_a_day
-        )
-        fallen = [flag for flag in episode.flags if flag.place and flag.direction == "down"]
-        if episode.kind == "network" and (
-            fallen := [one for one in fallen if one.aspect == "entries"]
-        ):
-            observed, due = _figures(fallen)  # They are no less grave for lying inside it.
-            beyond = max(
-                due * (1 - affected / max(expected, 1) * (episode.direction == "down")) - observed,
-                0,
-            )
-            own = TRAITS["drop"].severity(_at_stake(fallen, beyond), self.entries_a_day)
-            grade = max(grade, min(own, "major", key=rank), key=rank)
-        if episode.direction == "up" or episode.counted[0].aspect == "exits":
-            grade = min(grade, "major", key=rank)  # Everybody could still get in.
-        closed = (flag for flag in episode.flags if flag.empty.longest > _CLOSED_AFTER_MINUTES)
-        is_closure = any(Place.parse(flag.place).kind == "stop" for flag in closed)
-        return max(grade, "major", key=rank) if is_closure else grade
 
     def _affected(self, flag: Flag, episode: Episode) -> AffectedStop:
         same = [
@@ -131,18 +101,17 @@ class Narrator:
         main = [flag for flag in down or up if flag.place in counted_at]
         moved = "collapsed" if all(flag.collapsed for flag in main) else moved
         aspect = episode.counted[0].aspect
-        subject, at = (
-            "Exits" if aspect == "exits" else "Demand",
-            "in" if aspect == "categories" else "at",
-        )
+        subject = "Exits" if aspect == "exits" else "Demand"
+        at = "in" if aspect == "categories" else "at"
         text = f"{subject} {moved} {at} {self._names(main)} from {since}: {comparison}."
         text += "" if episode.over else self._returns(main)
         if others := [flag for flag in down or up if flag.place not in counted_at]:
             text += f" Exits {'fell' if down else 'rose'} at {self._names(others)} too."
         up = [flag for flag in up if flag.aspect == aspect]
         if down and up:
-            lost, extra = (abs(sub(*_figures(flags))) for flags in (main, up))
-            if extra <= lost:
+            diversion = Diversion.of(sub(*figures_of(main)), {"": sub(*figures_of(up))})
+            extra = diversion.moved
+            if diversion.accounts_for_all:
                 text += f" Riders seem to have gone to {self._names(up)}, with {extra:,.0f} more."
             else:
                 where = "Meanwhile" if aspect == "categories" else "Nearby"
@@ -265,26 +234,6 @@ def _comparison(observed: float, expected: float, measure: Measure = "entries") 
         f"{counted(round(observed), noun)} against {expected:,.0f} expected, "
         f"{abs(gap):,} {'fewer' if gap < 0 else 'more'}"
     )
-
-
-def _figures(flags: Sequence[Flag]) -> tuple[float, float]:
-    """Observed and expected riders. Routes repeat their stops' riders, and rejects repeat those of
-    a silence, so whichever tells of more is taken."""
-    sums = {False: (0.0, 0.0), True: (0.0, 0.0)}
-    for flag in flags:
-        repeats = Place.parse(flag.place).kind != "stop" or flag.subject == "rejects"
-        sums[repeats] = sums[repeats][0] + flag.observed, sums[repeats][1] + flag.expected
-    return max(sums.values(), key=lambda pair: abs(pair[0] - pair[1]))
-
-
-def _at_stake(flags: Sequence[Flag], affected: float) -> float:
-    """The riders that it has cost and would cost in two more hours, but a day's worth at most.
-
-    So a busy station's closure is grave from its first minutes, and a slight change does not
-    become grave just by lasting.
-    """
-    lasted = max(flag.until for flag in flags) - min(flag.since for flag in flags)
-    return affected * (min(lasted + _LOOKING_AHEAD, timedelta(days=1)) / lasted)
 
 
 def _level(flags: Sequence[Flag]) -> float:

@@ -72,3 +72,15 @@ def test_a_day_under_way_is_covered_so_far_and_not_whole():
     found = coverage(so_far, at(20, 11))
     assert found.covers(so_far.intervals, 60).all()
     assert found.whole == found.days[:-1]
+
+
+@pytest.mark.parametrize(
+    ("days", "lacking"),
+    [([15, 16], [15, 16]), ([15, 16, 17], []), ([33, 34], []), ([19, 20, 26, 27], [])],
+    ids=["two mornings", "three", "the newest two", "two weekends"],
+)
+def test_two_missing_mornings_are_no_change_of_timetable(days, lacking):
+    cut = COUNTS
+    for day in days:
+        cut = scaled(cut, 0, at(day, 3), at(day, 12))
+    assert partial(cut) == lacking

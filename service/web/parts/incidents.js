@@ -12,6 +12,7 @@ export const KINDS = {
   network: "Network-wide change",
   feed: "Data feed problem",
   shift: "Lasting shift",
+  opening: "New stops or routes",
 };
 const SEVERITIES = {
   critical: ["bad", "octagon"],
@@ -19,16 +20,22 @@ const SEVERITIES = {
   minor: ["", "info"],
 };
 
+const isLasting = ({ kind }) => kind === "shift" || kind === "opening";
+
 /** What is happening this minute comes before any lasting shift. */
 export function urgency({ kind, severity }) {
   const grades = Object.keys(SEVERITIES);
-  return -grades.indexOf(severity) - (kind === "shift" ? grades.length : 0);
+  return -grades.indexOf(severity) - (isLasting({ kind }) ? grades.length : 0);
 }
 
 export const severityBadge = ({ severity }) =>
   badge(capitalised(severity), ...SEVERITIES[severity]);
 
+export const VERDICTS = { "false-alarm": "False alarm", "data-fault": "Data fault" };
+
 export function stateBadge(incident) {
+  if (incident.mark && incident.resolved_at) return badge(VERDICTS[incident.mark.verdict]);
+  if (incident.found_afterwards) return badge("Found afterwards", "", "clock");
   if (incident.resolved_at)
     return badge(incident.accepted ? "Accepted" : "Resolved", "good", "check");
   return incident.acknowledged_at ? badge("Acknowledged", "", "check") : badge("Open");
@@ -46,7 +53,7 @@ export const incidentList = (incidents) => element("ul.incidents", incidents.map
 
 function item(incident) {
   const length = `${lasted(incident)}${incident.resolved_at ? "" : " so far"}`;
-  const facts = `${KINDS[incident.kind]} · from ${(incident.kind === "shift" ? date : moment)(incident.since)} · ${length}`;
+  const facts = `${KINDS[incident.kind]} · from ${(isLasting(incident) ? date : moment)(incident.since)} · ${length}`;
   const link = element(
     "a",
     { href: `#/incident/${encodeURIComponent(incident.id)}` },

@@ -1,7 +1,7 @@
 // Every incident, newest first.
 
 import { addressWith, choose } from "../lib/address.js";
-import { get } from "../lib/api.js";
+import { get, notesOn } from "../lib/api.js";
 import { element, fill } from "../lib/dom.js";
 import { pick, pluck } from "../lib/lists.js";
 import { count, counted } from "../lib/words.js";
@@ -10,7 +10,7 @@ import { dropDown } from "../parts/fields.js";
 import { incidentList, KINDS } from "../parts/incidents.js";
 import { heading } from "../parts/marks.js";
 import { slot } from "../parts/slot.js";
-import { state } from "../parts/states.js";
+import { notice, state } from "../parts/states.js";
 
 const PAGE = 50;
 const FIELDS = [
@@ -20,6 +20,7 @@ const FIELDS = [
   "since",
   "resolved_at",
   "accepted",
+  "found_afterwards",
   "riders_affected",
   "summary",
 ];
@@ -40,8 +41,10 @@ export function incidentsView() {
         dropDown("Kind", "kind", [["", "Every kind"], ...Object.entries(KINDS)], kind, choose),
       );
     }
-    const draw = (incidents) =>
-      listCard(panel, incidents.toReversed(), { open, kind }, Number(limit) || PAGE);
+    const draw = (incidents) => [
+      ...notesOn(incidents).map((note) => notice(note)),
+      listCard(panel, incidents.toReversed(), { open, kind }, Number(limit) || PAGE),
+    ];
     return results.load(() => get("alerts", { open, kind }), draw, manner);
   }
 

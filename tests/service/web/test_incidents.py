@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tapshift.notices import Cause
 from tests.support.alerting import Desk, ended, incident, store
 from tests.support.town import DAY, HOUR, Town, at
 
@@ -104,3 +105,18 @@ def test_an_address_that_names_nothing_gets_plain_words_and_a_way_on(tab):
     expect(view.locator(".state p")).to_have_text("“bogus” cannot be used as the kind.")
     view.get_by_role("link", name="Start again").click()
     expect(view).to_contain_text("No incidents so far")
+
+
+def test_one_found_afterwards_says_so_shows_its_cause_and_can_be_marked(tab, workspace):
+    cause = Cause(id="1", header="<b>Flood</b>", description="Use the bus.")
+    past = incident(at(11, 12), resolved_at=at(11, 13), causes=[cause], found_afterwards=True)
+    store(workspace, past)
+    expect(tab.open("incidents")).to_contain_text("Found afterwards")
+    view = tab.open("incident/drop-1")
+    expect(view).to_contain_text("Service alert · <b>Flood</b> · Use the bus.")
+    view.get_by_role("button", name="Mark as mistaken").click()
+    dialog = tab.page.get_by_role("dialog")
+    dialog.get_by_role("combobox").select_option("Data fault")
+    dialog.get_by_label("Note").fill("Gates open")
+    dialog.get_by_role("button", name="Mark").click()
+    expect(view).to_contain_text("Marked as a data fault by the web page: Gates open")

@@ -5,6 +5,7 @@ import { EXPECTED, OBSERVED, seriesFigure } from "../../charts/series.js";
 import { element, fill } from "../../lib/dom.js";
 import { indexBy, relativeChange } from "../../lib/lists.js";
 import { intervalName } from "../../lib/times.js";
+import { capitalised } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
 import { backBadge, isBack } from "../../parts/incidents.js";
 import { change } from "../../parts/marks.js";
@@ -22,7 +23,7 @@ export function evidenceCards() {
   function total(incident, evidence) {
     const heading = {
       title: "Observed against expected",
-      about: `Entries per ${intervalName(evidence.minutes)} ${summedOver(incident)}.`,
+      about: `${capitalised(incident.measure)} per ${intervalName(evidence.minutes)} ${summedOver(incident)}.`,
       actions: csvButton("the evidence", () => evidence.series),
     };
     if (!evidence.series.length)
@@ -39,7 +40,7 @@ export function evidenceCards() {
     const charts = evidence.stops
       .filter(({ stop }) => affected.has(stop))
       .slice(0, MOST_CHARTS)
-      .map(({ stop, name, series }, index) => {
+      .map(({ stop, name, measure, series }, index) => {
         const listed = affected.get(stop);
         const caption = element(
           "figcaption.row",
@@ -48,7 +49,8 @@ export function evidenceCards() {
             ? backBadge(listed)
             : change(relativeChange(listed.observed, listed.expected)),
         );
-        const drawn = figure(evidence, series, `Observed and expected entries at ${name}`);
+        const riders = measure === "exits" ? "exits" : "entries";
+        const drawn = figure(evidence, series, `Observed and expected ${riders} at ${name}`);
         return stopCharts[index].show({ ...drawn, caption, legend: null, height: 170 });
       });
     fill(gallery, charts);

@@ -17,8 +17,9 @@ import {
   lasted,
   severityBadge,
   stateBadge,
+  VERDICTS,
 } from "../../parts/incidents.js";
-import { change, figures, heading, stopLink } from "../../parts/marks.js";
+import { badge, change, figures, heading, stopLink } from "../../parts/marks.js";
 import { slot } from "../../parts/slot.js";
 import { failure, notice } from "../../parts/states.js";
 import { numbers, table } from "../../parts/table.js";
@@ -73,6 +74,8 @@ export function incidentView() {
         incidentActions(incident, again),
       ),
       incident.resolution && notice(incident.resolution),
+      incident.mark && notice(markInWords(incident.mark)),
+      ...incident.causes.map((cause) => notice(causeInWords(cause))),
       headline(incident, series.minutes === DAY_MINUTES),
     );
     return [
@@ -99,6 +102,12 @@ export function incidentView() {
   const back = element("a.back", { href: "#/incidents" }, icon("back"), "All incidents");
   return { node: element(".stack", back, results.node), update };
 }
+
+const markInWords = ({ verdict, user, note }) =>
+  `Marked as a ${VERDICTS[verdict].toLowerCase()} by ${user}${note ? `: ${note}` : "."}`;
+
+const causeInWords = ({ header, description }) =>
+  ["Service alert", header, description !== header && description].filter(Boolean).join(" · ");
 
 function headline(incident, isByDay) {
   const isShift = incident.kind === "shift";
@@ -136,6 +145,7 @@ const stopColumns = (known) => [
       element(
         ".row",
         known.has(row.stop) ? stopLink(row) : row.name,
+        row.measure === "exits" && badge("Exits"),
         isBack(row) && backBadge(row),
       ),
   },

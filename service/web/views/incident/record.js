@@ -22,6 +22,11 @@ const DELIVERY_COLUMNS = [
   { title: "Queued", field: "queued_at", cell: (row) => moment(row.queued_at), detail: true },
   { title: "State", field: "state", cell: outcome },
 ];
+const FOUND_AFTERWARDS = {
+  title: "Found afterwards",
+  symbol: "clock",
+  text: "This incident was found in loaded history, so nobody was notified.",
+};
 const NOBODY_TOLD = {
   title: "Nobody was notified",
   symbol: "bell",
@@ -31,8 +36,9 @@ const NOBODY_TOLD = {
 export function recordCards() {
   const [row, history, deliveries, messages] = [columns(), card(), card(), table()];
   return {
-    show: (incident) =>
-      row.show(
+    show(incident) {
+      if (incident.found_afterwards) return element(".card", state(FOUND_AFTERWARDS));
+      return row.show(
         history.show({ title: "History" }, element("ol.timeline", events(incident).map(event))),
         deliveries.show(
           {
@@ -43,7 +49,8 @@ export function recordCards() {
             ? messages.show(DELIVERY_COLUMNS, incident.deliveries)
             : state(NOBODY_TOLD),
         ),
-      ),
+      );
+    },
   };
 }
 
