@@ -7,7 +7,6 @@ import numpy as np
 
 from tapshift.batch.baseline.expected import HISTORY_DAYS
 from tapshift.calendar import DAY_MINUTES
-from tapshift.coverage import SILENT_SHARE
 from tapshift.places import PARTS, Place
 from tapshift.store.history import History
 from tapshift.stream.detection.baseline import DayBaseline
@@ -16,6 +15,7 @@ from tapshift.stream.detection.episodes import Episode, Flag
 # Smaller ones would tell of every temporary bus stop, and of staff who try the gates.
 _LEAST_RIDERS, _LEAST_SHARE = 100, 0.001
 _STRAY_RIDERS = 10  # A place with no more is not counted among those that opened.
+_TRIAL_SHARE = 0.2  # Of its first day. Higher would open a match-day route at each big match.
 _STOPPED_AFTER = timedelta(days=7)  # Sooner would end a service that runs once a week.
 
 
@@ -60,7 +60,7 @@ class WholeDay:
         if sum(new.values()) >= enough:
             before = self._busiest_before(list(new))
             new = {
-                one: n for one, n in new.items() if before[one] <= _STRAY_RIDERS + SILENT_SHARE * n
+                one: n for one, n in new.items() if before[one] <= _STRAY_RIDERS + _TRIAL_SHARE * n
             }
         if sum(new.values()) < enough:
             return None
