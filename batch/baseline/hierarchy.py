@@ -97,7 +97,7 @@ class Hierarchy:
         return self._shares.get(place, {})
 
     def containing(self, parts: Iterable[str]) -> list[str]:
-        return self.links.filter(pl.col("part").is_in(list(parts)))["place"].unique().to_list()
+        return list({place for part in parts for place in self._wholes.get(part, ())})
 
     def summed(self, parts: Grid, places: Sequence[str], sharers: Grid | None = None) -> Grid:
         """Riders at places of any kind, from those at the parts. What `sharers` expect of
@@ -144,6 +144,10 @@ class Hierarchy:
                 links["part"].rank("dense").to_numpy(),
             )
         return claims
+
+    @cached_property
+    def _wholes(self) -> dict[str, list[str]]:
+        return dict(self.links.group_by("part").agg("place").iter_rows())
 
     @cached_property
     def _shares(self) -> dict[str, dict[str, float]]:
