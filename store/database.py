@@ -143,6 +143,10 @@ class Database:
                 raise
             self.problem = None
 
+    def use_one_thread(self) -> None:
+        """For a small database, whose statements cost less than handing them to other threads."""
+        self._connection.execute("SET GLOBAL threads = 1")
+
     def ask_to_write(self) -> bool:
         """Whether a question may store its work. If only opening the file anew would allow that,
         raise `StoreReadOnlyError` for whoever opened it."""

@@ -29,6 +29,7 @@ def rehearse(
     grace = max(LEAST_GRACE, *(graces.of((mode,)) for mode in ["", *graces.by_mode]))
     first = period.first - WARM_UP
     clock = ManualClock(calendar.start_of(first))
+    scratch.use_one_thread()
     with scratch.write() as transaction:
         for incident in known:
             if incident.opened_at < clock.time:

@@ -1,5 +1,6 @@
 """Keeps each watch's results up to date, and turns its movers into `shift` incidents."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from datetime import date, timedelta
 from functools import partial
@@ -26,6 +27,7 @@ class WatchJob:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._seen: Inputs | None = None
+        self._days: dict[str, list[date]] = {}  # Each watch's comparable days, as last seen.
         self._totals: defaultdict[str, Totals] = defaultdict(dict)
 
     def run(self) -> bool:
@@ -38,14 +40,26 @@ class WatchJob:
         ]
         states = self._states(watches)
         for watched in watches:
-            self._amend(watched, states[watched.name])
+            if not self._has_only_grown(watched):
+                self._amend(watched, states[watched.name])
         # Day by day, and not watch by watch, since each watch heeds the others' incidents.
         for day in inputs.revisions:
             for watched in watches:
                 if day > states[watched.name].through:
                     self._judge(watched, states[watched.name], day)
-        self._seen = inputs
+        self._seen, self._days = inputs, {watched.name: watched.days for watched in watches}
         return True
+
+    def _has_only_grown(self, watched: StoredWatch) -> bool:
+        """Whether all that is new is further days, so that no past window has changed."""
+        seen, inputs, days = self._seen, watched.inputs, self._days.get(watched.name)
+        if seen is None or days is None or (seen.stops, seen.plans) != (inputs.stops, inputs.plans):
+            return False
+        newest = max(seen.revisions, default=date.min)
+        unchanged = (
+            seen.calendar == inputs.calendar and seen.revisions.items() <= inputs.revisions.items()
+        )
+        return unchanged and days == watched.days[: bisect_right(watched.days, newest)]
 
     def _states(self, watches: list[StoredWatch]) -> dict[str, WatchState]:
         """Each watch's state. One that was changed starts afresh, and one that was removed ends."""

@@ -48,11 +48,8 @@ class BaselineCache:
 
     @cached_property
     def exits(self) -> "BaselineCache":
-        return BaselineCache(
-            counts=RecentCounts("exits"),
-            years=RecentCounts("exits"),
-            expectations=Expectations(_counts=RecentCounts("exits")),
-        )
+        counts, years, means = (RecentCounts("exits") for _ in range(3))
+        return BaselineCache(counts=counts, years=years, expectations=Expectations(_counts=means))
 
 
 def build_baseline(

@@ -70,20 +70,23 @@ class Runner:
         first, last = self._first_day(), calendar.day_of(feed.watermark)
         for day in Period(first, last).days() if first <= last else ():
             self._accept(calendar.start_of(day))  # So that the day's baseline takes it in.
-            entries = self.baselines.of(day)
-            exits = entries and self.baselines.exits.of(day)
-            if entries:
-                self._judge(entries, exits)
-            if entries and not exits:
+            measures = self._baselines_of(day)
+            if measures:
+                self._judge(measures)
+            if len(measures) == 1:
                 self._save(detector.release_exits(feed.now))
             history_ends = min(calendar.end_of(day), feed.now - look_back(minutes))
-            detector.pass_over(
-                history_ends,
-                but=[group for one in (entries, exits) if one for group in one.watched],
-            )
+            detector.pass_over(history_ends, [group for one in measures for group in one.watched])
         self._find_openings()
         self._save([one for one in detector.episodes if explain(one, self.notices, feed.now)])
         return self.changed
+
+    def _baselines_of(self, day: date) -> list[DayBaseline]:
+        """That of entries, and then any of exits, which shares its view of the network."""
+        entries = self.baselines.of(day)
+        if entries and (exits := self.baselines.exits.of(day)):
+            return [entries, replace(exits, geography=entries.geography, mix=entries.mix)]
+        return [entries] if entries else []
 
     def _find_openings(self) -> None:
         detector, calendar, grace = self.detector, self.days.coverage.calendar, self._grace()
@@ -96,7 +99,8 @@ class Runner:
             openings = [episode for episode in detector.episodes if episode.kind == "opening"]
             for episode in openings:
                 whole.follow(episode, now)
-            if (baseline := self.baselines.of(day)) and (new := whole.opening(baseline, now)):
+            told = {flag.place for episode in openings for flag in episode.flags}
+            if new := whole.opening(self.baselines, told, now):
                 detector.episodes.append(new)
                 openings.append(new)
             detector.last_whole_day = day
@@ -121,13 +125,8 @@ class Runner:
             if self.detector.accept(accepted):
                 self._commit([])
 
-    def _judge(self, baseline: DayBaseline, exits: DayBaseline | None) -> None:
-        detector, history = self.detector, self.baselines.history
-        measures = (
-            [baseline, replace(exits, geography=baseline.geography, mix=baseline.mix)]
-            if exits
-            else [baseline]
-        )
+    def _judge(self, measures: Sequence[DayBaseline]) -> None:
+        detector, history, baseline = self.detector, self.baselines.history, measures[0]
         steps = [step for one in measures for step in due_steps(history, self.feed, detector, one)]
         if not steps:
             return

@@ -158,3 +158,13 @@ def test_now_at_a_past_time_shows_what_it_showed_then(town):
     then = town.snapshot().stops
     town.live(at(13, 9), DAY)
     assert now(town.workspace, NowOptions(at="2025-11-12T11:00")).rows.equals(then)
+
+
+@pytest.mark.slow
+def test_a_match_day_service_that_runs_once_midweek_is_not_left_open(new_town):
+    for day in (at(1, 3, month=9) + number * DAY for number in range(82)):
+        if day.weekday() != 6 and day != at(17, 3):
+            new_town.change(["M00"], 0, day, day + DAY)
+    new_town.load(at(1, 3, month=9), at(22, 3), 1440)
+    (surge,) = new_town.replay(at(17, 3), at(21, 3))
+    assert (listed(surge), surge.resolved_at) == ({"M00": "up"}, at(22, 3, 1))
