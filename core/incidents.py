@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
@@ -186,5 +187,13 @@ def incident_id(kind: IncidentKind, subject: str, detected_at: datetime) -> str:
     return f"{kind}-{moment:%Y%m%d}-{digest[:8]}"
 
 
-def is_incident_id(text: str) -> bool:
-    return bool(re.fullmatch(r"[a-z]+-\d{8}-[0-9a-f]{8}", text))
+def day_in_id(text: str) -> date | None:
+    """The UTC day on which an incident was detected, if this can be its id.
+
+    >>> day_in_id("drop-20160210-30dea5a9"), day_in_id("drop-20169999-30dea5a9")
+    (datetime.date(2016, 2, 10), None)
+    """
+    found = re.fullmatch(r"[a-z]+-(\d{8})-[0-9a-f]{8}", text)
+    with suppress(ValueError):
+        return date.fromisoformat(found[1]) if found else None
+    return None

@@ -9,6 +9,7 @@ from typing import ParamSpec, Self, TypeVar
 from tapshift.clock import Clock, WallClock
 from tapshift.execution import INLINE, Progress, no_progress
 from tapshift.notices import Noticeboard
+from tapshift.periods import Period
 from tapshift.settings import Settings
 from tapshift.store.database import Database
 from tapshift.store.days import Days
@@ -23,12 +24,6 @@ from tapshift.stream.ingest.pauses import Pauses
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-def _set_event() -> threading.Event:
-    event = threading.Event()
-    event.set()
-    return event
 
 
 @dataclass(frozen=True)
@@ -50,8 +45,8 @@ class Workspace:
     memory: Memory = field(default_factory=Memory)
     baseline_cache: BaselineCache = field(default_factory=BaselineCache)
     noticeboard: Noticeboard = field(default_factory=Noticeboard)
-    # Cleared to ask the service for the incidents of loaded history, and set again by its job.
-    history_reviewed: threading.Event = field(default_factory=_set_event)
+    # The periods of loaded history whose incidents are waited for. A job sets each when done.
+    searches: dict[Period, threading.Event] = field(default_factory=dict)
 
     @property
     def intake(self) -> Intake:

@@ -7,7 +7,8 @@ the first day that has changed.
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
+from threading import Event
 
 import polars as pl
 
@@ -21,22 +22,26 @@ from tapshift.store.opening import open_database
 from tapshift.store.plans import read_plans
 from tapshift.stream.detection.feed import look_back
 
+ALL_TIME = Period(date.min, date.max)
+
 _PATIENCE_SECONDS = 10  # Of a request to the service. Its job goes on after that.
 _DAYS_BETWEEN_SAVES = 60  # A search that is cut short loses no more.
 _CUT_OFF = "It was still going on where the loaded counts end."
 
 
-def review(workspace: Workspace) -> list[str]:
-    """Bring history's incidents up to date. Return a note for the user if they are not yet."""
-    if not unsearched_days(workspace):
+def review(workspace: Workspace, period: Period = ALL_TIME) -> list[str]:
+    """Bring history's incidents up to date, at least those that were open in a period. Return a
+    note for the user if they are not yet."""
+    lasting = timedelta(days=workspace.settings.accept_after_days)
+    period = Period(max(period.first, date.min + lasting) - lasting, period.last)
+    if not any(day in period for day in unsearched_days(workspace)):
         return []
     if workspace.serving:
-        workspace.history_reviewed.clear()
-        is_done = workspace.history_reviewed.wait(_PATIENCE_SECONDS)
+        is_done = workspace.searches.setdefault(period, Event()).wait(_PATIENCE_SECONDS)
         return [] if is_done else ["The loaded history is still being searched: more may follow."]
     if not workspace.database.ask_to_write():
         return ["The database is read-only, so its history is not searched: `replay` does that."]
-    for done, total in search(workspace):
+    for done, total in search(workspace, period):
         workspace.progress("Searching the history", done, total)
     return []
 
@@ -51,46 +56,54 @@ def as_found_afterwards(incident: Incident) -> Incident:
     return ended.model_copy(update={"found_afterwards": True})
 
 
-def search(workspace: Workspace) -> Iterator[tuple[int, int]]:
-    """Replay what has changed, a day at each step, and yield the days done and to do."""
+def search(workspace: Workspace, wanted: Period = ALL_TIME) -> Iterator[tuple[int, int]]:
+    """Replay from the first wanted day that has changed, until all that began by the last is over.
+    Each step is a day, and yields the days done and to do."""
     fingerprints, calendar = _fingerprints(workspace), workspace.history.calendar()
-    if not (changed := _changed_days(workspace, fingerprints)):
+    if not (changed := [day for day in _changed_days(workspace, fingerprints) if day in wanted]):
         return
     with workspace.database.read() as reader:
-        known = stored.read_past_incidents(reader)
+        known, reviewed = stored.read_past_incidents(reader), stored.read_reviewed(reader)
     # Incidents that reach the change are found again from their beginning.
-    ends = [day for day in fingerprints if day < changed[0]][-1:]
-    edge = calendar.start_of(ends[0] if ends else changed[0])
+    edge = calendar.start_of(
+        max((day for day in fingerprints if day < changed[0]), default=changed[0])
+    )
     reaching = (one.since for one in known if (one.resolved_at or edge) >= edge)
     first = calendar.day_of(min([edge, *reaching]))
     start, days = calendar.start_of(first), [day for day in fingerprints if day >= first]
+
+    def save(found: Sequence[Incident], until: date) -> None:
+        """What was found later than `until` is forgotten, since it may depend on these days."""
+        past = [
+            as_found_afterwards(one)
+            for one in found
+            if one.opened_at > start and calendar.day_of(one.since) in fingerprints
+        ]
+        earlier = {day: mark for day, mark in reviewed.items() if day < first}
+        with workspace.database.write() as transaction:
+            stored.replace_past_incidents(transaction, start, past)
+            done = {day: fingerprints[day] for day in days if day < until}
+            stored.write_reviewed(transaction, earlier | done)
+
     if not (days and workspace.history.days()):
-        _save(workspace, start, [], fingerprints)
+        save([], date.max)
         return
     period = Period(days[0], days[-1])
+    total = max((min(period.last, wanted.last) - period.first).days + 1, 1)
     with open_database(None) as scratch:
         for done, day in enumerate(rehearse(workspace, scratch, period, known), 1):
-            if done % _DAYS_BETWEEN_SAVES == 0 or day == period.last:
+            if done % _DAYS_BETWEEN_SAVES == 0 or done >= total:
                 with scratch.read() as reader:
                     found = read_incidents(reader, active_after=start)
-                so_far = {one: mark for one, mark in fingerprints.items() if one <= day}
-                _save(workspace, start, found, so_far)
-            yield done, (period.last - period.first).days + 1
-
-
-def _save(
-    workspace: Workspace, start: datetime, found: Sequence[Incident], days: Mapping[date, str]
-) -> None:
-    """Keep what opened after `start` and began on the days of a file."""
-    calendar = workspace.history.calendar()
-    past = [
-        as_found_afterwards(one)
-        for one in found
-        if one.opened_at > start and calendar.day_of(one.since) in days
-    ]
-    with workspace.database.write() as transaction:
-        stored.replace_past_incidents(transaction, start, past)
-        stored.write_reviewed(transaction, days)
+                going_on = [calendar.day_of(one.since) for one in found if not one.resolved_at]
+                settled = min([day + timedelta(days=1), *going_on])
+                if day == period.last:
+                    save(found, date.max)
+                elif done % _DAYS_BETWEEN_SAVES == 0 or settled > wanted.last:
+                    save([one for one in found if one.resolved_at], settled)
+                if settled > wanted.last:
+                    return
+            yield min(done, total), total
 
 
 def _changed_days(workspace: Workspace, fingerprints: Mapping[date, str]) -> list[date]:

@@ -18,15 +18,15 @@ class HindsightJob:
         self._steps: Iterator[object] | None = None
 
     def run(self) -> bool:
-        reviewed = self._workspace.history_reviewed
-        if reviewed.is_set():
+        searches = self._workspace.searches
+        if not (waiting := list(searches)):
             return False
-        steps, self._steps = self._steps or search(self._workspace), None
+        steps, self._steps = self._steps or search(self._workspace, waiting[0]), None
         pause_at = time.monotonic() + _SECONDS_A_RUN
         try:
             if any(time.monotonic() > pause_at for _ in steps):
                 self._steps = steps
         finally:
             if self._steps is None:  # After a failure too: the next request tries again.
-                reviewed.set()
+                searches.pop(waiting[0]).set()
         return True

@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints
 
 from tapshift.calendar import INSTANT
 from tapshift.errors import NotFoundError
-from tapshift.incidents import Incident, IncidentKind, Mark, Verdict, is_incident_id
+from tapshift.incidents import Incident, IncidentKind, Mark, Verdict, day_in_id
 from tapshift.periods import Period
 from tapshift.service.incidents import lifecycle
 from tapshift.service.incidents.hindsight import review
@@ -90,7 +90,7 @@ def alerts(workspace: Workspace, options: AlertsOptions) -> Report:
     period, calendar = Period(options.first, options.last), workspace.history.calendar()
     after = calendar.start_of(period.first) if period.first.year > date.min.year else None
     hindsight = not options.only_open  # What is found afterwards is never open.
-    notes = review(workspace) if hindsight else []
+    notes = review(workspace, period) if hindsight else []
     with workspace.database.read() as reader:
         incidents = read_incidents(
             reader, only_open=options.only_open, active_after=after, hindsight=hindsight
@@ -124,8 +124,8 @@ def incident_named(workspace: Workspace, incident_id: str) -> Incident:
     """An id that `replay` gave may lie in history that has yet to be searched."""
     with suppress(NotFoundError), workspace.database.read() as reader:
         return read_incident(reader, incident_id)
-    if is_incident_id(incident_id):
-        review(workspace)
+    if day := day_in_id(incident_id):
+        review(workspace, Period(day, day))
     with workspace.database.read() as reader:
         return read_incident(reader, incident_id)
 
