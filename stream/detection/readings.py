@@ -22,7 +22,7 @@ _DRIFT_RIDERS_AN_HOUR = 80  # A place this busy drifts at half the rate; quieter
 
 # A whole day is held to this error at most, so that any which is an eighth down is on record.
 # How far its network usually strays then decides only who is told.
-_STEADY_DAY = 0.025
+_STEADY_DAY = 0.02
 
 _MEDIAN_SQUARED_NORMAL = 0.455
 # With fewer places or riders than these, the median error is itself too noisy to go by.
@@ -88,7 +88,7 @@ class Interval:
         share, spread = rest / (expected + TINY), (whole.below[self.row], whole.above[self.row])
         figures = observed, rest, moved * rest, low * share, high * share
         if self.baseline.minutes == DAY_MINUTES:
-            spread = np.minimum(spread[0], 1 + _STEADY_DAY**2 * expected), spread[1]
+            spread = np.minimum(spread[0], 1 + _STEADY_DAY**2 * low), spread[1]
         return Reading(self.start.timestamp(), *figures, *spread)
 
     def of_places(self, level: float, drift: Values, usable: Mask) -> Reading:
