@@ -9,7 +9,8 @@ import polars as pl
 from tapshift.arrays import Floats, Mask
 from tapshift.grid import Grid
 
-_LEAST_RIDERS = 10  # In the reference. A change from fewer is no figure to print.
+# In the reference, and as a share of the riders now. A change from fewer is no figure to print.
+_LEAST_RIDERS, _LEAST_SHARE = 10, 0.01
 _LEAST_KNOWN = 0.5  # Of an earlier period's days. Fewer would not stand for it.
 _LEAST_CHANGE = 0.02  # Less would name busy places for their size alone.
 _LEAST_ERRORS = 3  # Of a count. Fewer would name quiet stops that moved by chance.
@@ -43,7 +44,8 @@ class Comparison:
     @property
     def change(self) -> Floats:
         """As a share of the reference, or NaN."""
-        return self.riders / np.where(self.reference >= _LEAST_RIDERS, self.reference, np.nan) - 1
+        enough = self.reference >= np.maximum(_LEAST_RIDERS, _LEAST_SHARE * self.riders)
+        return self.riders / np.where(enough, self.reference, np.nan) - 1
 
     def movers(self, among: Mask, network_change: float) -> pl.DataFrame:
         """Rows of `column`, `a_day`, `reference_a_day` and `change`, for the places that moved

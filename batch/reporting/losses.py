@@ -49,7 +49,8 @@ def is_reported(incident: Incident) -> bool:
 def losses(
     incidents: Iterable[Incident], period: Period, observed: Grid, expected: Grid
 ) -> pl.DataFrame:
-    """The largest first. The grids of days reach as far beyond the period as the incidents do."""
+    """Falls and then rises, the largest first. The grids of days reach as far beyond the period as
+    the incidents do."""
     rows = []
     for incident in incidents:
         share, gap = _share(incident, period, observed, expected), _gap(incident)
@@ -61,7 +62,7 @@ def losses(
             rows.append(
                 told | figures | marks | {"first_day": first_day, "where": _where(incident)}
             )
-    return pl.DataFrame(rows, _SCHEMA).sort(-pl.col("riders").abs(), "since")
+    return pl.DataFrame(rows, _SCHEMA).sort(pl.col("riders") > 0, -pl.col("riders").abs(), "since")
 
 
 def _gap(incident: Incident) -> Diversion:

@@ -24,6 +24,7 @@ from tapshift.wording import counted, listed
 
 _ELSEWHERE = pl.Schema({"stop": pl.String(), "name": pl.String(), "effect": pl.Int64()})
 _LATELY = timedelta(days=28)  # Before the period, in which to see which stops a place had.
+_MOST_CANDIDATES = 500  # For controls. More would seldom be chosen, and each is a year to read.
 _SHARED_STOPS = 0.1  # Of a route's riders. Less would make neighbours of routes that only cross.
 
 
@@ -57,7 +58,9 @@ def impact(workspace: Workspace, options: ImpactOptions) -> Report:
     ids = list(dict.fromkeys(history.counted_as(by, options.only)))
     subject = _subject(history, stops, by, ids, period)
     span = calendar.start_of(period.first - timedelta(DAYS_BEFORE)), calendar.end_of(period.last)
-    daily = history.heard([subject.kind], DAY_MINUTES, *span)
+    daily = history.heard(
+        [subject.kind], DAY_MINUTES, *span, only=_wanted(history, subject, period)
+    )
     daily = daily.only_where(daily.intervals["day"].is_in(whole.frame["day"].implode()).to_numpy())
     _require(by, [Place.parse(one).id for one in subject.places if one not in daily.columns])
     found = workspace.compute(
@@ -134,6 +137,18 @@ def _routes_alongside(members: pl.DataFrame, routes: list[str]) -> set[str] | No
     )
     alongside = shared.filter(pl.col("riders") >= _SHARED_STOPS * int(own["riders"].sum()))
     return {str(Place("route", one)) for one in set(alongside["place"]) - set(routes)} or None
+
+
+def _wanted(history: History, subject: _Subject, period: Period) -> tuple[str, ...]:
+    """In a large network, the places, their neighbours and the busiest others. Otherwise all."""
+    if subject.neighbours is None or history.places() <= _MOST_CANDIDATES:
+        return ()
+    known = {Place.parse(one).id for one in (*subject.places, *subject.neighbours)}
+    lately = history.counts(subject.kind, DAY_MINUTES, Period(period.first - _LATELY, period.first))
+    others = lately.drop_nulls("place").filter(~pl.col("place").is_in(list(known)))
+    totals = others.group_by("place").agg(pl.sum("entries"))
+    busiest = totals.top_k(_MOST_CANDIDATES, by=["entries", "place"])["place"]
+    return (*known, *busiest) if len(busiest) == _MOST_CANDIDATES else ()
 
 
 def _require(by: str, unknown: list[str]) -> None:

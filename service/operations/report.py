@@ -37,5 +37,5 @@ def report(workspace: Workspace, options: ReportOptions) -> Report:
     if target:
         with replacing(target) as partial:
             partial.write_bytes(FILE_FORMS[suffix].write(found))
-    notes = [f"Wrote {target}."] if target else []
-    return Report(found.places, as_document(found), [Block(found.title, summary(found))], notes)
+    blocks = [Block(found.title, summary(found)), Block("", [f"Wrote {target}."] * bool(target))]
+    return Report(found.places, as_document(found), blocks)

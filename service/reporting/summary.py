@@ -115,7 +115,8 @@ def _movers(report: Ridership) -> list[str]:
     sides, at = [], "at" if report.unit == "stop" else "on"
     for verb, side in ("rose", rose), ("fell", ~rose):
         rows = report.movers.filter(side).head(_MOVERS_NAMED).select("name", "change").rows()
-        if named := [f"{name} ({'new' if by is None else percent(by, 0)})" for name, by in rows]:
+        sizes = ((name, "from next to none" if by is None else percent(by, 0)) for name, by in rows)
+        if named := [f"{name} ({size})" for name, size in sizes]:
             sides.append(f"{verb} most {at} {listed(named)}")
     against = report.name(report.moved_against)
     return [f"Against {against}, ridership {', and '.join(sides)}."] if sides else []
@@ -130,7 +131,7 @@ def _incidents(report: Ridership) -> str:
     minor = disruptions.filter(severity="minor").height
     some = f", {minor:,} of them minor," if 0 < minor < disruptions.height else ""
     text = (
-        f"{counted(disruptions.height, 'disruption')}{some} cost the network "
+        f"{counted(disruptions.height, 'unexpected fall')}{some} cost the network "
         f"{counted(report.riders_lost, 'rider')}"
     )
     text += f"; {diverted:,} more went to a {report.unit} nearby." if diverted else "."
