@@ -13,16 +13,18 @@ import subprocess
 import time
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.cities import BENGALURU, BOGOTA, MONTEVIDEO, City
+from tapshift.batch.baseline.past import Past
 from tapshift.batch.forecasting.auto import auto_forecast
 from tapshift.batch.forecasting.intervals import BUSY_RIDERS
 from tapshift.batch.forecasting.paper import Modelling
+from tapshift.batch.forecasting.places import Outlook
 from tapshift.grid import Grid
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tapshift" / "forecast"
@@ -106,7 +108,8 @@ def run_tapshift(trial):
     first_fit, began, forecasts = time.process_time() - began, time.process_time(), []
     for start in days:
         fit = Modelling().fit(trial.grid.between(None, start), fit)
-        forecasts.append(auto_forecast(trial.grid, start, start + timedelta(days=1), fit=fit))
+        past, forecaster = Past.of_stops(trial.grid, start), partial(auto_forecast, fit=fit)
+        forecasts.append(Outlook(past, start, start + timedelta(days=1), forecaster).of("stop"))
     return forecasts, (time.process_time() - began) / TEST_DAYS, first_fit
 
 

@@ -25,9 +25,9 @@ _LEAST_RIDERS = 100  # Fewer are a school party, which no interval needs to allo
 _COMINGS_AND_GOINGS = 5  # A term's start and end make two, and three crowds make five or six.
 # Of like days, and of one weekday. Higher would be a game night in a busy month.
 _QUIET_DAY, _QUIET_WEEKDAY = 0.3, 0.15
-_HALF_LIFE = 21.0  # In days. Shorter follows a season's end sooner, on fewer examples.
-_OTHER_WEEKDAY, _OTHER_KIND = 0.5, 0.1  # What such a day says about the one to come.
-_OTHER_EVE = 0.15  # Games come in runs, so a day after a crowd is most like others that were.
+_HALF_LIFE = 45.0  # In days. Shorter follows a season's end sooner, on fewer examples.
+_OTHER_WEEKDAY, _OTHER_KIND = 0.3, 0.1  # What such a day says about the one to come.
+_OTHER_EVE = 0.4  # Games come in runs, so a day after a crowd is most like others that were.
 _FRIDAY = 4
 
 
