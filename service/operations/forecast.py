@@ -1,16 +1,12 @@
 """A forecast made now, from the stored counts."""
 
-from collections import Counter
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
-import numpy as np
 import polars as pl
-import polars.selectors as cs
 from pydantic import Field
 
-from tapshift.batch.baseline.seasons import DAYS_FOR_A_YEAR, DAYS_FOR_GROWTH
 from tapshift.batch.forecasting.frames import METHODS, Method
 from tapshift.batch.forecasting.horizon import (
     MOST_DAYS,
@@ -29,16 +25,14 @@ from tapshift.errors import InputError, LimitError, NotEnoughDataError
 from tapshift.places import SeriesKind
 from tapshift.service.clustering import fresh_fit
 from tapshift.service.forecasting import Series, kind_for, narrowed, read_years
-from tapshift.service.report import Block, Report
+from tapshift.service.operations.forecast_wording import blocks_of, notes_of
+from tapshift.service.report import Report
 from tapshift.service.workspace import Workspace
 from tapshift.settings.clusters import ClusterSettings
 from tapshift.stream.expectations import Basis, coarse_minutes
-from tapshift.wording import counted
 
 _YEARS = range(1971, 2200)
-_STOPS_IN_FULL, _STOPS_SUMMED = 3, 20
 _MOST_ROWS = 20_000_000
-_HOLIDAYS_NAMED = 4
 
 
 class ForecastOptions(Series, ClusterSettings):
@@ -84,9 +78,9 @@ def forecast(workspace: Workspace, options: ForecastOptions) -> Report:
     rows = narrowed(result.frame(), options, by, history)
     if every == "month":
         rows = _with_days(rows, result, horizon, calendar)
-    blocks = _blocks(rows, by, measure, horizon, calendar)
+    blocks = blocks_of(rows, by, measure, horizon, calendar)
     rows = rows.drop("stop", "name") if by == "network" else rows.rename({"stop": by})
-    return Report(rows, blocks=blocks, notes=_notes(basis, span, result))
+    return Report(rows, blocks=blocks, notes=notes_of(basis, span, result))
 
 
 def _horizon(
@@ -175,68 +169,3 @@ def _with_days(
         days=(ends - firsts).dt.total_days(),
     )
     return rows.join(months, "time", maintain_order="left").with_columns(time="month").drop("month")
-
-
-def _notes(basis: Basis, span: Span, result: Forecast) -> list[str]:
-    notes, last_day = [], basis.days.last
-    if basis.minutes == DAY_MINUTES and span.every == "hour":
-        notes.append("The counts are daily, so each row is a whole service day.")
-    if (basis.calendar.day_of(span.horizon.start) - last_day).days > MOST_DAYS_AHEAD:
-        notes.append(f"The counts end on {last_day}: this assumes that nothing has changed since.")
-    if span.years:
-        notes += _unknowable(int(np.isfinite(span.years.parts.values).any(axis=1).sum()))
-    if "first event" in result.methods:
-        notes.append("An event at a place that has had none is forecast without its crowd.")
-    if basis.calendar.country is None:
-        notes.append("No country is set, so public holidays are forecast as ordinary days.")
-    return notes
-
-
-def _unknowable(days: int) -> list[str]:
-    if days < DAYS_FOR_A_YEAR:
-        return [
-            f"There are {counted(days, 'day')} of counts, less than a year. The terms, festivals "
-            "and seasons of the months not seen cannot be known, and nor can growth. Those months "
-            "are forecast at the usual level, with wider intervals."
-        ]
-    if days < DAYS_FOR_GROWTH:
-        return ["With under a year and a half of counts, growth cannot be told from the season."]
-    return []
-
-
-def _blocks(
-    rows: pl.DataFrame, by: SeriesKind, measure: str, horizon: Horizon, calendar: Calendar
-) -> list[Block]:
-    riders = pl.col("mean").sum().round().cast(pl.Int64)
-    stops = (
-        rows.group_by("stop", "name", "method")
-        .agg(riders=riders, peak=pl.col("forecast").max().cast(pl.Int64))
-        .sort(["riders", "stop"], descending=[True, False])
-    )
-    methods = ", ".join(
-        f"{name} {count:,}" for name, count in Counter(stops["method"]).most_common()
-    )
-    days = calendar.intervals(horizon.start, horizon.end, DAY_MINUTES)["day"]
-    holidays = [f"{day} is a holiday: {name}." for day in days if (name := calendar.holiday(day))]
-    # A stop on two lines counts for both, so the lines' sum would be more than the network's.
-    in_all = "" if by != "line" or stops.height == 1 else ", summed over lines,"
-    sentences = [
-        f"{rows['mean'].sum():,.0f} {measure}{in_all} are expected "
-        f"from {horizon.start.astimezone(calendar.zone):%a %Y-%m-%d %H:%M}.",
-        *([f"{by.capitalize()}s by method: {methods}."] if by != "network" else []),
-        *(
-            holidays
-            if len(holidays) <= _HOLIDAYS_NAMED
-            else [f"It allows for {len(holidays)} holidays."]
-        ),
-    ]
-    covered = cs.by_name("days", require_all=False)
-    if stops.height <= _STOPS_IN_FULL:
-        columns = pl.col("forecast", "lower", "upper").round().cast(pl.Int64)
-        shown = rows.select("time", covered, *["name"] * (by != "network"), columns)
-        return [Block("", sentences, shown)]
-    hint = f"`--only {by.upper()}` shows a {by}'s 90% intervals, and `--format csv` those of all."
-    return [
-        Block("", sentences, rows.group_by("time", covered).agg(riders=riders).sort("time")),
-        Block(f"Busiest {by}s", [hint], stops.head(_STOPS_SUMMED).rename({"stop": by})),
-    ]
