@@ -124,6 +124,10 @@ class Grid:
         intervals = calendar.intervals(start, end, DAY_MINUTES)
         return replace(self, intervals=intervals, values=values, minutes=DAY_MINUTES)
 
+    def days_with_data(self) -> int:
+        known = np.flatnonzero(np.isfinite(self.values).any(axis=1))
+        return self.intervals["day"].gather(known).n_unique()
+
     def edges(self) -> Floats:
         """When each interval starts and when the last ends, in seconds since the epoch."""
         starts = self.intervals["time"].dt.epoch("s").to_numpy().astype(np.float64)

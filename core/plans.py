@@ -28,6 +28,7 @@ class Plan(BaseModel):
     note: str = ""
     type: str = ""
     lines: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()  # The stops that were given beside the lines, and close whole.
     source: str = ""  # The calendar that it was imported from: its file's name, # and a key.
 
     @property

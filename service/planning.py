@@ -39,20 +39,23 @@ class Planner:
         **words: str,
     ) -> Plan:
         members = {stop for line in lines for stop in self._stops_of(line)}
-        named = {*map(self._stop, stops), *members}
-        stops = tuple(sorted({self._station_of.get(stop, stop) for stop in named}))
+        named = self._stations(map(self._stop, stops))
+        stops = self._stations([*named, *members])
         if kind == "holiday":
             _require_holiday(start, end, [*stops, *lines], self._calendar)
         if kind == "event" and end - start > _LONGEST_EVENT:
             raise LimitError(f"an event may last {_LONGEST_EVENT.days} days at most")
         digest = hashlib.sha256(repr((start, end, stops or tuple(lines))).encode()).hexdigest()
         plan_id = f"{kind}-{self._calendar.day_of(start):%Y%m%d}-{digest[:6]}"
-        places = {"stops": stops, "lines": tuple(sorted(lines))}
+        places = {"stops": stops, "lines": tuple(sorted(lines)), "named": named if lines else ()}
         return Plan(id=plan_id, kind=kind, start=start, end=end, **places, **words)
 
     def is_line_alone(self, name: str) -> bool:
         """Whether this names a line or a route, and no stop."""
         return name not in self._known and name not in self._by_name and name in self._lines
+
+    def _stations(self, stops: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({self._station_of.get(stop, stop) for stop in stops}))
 
     def _stop(self, name: str) -> str:
         if name in self._known or not (self._known or self._lines):
@@ -112,7 +115,7 @@ def _require_holiday(
     start: datetime, end: datetime, places: Sequence[str], calendar: Calendar
 ) -> None:
     if places or any(calendar.start_of(calendar.day_of(edge)) != edge for edge in (start, end)):
-        raise InputError("a holiday is whole days across the network: for less, use --kind event")
+        raise InputError("a holiday is whole days across the network: for less, make it an event")
     if end - start > _LONGEST_HOLIDAY + timedelta(hours=1):
         raise LimitError(f"a holiday may last {_LONGEST_HOLIDAY.days} days at most")
 

@@ -24,7 +24,8 @@ def write_plan(transaction: Transaction, plan: Plan) -> None:
 def replace_plans(transaction: Transaction, gone: Sequence[str], plans: Sequence[Plan]) -> None:
     ids, documents = [plan.id for plan in plans], [plan.model_dump_json() for plan in plans]
     transaction.run("DELETE FROM plans WHERE id IN (SELECT unnest(?))", [[*gone, *ids]])
-    transaction.insert("plans", pl.DataFrame({"id": ids, "document": documents}))
+    rows = pl.DataFrame([ids, documents], {"id": pl.String, "document": pl.String}, orient="col")
+    transaction.insert("plans", rows)
 
 
 def delete_plan(transaction: Transaction, plan_id: str) -> Plan:

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from tapshift.arrays import TINY
 from tapshift.batch.baseline.events import REMEMBERED, local_events
 from tapshift.batch.baseline.exclusions import Exclusions
 from tapshift.batch.baseline.expected import history_days
@@ -35,6 +36,8 @@ Kinds = tuple[SeriesKind, ...]
 # fewer than these.
 _MOST_COUNTS, _LEAST_DAYS = 12_000_000, 28
 _STILL_TO_JUDGE = timedelta(hours=2)  # The hour of an acceptance, and one whose taps may be late.
+_OLDER_SERVICE = 1e-4  # Enough to keep the stops of a route that is out of season.
+_PRESENT_SERVICE = 14  # Days. Fewer would follow a changed route sooner, and a diversion too.
 _BEFORE_AN_EVENT = timedelta(days=28)  # Quiet days to hold the oldest event against.
 _KEPT = timedelta(days=63)  # The detector looks back over eight weeks of expectations.
 
@@ -85,6 +88,10 @@ class Basis:
         with history.database.read() as reader:
             plans = read_plans(reader)
         hierarchy = Hierarchy.of(service, history.stops())
+        if hierarchy.sharers and len(days) > _PRESENT_SERVICE:
+            since = history.calendar().start_of(days.frame["day"][-_PRESENT_SERVICE])
+            lately = history.service(since, start).with_columns(riders=riders_of(measure))
+            hierarchy = Hierarchy.of(_as_lately(service, lately), history.stops())
         if history.has_categories():
             before = Period(history.calendar().day_of(first), days.last)
             hierarchy = hierarchy.with_kind("category", history.members("category", before))
@@ -192,6 +199,14 @@ class Expectations:
         found = {day: self._made[day, minutes][1] for day, minutes in bases}
         self._made = {key: made for key, made in self._made.items() if key[0] > wanted[-1] - _KEPT}
         return found
+
+
+def _as_lately(service: pl.DataFrame, lately: pl.DataFrame) -> pl.DataFrame:
+    """Each route's riders, spread over its stops as they have been lately: routes get moved."""
+    key, riders, recent = ["stop", "route", "mode"], pl.col("riders"), pl.col("recent")
+    both = service.join(lately.select(*key, recent="riders"), key, "left", nulls_equal=True)
+    spread = recent.fill_null(0) + _OLDER_SERVICE * riders + TINY
+    return both.with_columns(riders=spread * (riders.sum() / spread.sum()).over("route", "mode"))
 
 
 def coarse_minutes(minutes: int) -> int:

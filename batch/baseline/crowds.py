@@ -15,6 +15,8 @@ import polars as pl
 from tapshift.arrays import Floats, Singles
 from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.grid import Grid
+from tapshift.places import Place
+from tapshift.plans import Plan
 
 DRAWS = 100  # Enough for a 5% tail. More would cost memory at every venue.
 
@@ -47,13 +49,25 @@ class Crowds:
         firsts = intervals["day"].is_first_distinct().arg_true().to_numpy()
         return type(self)(self.venues, np.add.reduceat(self.draws, firsts, axis=1))
 
-    def summed(self, places: Sequence[str], hierarchy: Hierarchy) -> Self:
-        """At those of some places, of any kind, that are a venue or have one in them."""
-        shares = {place: hierarchy.shares_in(place) or {place: 1} for place in places}
+    def summed(self, places: Sequence[str], hierarchy: Hierarchy, events: Sequence[Plan]) -> Self:
+        """At those of some places, of any kind, that are a venue or have one in them. Where the
+        `events` at a venue are all on certain routes, its other routes get none of the crowd."""
+        shares = {place: dict(hierarchy.shares_in(place) or {place: 1}) for place in places}
+        for venue in self.venues:
+            own = [event for event in events if venue in event.places]
+            if own and all(event.lines for event in own):
+                _keep_to(shares, venue, {str(Place("route", x)) for one in own for x in one.lines})
         kept = tuple(one for one in places if not shares[one].keys().isdisjoint(self.venues))
         matrix = [[shares[place].get(venue, 0) for place in kept] for venue in self.venues]
         weights = np.array(matrix, np.float32).reshape(len(self.venues), len(kept))
         return type(self)(kept, self.draws @ weights)
+
+
+def _keep_to(shares: dict[str, dict[str, float]], venue: str, routes: set[str]) -> None:
+    total = sum(shares[route].get(venue, 0) for route in routes & shares.keys())
+    for place, own in shares.items():
+        if total and venue in own:
+            own[venue] *= (place in routes) / total
 
 
 def draw(courses: Floats, weights: Floats, so_far: Floats, seed: int) -> Floats:

@@ -34,6 +34,7 @@ class Dates:
     ordinary: Mask
     rest: Singles  # How far each lies from its weekday towards the quietest.
     quietest: int  # That weekday's place in a week, which begins with the first day.
+    usual: Singles  # The log of the network's riders on each day of such a week.
     served: Mask  # For the days to come.
     pools: Pools
 
@@ -52,6 +53,9 @@ class Dates:
             is_ordinary(days, calendar),
             np.array(rest, np.float32)[:, None],
             quietest % WEEK,
+            np.log1p(model.week.usual.sum(axis=1, dtype=np.float32))[
+                weekdays_of(days[:WEEK]), None
+            ],
             days_of_service(table.days, days[past:], calendar),
             Pools.of(first, past, len(days) - past, calendar),
         )

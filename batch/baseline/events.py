@@ -4,7 +4,6 @@ An earlier crowd is laid over the event to come so that their starts and ends me
 are rough, so it is also tried a little earlier and later.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -27,6 +26,7 @@ REMEMBERED = timedelta(days=400)  # So that a season's first game has last seaso
 
 _MARGIN = timedelta(hours=3)  # Longer catches a wrongly listed time, and leaves fewer quiet hours.
 _HOUR = 3600
+_ALL_DAY = 20  # Hours. An event so long was listed by its date.
 _LIKE_EVENTS = 24  # More would reach back to other seasons for little gain.
 _HALF_LIFE = 12.0  # In events.
 _OTHER_TYPE, _OTHER_TIME, _OTHER_WEEKDAY, _OTHER_NAME = 0.02, 0.15, 0.5, 0.5  # What each says.
@@ -47,6 +47,16 @@ class Occurrence(NamedTuple):
     weekday: int
     type: str
     name: str
+    day_starts: float
+
+    @property
+    def lasts_all_day(self) -> bool:
+        return self.end - self.start > _ALL_DAY * _HOUR
+
+    def is_same(self, other: "Occurrence") -> bool:
+        """Two listings of one evening bring one crowd."""
+        shared = min(self.end, other.end) - max(self.start, other.start)
+        return 2 * shared > min(self.end - self.start, other.end - other.start)
 
 
 @dataclass(frozen=True)
@@ -109,7 +119,7 @@ class Events:
     def _drawn(
         self, event: Occurrence, earlier: list[Occurrence], column: int, edges: Floats
     ) -> Floats:
-        weights = np.array([_likeness(event, other) for other in earlier])
+        weights = np.array([_likeness(event, other) for other in earlier], np.float64)
         alike = np.array([other.type == event.type for other in earlier])
         weights *= 0.5 ** (np.cumsum(alike[::-1])[::-1] / _HALF_LIFE)
         best = np.argsort(-weights)[:_LIKE_EVENTS]
@@ -135,6 +145,8 @@ class Events:
         then, now = (
             [one.start - far, one.start, one.end, one.end + far] for one in (source, event)
         )
+        if event.lasts_all_day != source.lasts_all_day:  # Then the time of day is all there is.
+            then = [moment + source.day_starts - event.day_starts for moment in now]
         own_edges = self._edges[rows.start : rows.stop + 1]
         riders: Floats = np.diff(np.interp(np.interp(edges, now, then), own_edges, total))
         return riders
@@ -181,12 +193,12 @@ class Events:
     @cached_property
     def _occurrences(self) -> dict[str, list[Occurrence]]:
         calendar, daily = self.history.calendar, self.history.minutes == DAY_MINUTES
-        found: dict[str, dict[tuple[float, float], Occurrence]] = defaultdict(dict)
-        for plan in sorted(self.plans, key=lambda plan: plan.start):
-            days = {(one.start, one.end): one for one in _days_of(plan, calendar, daily)}
-            for place in plan.places:
-                found[place] |= days  # Two listings of one evening bring one crowd.
-        return {place: list(found[place].values()) for place in self.history.stops}
+        days = ((day, plan) for plan in self.plans for day in _days_of(plan, calendar, daily))
+        found: dict[str, list[Occurrence]] = {place: [] for place in self.history.stops}
+        for event, plan in sorted(days, key=lambda pair: pair[0]):
+            for own in (found[place] for place in plan.places if place in found):
+                own += [] if own and own[-1].is_same(event) else [event]
+        return found
 
 
 def margin(minutes: int) -> timedelta:
@@ -209,7 +221,9 @@ def _days_of(plan: Plan, calendar: Calendar, daily: bool) -> Iterator[Occurrence
         local = own[0].astimezone(calendar.zone)
         start, end = (edge.timestamp() for edge in (whole if daily else own))
         clock = local.hour + local.minute / 60
-        yield Occurrence(start, end, clock, day.weekday(), plan.type.casefold(), plan.note)
+        yield Occurrence(
+            start, end, clock, day.weekday(), plan.type.casefold(), plan.note, whole[0].timestamp()
+        )
 
 
 def _likeness(event: Occurrence, other: Occurrence) -> float:

@@ -4,7 +4,7 @@ The parts are the stops and, for riders without a stop, their routes. Only parts
 other place expects the sum of its parts (bottom-up reconciliation), so all levels agree.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -14,7 +14,7 @@ import polars as pl
 
 from tapshift.arrays import TINY, Indices, Values
 from tapshift.grid import Grid
-from tapshift.places import UNASSIGNED, UNLOCATED, SeriesKind, place_texts
+from tapshift.places import UNASSIGNED, UNLOCATED, Place, SeriesKind, place_texts
 from tapshift.stops import Stops
 
 _PART = pl.coalesce(
@@ -95,6 +95,14 @@ class Hierarchy:
     def shares_in(self, place: str) -> dict[str, float]:
         """The share that a place takes of each of its parts. A part has none."""
         return self._shares.get(place, {})
+
+    def shares_by_interval(self, place: str, sharers: Grid | None) -> Mapping[str, Values | float]:
+        """The same in each interval that `sharers` expect riders for, where they split parts."""
+        kind = Place.parse(place).kind
+        if sharers is None or kind not in self.sharers or not self.shares_in(place):
+            return self.shares_in(place)
+        terms = self._terms((place,))[kind]
+        return dict(zip(terms.parts, self._split(kind, sharers)[:, terms.links].T, strict=True))
 
     def containing(self, parts: Iterable[str]) -> list[str]:
         return list({place for part in parts for place in self._wholes.get(part, ())})

@@ -88,8 +88,8 @@ class Past:
     def expect(self, start: datetime, end: datetime) -> Expectation:
         normal, hidden = self.exclusions.normal_past(self.quiet)
         given = ForecastInput.of(normal, start, end, hidden)
-        crowds, listed = self.crowds(given.intervals)
-        means = crowds.added_to(given.expected())
+        listed = self.events.ahead(given.intervals)
+        means = self.crowds(listed, given.intervals).added_to(given.expected())
         return Expectation(means, self.expected_sharers(start, end), given.learned(), listed)
 
     def places(self, kind: SeriesKind) -> tuple[str, ...]:
@@ -108,20 +108,19 @@ class Past:
         counts, unlisted = self._without_events, self._unlisted
         return _less(counts, unlisted.past(counts)) if unlisted else counts
 
-    def crowds(self, intervals: pl.DataFrame) -> tuple[Crowds, Listed]:
-        """All the crowds to come, and those of listed events alone."""
-        listed = self._events.ahead(intervals)
+    def crowds(self, listed: Listed, intervals: pl.DataFrame) -> Crowds:
+        """All the crowds to come, given those of the listed events."""
         if self._unlisted is None:
-            return listed.crowds, listed
-        return listed.crowds + self._unlisted.ahead(intervals, self.parts, listed), listed
+            return listed.crowds
+        return listed.crowds + self._unlisted.ahead(intervals, self.parts, listed)
 
     @cached_property
-    def _events(self) -> Events:
+    def events(self) -> Events:
         return Events(self.venues or self.parts.narrowed(()), local_events(self.plans))
 
     @cached_property
     def _without_events(self) -> Grid:
-        return _less(self.parts, self._events.past) if self.venues else self.parts
+        return _less(self.parts, self.events.past) if self.venues else self.parts
 
     @cached_property
     def _unlisted(self) -> Unlisted | None:

@@ -160,6 +160,9 @@ class _Places:
         week = np.where(
             np.isnan(week), column_quantiles(self.logs.reshape(-1, *week.shape), 0.5), week
         )
+        # A weekday that has never been seen takes the baseline's guess.
+        guess = column_quantiles(week - self.dates.usual, 0.5) + self.dates.usual
+        week = np.where(np.isnan(week), guess, week)
         beyond = column_quantiles(self.year_on_year() - growth[:, None], 0.5)
         yearly = _NETWORK_GROWTH * growth.clip(-_MOST_GROWTH, _MOST_GROWTH)[:, None]
         yearly = yearly + _OWN_GROWTH * np.nan_to_num(beyond).clip(-_MOST_GROWTH, _MOST_GROWTH)

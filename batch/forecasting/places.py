@@ -10,6 +10,7 @@ import numpy as np
 from tapshift.arrays import Mask, Singles
 from tapshift.batch.baseline.closures import open_shares
 from tapshift.batch.baseline.crowds import Crowds
+from tapshift.batch.baseline.events import Listed, local_events
 from tapshift.batch.baseline.expected import ForecastInput
 from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.batch.baseline.past import Past
@@ -51,7 +52,10 @@ class Outlook:
             crowds, sums = self._crowds, self._hierarchy.places(kind)
             forecast = self._quiet.at(places[: len(places) - len(sums)])
             forecast = forecast.beside(self._of_sums(sums)) if sums else forecast
-        forecast = forecast.with_crowds(crowds.summed(places, self._hierarchy))
+        events = [
+            one for one in local_events(self.past.plans) if one.bears_on(self.start, self.end)
+        ]
+        forecast = forecast.with_crowds(crowds.summed(places, self._hierarchy, events))
         labels = zip(forecast.stops, forecast.methods, strict=True)
         return replace(
             forecast,
@@ -71,8 +75,11 @@ class Outlook:
             sharers.narrowed(places) if sharers else self._hierarchy.summed(past.quiet, places)
         )
         normal, hidden = past.exclusions.normal_past(history)
-        ahead = replace(past, exclusions=past.exclusions.without_ongoing()[0])
-        split = sharers and ahead.expected_sharers(self.start, self.end)
+        split = sharers and self._sharers
+        if split:
+            split = replace(
+                split, values=split.values * open_shares(split, past.plans, self._hierarchy)
+            )
         means = self._hierarchy.summed(self._like(self._quiet.mean), places, split)
         if by_day:
             hidden = replace(normal, values=hidden.astype(np.float32)).daily().values > 0
@@ -112,19 +119,31 @@ class Outlook:
 
     @cached_property
     def _open(self) -> Singles:
-        return open_shares(self._like(self._normal.mean), self.past.plans, self._hierarchy)
+        plans = self.past.plans
+        by_line = any(plan.lines and plan.bears_on(self.start, self.end) for plan in plans)
+        sharers = self._sharers if by_line else None
+        return open_shares(self._like(self._normal.mean), plans, self._hierarchy, sharers)
+
+    @cached_property
+    def _sharers(self) -> Grid | None:
+        followed = replace(self.past, exclusions=self.past.exclusions.without_ongoing()[0])
+        return followed.expected_sharers(self.start, self.end)
+
+    @cached_property
+    def _listed(self) -> Listed:
+        return self.past.events.ahead(self._normal.intervals)
 
     @cached_property
     def _crowds(self) -> Crowds:
         """None comes to a closed place, and none takes away more riders than there are."""
-        crowds = self.past.crowds(self._normal.intervals)[0]
+        crowds = self.past.crowds(self._listed, self._normal.intervals)
         shares, quiet = (self._like(x).at(crowds.venues) for x in (self._open, self._quiet.mean))
         return replace(crowds, draws=np.maximum(crowds.draws * shares, -quiet))
 
     @cached_property
     def _labels(self) -> dict[str, str]:
         """What served each part, where that says more than a sum's own label."""
-        quiet, listed = self._quiet, self.past.crowds(self._normal.intervals)[1]
+        quiet, listed = self._quiet, self._listed
         labels = dict(zip(quiet.stops, quiet.methods, strict=True))
         events = np.where(listed.untried.any(axis=0), "first event", "event").tolist()
         closed = np.array(quiet.stops, object)[(self._open < 1).any(axis=0)]

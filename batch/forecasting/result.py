@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import compress
 from typing import Self
 
@@ -37,6 +38,14 @@ class Forecast:
         mean, median, lower, upper = (np.pad(x, ((0, 0), (0, 1)))[:, columns] for x in self.arrays)
         methods = tuple((*self.methods, "closed")[column] for column in columns)
         return type(self)(self.intervals, tuple(stops), mean, median, lower, upper, methods)
+
+    def between(self, start: datetime, end: datetime) -> Self:
+        times = self.intervals["time"].dt.epoch("s").to_numpy()
+        rows = slice(*np.searchsorted(times, [start.timestamp(), end.timestamp()]))
+        mean, median, lower, upper = (riders[rows] for riders in self.arrays)
+        return type(self)(
+            self.intervals[rows], self.stops, mean, median, lower, upper, self.methods
+        )
 
     def beside(self, other: Self) -> Self:
         mean, median, lower, upper = map(np.hstack, zip(self.arrays, other.arrays, strict=True))

@@ -5,12 +5,14 @@ from datetime import timedelta
 
 import numpy as np
 
+from tapshift.batch.baseline.expected import DAYS_TO_LEARN
 from tapshift.batch.baseline.past import Past
 from tapshift.batch.forecasting.horizon import MOST_DAYS_AHEAD, Every, Horizon
 from tapshift.batch.forecasting.places import QUICK, Forecaster, Outlook
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.batch.forecasting.totals import Totals
 from tapshift.calendar import DAY_MINUTES
+from tapshift.grid import Grid
 from tapshift.places import SeriesKind
 
 
@@ -33,18 +35,31 @@ class Span:
         first = calendar.start_of(calendar.day_of(start))
         last = self.years.parts.intervals["day"][-1] + timedelta(days=MOST_DAYS_AHEAD)
         week = replace(whole, start=first, end=min(calendar.end_of(last), end))
-        days = week.of(kind, by_day=True) if week.start < week.end else None
+        by_baseline = week.start < week.end and not _knows_less(self.recent.parts, self.years.parts)
+        totals = Totals(self.years, self.recent, first, end)
         if self.every != "hour" or self.recent.parts.minutes == DAY_MINUTES:
-            return Totals(self.years, first, end).of(kind, self.every, days)
-        return _by_hour(whole.of(kind), Totals(self.years, first, end).of(kind, "day", days), days)
+            return totals.of(kind, self.every, week.of(kind, by_day=True) if by_baseline else None)
+        # Only whole days can be brought to their totals.
+        ends = calendar.end_of(calendar.day_of(end - timedelta.resolution))
+        hours = replace(whole, start=start if by_baseline else first, end=ends).of(kind)
+        days = replace(totals, end=ends).of(kind, "day", None)
+        near = int((days.intervals["day"] <= last).sum()) if by_baseline else 0
+        return _by_hour(hours, days, near).between(start, end)
 
 
-def _by_hour(hours: Forecast, days: Forecast, first_week: Forecast | None) -> Forecast:
-    """The baseline's hours, brought to each day's total and widened by that total's range."""
+def _knows_less(hours: Grid, days: Grid) -> bool:
+    """Whether hourly counts have only just begun, after weeks of daily ones."""
+    by_hour, by_day = hours.days_with_data(), days.days_with_data()
+    return by_hour < DAYS_TO_LEARN <= by_day - by_hour
+
+
+def _by_hour(hours: Forecast, days: Forecast, near: int) -> Forecast:
+    """The baseline's hours, brought to each day's total and widened by that total's range.
+    Those of the `near` first days stay as they are."""
     firsts = hours.intervals["day"].is_first_distinct().to_numpy()
     day, days = np.cumsum(firsts) - 1, days.at(hours.stops)
     totals = np.add.reduceat(hours.mean, np.flatnonzero(firsts))
-    far = (day >= (len(first_week.mean) if first_week else 0))[:, None]
+    far = (day >= near)[:, None]
     scaled = hours.scaled(np.where(far, (days.mean / totals.clip(0.01))[day], np.float32(1)))
     below, above = (
         np.hypot(own - scaled.median, far * scaled.mean * (edge / days.median.clip(1) - 1)[day])

@@ -4,6 +4,8 @@ The first week is the baseline's. The errors of a month, a line or the network a
 parts', so each interval is sized on forecasts of the same totals from earlier dates.
 """
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -13,8 +15,8 @@ import polars as pl
 
 from tapshift.arrays import Indices, Singles
 from tapshift.batch.baseline.closures import open_shares
-from tapshift.batch.baseline.events import local_events
 from tapshift.batch.baseline.exclusions import span_mask
+from tapshift.batch.baseline.hierarchy import Hierarchy
 from tapshift.batch.baseline.past import Past
 from tapshift.batch.baseline.seasons import DAYS_FOR_A_YEAR, Year, year_ahead
 from tapshift.batch.forecasting.far_intervals import Errors, relative_spread
@@ -28,13 +30,16 @@ _YEAR = 364
 _TRIED_APART, _MOST_TRIALS = 91, 8  # Days between hindcasts. More of them cost time at every place.
 _TRIAL_CELLS = 30_000_000  # A large network has fewer hindcasts, but more places to learn from.
 _LEAST_DAYS = 14
+_HARDLY_CLOSED = 0.9  # A day with more of it open is learned from, or night works would hide all.
 
 
 @dataclass(frozen=True)
 class Totals:
-    """The service days in [start, end), from a `past` of whole days."""
+    """The service days in [start, end), from a `past` of whole days. The `recent` past may have
+    hours, which say more of events and closures."""
 
     past: Past
+    recent: Past
     start: datetime
     end: datetime
 
@@ -42,7 +47,10 @@ class Totals:
         """`first_week` has the day totals of the same kind of place, for the first days."""
         places, intervals = self.past.places(kind), self._mean.intervals
         ids = tuple(Place.parse(place).id for place in places)
-        mean = self._summed(self._mean, places)
+        sharers = self._sharers if kind in self._hierarchy.sharers else None
+        if sharers:
+            sharers = replace(sharers, values=sharers.values * self._open(sharers))
+        mean = self._hierarchy.summed(self._mean, places, sharers).values
         is_part = np.isin(places, self._mean.stops)
         median = np.where(is_part, self._median.at(places), mean)
         week = first_week and first_week.at(ids)
@@ -51,7 +59,12 @@ class Totals:
         periods = _periods(intervals, every)
         if every == "month":
             median = mean = np.add.reduceat(mean, periods)
-        tried = [self._errors(*trial, places, every) for trial in self._trials]
+        counts = (
+            self.past.sharers.narrowed(places) if sharers and self.past.sharers else self._counts
+        )
+        tried = [
+            self._errors(*trial, places, every, summed=not sharers) for trial in _trials(counts)
+        ]
         leads = self._leads[periods] + np.diff(periods, append=intervals.height) / 2
         unseasoned = np.add.reduceat(~self._year.seasoned[self._leads], periods, dtype=np.float32)
         unseasoned /= np.diff(periods, append=intervals.height)
@@ -67,46 +80,43 @@ class Totals:
     @property
     def seasoned(self) -> bool:
         """Whether a whole year has been seen."""
-        return int(np.isfinite(self._counts.values).any(axis=1).sum()) >= DAYS_FOR_A_YEAR
+        return self._counts.days_with_data() >= DAYS_FOR_A_YEAR
 
-    def _summed(self, parts: Grid, places: tuple[str, ...]) -> Singles:
-        return self.past.exclusions.hierarchy.summed(parts, places).values
+    @property
+    def _hierarchy(self) -> Hierarchy:
+        return self.past.exclusions.hierarchy
 
-    def _errors(self, truth: Grid, year: Year, places: tuple[str, ...], every: Every) -> Errors:
+    def _errors(
+        self, truth: Grid, year: Year, places: Sequence[str], every: Every, *, summed: bool
+    ) -> Errors:
         periods = _periods(truth.intervals, every)
         known = np.isfinite(truth.values).any(axis=1, keepdims=True)
         # A planned closure is forecast as one, so it is no error.
         seen = np.where(np.isnan(truth.values), year.mean, truth.values)
-        seen, forecast = (
-            np.add.reduceat(self._summed(replace(truth, values=riders * known), places), periods)
-            for riders in (seen, year.mean)
-        )
+        grids = [replace(truth, values=riders * known) for riders in (seen, year.mean)]
+        grids = [self._hierarchy.summed(grid, places) for grid in grids] if summed else grids
+        seen, forecast = (np.add.reduceat(grid.values, periods) for grid in grids)
         return Errors(periods + np.diff(periods, append=len(truth.values)) / 2, seen, forecast)
+
+    def _open(self, like: Grid, sharers: Grid | None = None) -> Singles:
+        hours = self.recent.parts if like.stops == self.past.parts.stops else self.recent.sharers
+        return open_shares(like, self.past.plans, self._hierarchy, sharers, hours)
+
+    def _without_closures(self, counts: Grid) -> Grid:
+        return replace(
+            counts, values=np.where(self._open(counts) < _HARDLY_CLOSED, np.nan, counts.values)
+        )
 
     @cached_property
     def _counts(self) -> Grid:
-        parts, exclusions = self.past.parts, self.past.exclusions
-        spans = [
-            (x.start, x.end, x.places or None) for x in exclusions.plans if x.kind == "closure"
-        ]
-        return replace(parts, values=np.where(span_mask(parts, spans), np.nan, parts.values))
+        return self._without_closures(self.past.parts)
 
     @cached_property
-    def _trials(self) -> list[tuple[Grid, Year]]:
-        """With a year before them if that can be had, since the real forecast has it then."""
-        counts = self._counts
-        days, times = len(counts.values), counts.intervals["time"]
-        origins = list(range(days - _TRIED_APART, _YEAR, -_TRIED_APART))
-        origins = origins or [days * share // 8 for share in (7, 6, 4) if days >= 2 * _LEAST_DAYS]
-        affordable = max(_TRIAL_CELLS // counts.values.size, 2)
-        origins = origins[:_MOST_TRIALS][::-1][:: -(-_MOST_TRIALS // affordable)]
-        trials = []
-        for origin in origins:
-            truth = counts.between(times[origin], times[origin] + timedelta(days=_YEAR))
-            before = counts.between(None, times[origin])
-            if (before.values > 0).any(axis=1).sum() >= _LEAST_DAYS:
-                trials.append((truth, year_ahead(before, len(truth.values))))
-        return trials
+    def _sharers(self) -> Grid | None:
+        if self.past.sharers is None:
+            return None
+        year = year_ahead(self._without_closures(self.past.sharers), int(self._leads[-1]) + 1)
+        return replace(self.past.sharers, intervals=self._ahead, values=year.mean[self._leads])
 
     @cached_property
     def _leads(self) -> Indices:
@@ -135,33 +145,54 @@ class Totals:
     def _listed(self) -> Grid:
         """The venues' riders for as long as their events are listed, and NaN after that. They are
         their quiet days', learned since the list began, with each event's crowd."""
-        past, counts = self.past, self._counts
-        listed = past.crowds(self._ahead)[1]
-        tried = np.flatnonzero((listed.under_way & ~listed.untried).any(axis=0))
+        events, counts = self.recent.events, self._counts
+        intervals = counts.calendar.intervals(self.start, self.end, events.history.minutes)
+        listed = events.ahead(intervals)
+        known = np.isin(listed.crowds.venues, counts.stops)
+        tried = np.flatnonzero((listed.under_way & ~listed.untried).any(axis=0) & known)
         venues = tuple(listed.crowds.venues[column] for column in tried)
-        riders = listed.crowds.draws[..., tried].mean(axis=0)
-        if venues and past.venues:
-            events, known_from = local_events(past.plans), past.venues.intervals["time"][0]
-            began = (min(one.start for one in events if place in one.places) for place in venues)
-            unlisted = [
-                (counts.intervals["time"][0], max(first, known_from), [place])
-                for first, place in zip(began, venues, strict=True)
-            ]
-            unknown = span_mask(counts, unlisted) | np.isnan(counts.values)
-            quiet = replace(counts, values=np.where(unknown, np.nan, past.quiet.values))
-            year = year_ahead(quiet, int(self._leads[-1]) + 1)
-            riders += replace(counts, values=year.median[self._leads]).at(venues)
-        to_come = np.logical_or.accumulate(listed.under_way[::-1, tried])[::-1]
-        values = np.where(to_come, riders.clip(0), np.nan)
+        riders = listed.crowds.by_day(intervals).draws[..., tried].mean(axis=0)
+        if venues:
+            quiet = replace(events.history, values=events.history.values - events.past.values)
+            quiet = Grid.joined([quiet.narrowed(venues).daily()], *self._span)
+            first = {one: min(x.start for x in events.plans if one in x.places) for one in venues}
+            remembered = events.history.intervals["time"][0] + timedelta(days=1)
+            spans = [(self._span[0], max(first[one], remembered), [one]) for one in venues]
+            values = counts.values.copy()
+            columns = [counts.columns[venue] for venue in venues]
+            values[:, columns] = np.where(np.isnan(values[:, columns]), np.nan, quiet.at(venues))
+            values[span_mask(counts, spans)] = np.nan
+            year = year_ahead(replace(counts, values=values), int(self._leads[-1]) + 1)
+            riders += year.median[self._leads][:, columns]
+        days = np.logical_or.reduceat(listed.under_way[:, tried], _periods(intervals, "day"))
+        values = np.where(np.logical_or.accumulate(days[::-1])[::-1], riders.clip(0), np.nan)
         return replace(counts, intervals=self._ahead, stops=venues, values=values)
 
+    @property
+    def _span(self) -> tuple[datetime, datetime]:
+        days = self.past.parts.intervals
+        return days["time"][0], self.past.parts.calendar.end_of(days["day"][-1])
+
     def _as_planned(self, riders: Singles) -> Grid:
-        past, listed, values = self.past, self._listed, riders[self._leads]
-        columns = [past.parts.columns[venue] for venue in listed.stops]
+        parts, listed, values = self.past.parts, self._listed, riders[self._leads]
+        columns = [parts.columns[venue] for venue in listed.stops]
         values[:, columns] = np.where(np.isnan(listed.values), values[:, columns], listed.values)
-        grid = replace(past.parts, intervals=self._ahead, values=values)
-        shares = open_shares(grid, past.plans, past.exclusions.hierarchy)
-        return replace(grid, values=values * shares)
+        grid = replace(parts, intervals=self._ahead, values=values)
+        by_line = any(plan.lines for plan in self.past.plans)
+        return replace(grid, values=values * self._open(grid, self._sharers if by_line else None))
+
+
+def _trials(counts: Grid) -> Iterator[tuple[Grid, Year]]:
+    """With a year before them if that can be had, since the real forecast has it then."""
+    days, times = len(counts.values), counts.intervals["time"]
+    origins = list(range(days - _TRIED_APART, _YEAR, -_TRIED_APART))
+    origins = origins or [days * share // 8 for share in (7, 6, 4) if days >= 2 * _LEAST_DAYS]
+    affordable = max(_TRIAL_CELLS // counts.values.size, 2)
+    for origin in origins[:_MOST_TRIALS][::-1][:: math.ceil(_MOST_TRIALS / affordable)]:
+        truth = counts.between(times[origin], times[origin] + timedelta(days=_YEAR))
+        before = counts.between(None, times[origin])
+        if (before.values > 0).any(axis=1).sum() >= _LEAST_DAYS:
+            yield truth, year_ahead(before, len(truth.values))
 
 
 def _periods(intervals: pl.DataFrame, every: Every) -> Indices:

@@ -80,14 +80,14 @@ def _origins(days: Days, ahead: int, *, far: bool) -> list[date]:
     """A long forecast is tried from dates a quarter apart, the last of which just fits."""
     usable = days.frame["day"][DAYS_TO_LEARN:]
     if far and len(usable):
-        latest = days.last - timedelta(days=ahead - 1)
-        apart = (timedelta(days=min(ahead, _FAR_APART) * step) for step in range(_FAR_ORIGINS))
-        usable = usable.filter(usable.is_in([latest - back for back in apart]))
+        backs = (ahead - 1 + min(ahead, _FAR_APART) * step for step in range(_FAR_ORIGINS))
+        due = (usable.filter(usable <= days.last - timedelta(days=back)).tail(1) for back in backs)
+        usable = pl.concat(due).unique().sort()
     if usable.is_empty():
         needed = DAYS_TO_LEARN + (ahead if far else 1)
         raise NotEnoughDataError(
-            f"scoring this needs {needed} whole days of counts in a row, and there are "
-            f"{len(days)} in all: load more" + ", or give a smaller --ahead" * far
+            f"scoring this needs {needed} whole days of counts, and there are "
+            f"{len(days)}: load more" + ", or give a smaller --ahead" * far
         )
     return usable.tail(_ORIGINS).to_list()
 

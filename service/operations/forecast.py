@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 from pydantic import Field
 
+from tapshift.batch.baseline.expected import DAYS_TO_LEARN
 from tapshift.batch.forecasting.frames import METHODS, Method
 from tapshift.batch.forecasting.horizon import (
     MOST_DAYS,
@@ -116,7 +117,11 @@ def _needs_seasons(options: ForecastOptions, horizon: Horizon, basis: Basis) -> 
         raise LimitError(
             f"the counts end on {basis.days.last}, too long before that to forecast it"
         )
-    return long or (options.method == "auto" and 2 * MOST_DAYS_AHEAD < lead <= 2 * MOST_DAYS)
+    # Hourly counts that have only just begun know less than the daily ones before them.
+    all_days = basis.history.days(basis.start, basis.measure)
+    young = len(basis.marks) < DAYS_TO_LEARN <= len(all_days) - len(basis.days)
+    helps = young or lead > 2 * MOST_DAYS_AHEAD
+    return long or (options.method == "auto" and helps and lead <= 2 * MOST_DAYS)
 
 
 def _require_room(horizon: Horizon, every: Every, places: int) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
 import polars as pl
 import polars.selectors as cs
 
@@ -30,7 +29,7 @@ def notes_of(basis: Basis, span: Span, result: Forecast) -> list[str]:
     if (basis.calendar.day_of(span.horizon.start) - last_day).days > MOST_DAYS_AHEAD:
         notes.append(f"The counts end on {last_day}: this assumes that nothing has changed since.")
     if span.years:
-        notes += _unknowable(int(np.isfinite(span.years.parts.values).any(axis=1).sum()))
+        notes += _unknowable(span.years.parts.days_with_data())
     if "first event" in result.methods:
         notes.append("An event at a place that has had none is forecast without its crowd.")
     if basis.calendar.country is None:

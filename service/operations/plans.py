@@ -17,7 +17,11 @@ from tapshift.settings.section import CommaList, Section
 from tapshift.store.plans import delete_plan, read_plans, write_plan
 
 _COLUMNS = pl.Schema(
-    {name: INSTANT if name in ("start", "end") else pl.String() for name in Plan.model_fields}
+    {
+        name: INSTANT if name in ("start", "end") else pl.String()
+        for name in Plan.model_fields
+        if name != "named"
+    }
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tapshift.errors import InputError, NotFoundError
+from tapshift.errors import InputError
 from tapshift.plans import Plan, PlanKind
 from tapshift.service.planning import Planner, update_holidays
 from tapshift.service.report import Block, Report
@@ -20,10 +20,11 @@ from tapshift.stream.files.calendars import Entry, read_calendar_file
 from tapshift.wording import counted
 
 _KINDS: dict[PlanKind, str] = {
-    "closure": r".*\b(closures?|closed|closing|shutdown)\b.*",
-    "holiday": r"(public |bank |local )?holiday",
+    "closure": r"closure|(closed|shut ?down)$",
+    "holiday": r"holidays?$",
 }
 _ROLLING = timedelta(days=35)  # A feed that reaches no further back has dropped what is over.
+_POSTPONED = timedelta(days=21)  # Longer would take next month's fair for this month's, moved.
 _LONGEST_TEXT = 500
 
 
@@ -43,23 +44,17 @@ class ImportOptions(Section):
 
 def import_plans(workspace: Workspace, options: ImportOptions) -> Report:
     history, now, name = workspace.history, workspace.clock.now(), options.file.name
-    planner, given = Planner(history), dict[str, Plan]()
-    for entry in read_calendar_file(options.file, history.calendar(), now, options.date_order):
-        try:
-            plan = _plan(entry, options, planner)
-        except (InputError, NotFoundError) as error:
-            error.args = (f"{name}: {entry.where}: {error}. Nothing was imported",)
-            raise
-        while given.setdefault(plan.id, plan) != plan:  # Two acts on one bill.
-            plan = plan.model_copy(update={"id": f"{plan.id}x"})
-    if not given:
+    entries = read_calendar_file(options.file, history.calendar(), now, options.date_order)
+    given, cancelled = _plans(entries, options, Planner(history))
+    if not (given or cancelled):
         raise InputError(f"{name} lists no events: `tapshift plans remove` takes plans away")
+    listed = [*given.values(), *cancelled]
     with workspace.database.write() as transaction:
         stored = {plan.id: plan for plan in read_plans(transaction)}
-        earlier = _earlier_edition(list(given.values()), list(stored.values()), name)
-        source = earlier[0].source if earlier else f"{name}#{min(given)[-6:]}"
+        earlier = _earlier_edition(listed, list(stored.values()), name)
+        source = earlier[0].source if earlier else f"{name}#{listed[0].id[-6:]}"
         plans = [plan.model_copy(update={"source": source}) for plan in given.values()]
-        gone = [plan.id for plan in _withdrawn(earlier, plans, now)]
+        gone = [plan.id for plan in _withdrawn(earlier, plans, _span(listed)[0], now)]
         replace_plans(transaction, gone, plans)
         update_holidays(transaction)
     tally = {
@@ -70,21 +65,45 @@ def import_plans(workspace: Workspace, options: ImportOptions) -> Report:
     }
     kinds = Counter(plan.kind for plan in plans).most_common()
     sentence = (
-        f"{name} lists {', '.join(counted(number, kind) for kind, number in kinds)}: "
+        f"{name} lists {', '.join(counted(number, kind) for kind, number in kinds) or 'nothing'}: "
         f"{', '.join(f'{number:,} {what}' for what, number in tally.items())}."
     )
-    return Report(pl.DataFrame([tally]), tally, [Block(sentences=[sentence])])
+    everywhere = sum(plan.kind != "holiday" and not plan.places for plan in plans)
+    notes = [f"Entries that name no stop, and so cover the whole network: {everywhere:,}."]
+    return Report(pl.DataFrame([tally]), tally, [Block("", [sentence])], notes * bool(everywhere))
+
+
+def _plans(
+    entries: Sequence[Entry], options: ImportOptions, planner: Planner
+) -> tuple[dict[str, Plan], list[Plan]]:
+    """Those that stand, by id, and those that are cancelled."""
+    given, cancelled = dict[str, Plan](), []
+    for entry in entries:
+        try:
+            plan = _plan(entry, options, planner)
+        except InputError as error:
+            if entry.cancelled:
+                continue
+            error.args = (f"{options.file.name}: {entry.where}: {error}. Nothing was imported",)
+            raise
+        if entry.cancelled:
+            cancelled.append(plan)
+            continue
+        while given.setdefault(plan.id, plan) != plan:  # Two acts on one bill.
+            plan = plan.model_copy(update={"id": f"{plan.id}x"})
+    return given, cancelled
 
 
 def _plan(entry: Entry, options: ImportOptions, planner: Planner) -> Plan:
     said = (entry.type or options.type).strip()[:_LONGEST_TEXT]
-    matching = (kind for kind, words in _KINDS.items() if re.fullmatch(words, said.casefold()))
+    matching = (kind for kind, words in _KINDS.items() if re.search(words, said.casefold()))
     kind: PlanKind = next(matching, "event")
     places = options.stop or entry.stops
     if places is None and kind != "holiday":
         raise InputError("it names no stop: give `--stop`")
-    lines = [place for place in places or () if planner.is_line_alone(place)]
-    stops = [place for place in places or () if place not in lines]
+    routes = [place for place in places or () if planner.is_line_alone(place)]
+    stops = [place for place in places or () if place not in routes]
+    lines = routes if options.stop else [*routes, *entry.lines]
     note = entry.name[:_LONGEST_TEXT]
     return planner.plan(kind, entry.start, entry.end, stops, lines, type=said, note=note)
 
@@ -97,27 +116,38 @@ def _earlier_edition(plans: Sequence[Plan], stored: Sequence[Plan], name: str) -
         calendars[plan.source] += [plan] if plan.source else []
     ids, first, last = {plan.id for plan in plans}, *_span(plans)
 
+    by_start = sorted(plans, key=lambda plan: plan.start)
+
     def is_edition(source: str, old: list[Plan]) -> bool:
         shared = sum(plan.id in ids for plan in old)
         if source.rpartition("#")[0] != name:
             return 2 * shared > max(len(old), len(plans))
         overlaps = _span(old)[0] < last and first < _span(old)[1]
         same_places = not {one.stops for one in old}.isdisjoint(one.stops for one in plans)
-        moved = Counter((x.note, x.stops) for x in old) == Counter((x.note, x.stops) for x in plans)
-        return bool(shared) or (overlaps and same_places) or moved
+        mended = len(old) == len(plans) and all(map(_is_amended, old, by_start))
+        return bool(shared) or (overlaps and same_places) or mended
 
     return next((old for source, old in calendars.items() if old and is_edition(source, old)), [])
 
 
-def _withdrawn(earlier: Sequence[Plan], plans: Sequence[Plan], now: datetime) -> list[Plan]:
+def _is_amended(old: Plan, new: Plan) -> bool:
+    """Whether one is the other at another stop, or on a day nearby."""
+    moved = old.stops == new.stops and abs(new.start - old.start) < _POSTPONED
+    return old.note == new.note and (moved or old.start == new.start)
+
+
+def _withdrawn(
+    earlier: Sequence[Plan], plans: Sequence[Plan], first: datetime, now: datetime
+) -> list[Plan]:
     """What the new edition lacks, but for the past of a rolling feed: that is learned from."""
-    ids, first = {plan.id for plan in plans}, _span(plans)[0]
-    kept_until = min(first, now) if first > now - _ROLLING else None
-    return [
-        plan
-        for plan in earlier
-        if plan.id not in ids and not (kept_until and plan.end <= kept_until)
-    ]
+    old_ids, ids = ({plan.id for plan in some} for some in (earlier, plans))
+    opening = [plan for plan in plans if plan.start == first and plan.id not in old_ids]
+
+    def has_rolled_off(plan: Plan) -> bool:
+        over = first > now - _ROLLING and plan.end <= min(first, now)
+        return over and not any(_is_amended(plan, new) for new in opening)
+
+    return [plan for plan in earlier if plan.id not in ids and not has_rolled_off(plan)]
 
 
 def _span(plans: Sequence[Plan]) -> tuple[datetime, datetime]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,8 +16,9 @@ from tapshift.stream.files.gtfs import text_parts
 from tapshift.stream.files.parts import reading
 from tapshift.stream.files.tables import naming, open_table
 from tapshift.stream.files.text import Content
+from tapshift.stream.files.workbook import Workbook
 from tapshift.stream.ingest.mapping import missing_column, plain_name
-from tapshift.stream.ingest.times import infer_date_order, read_times
+from tapshift.stream.ingest.times import infer_date_order, join_date_and_time, read_times
 
 MOST_ENTRIES = 20_000
 
@@ -25,11 +26,16 @@ _MOST_BYTES = 20 << 20
 _REPEATED_FOR = timedelta(days=730)  # A rule without an end is followed this far past today.
 _ICALENDAR = re.compile(rb"\s*BEGIN:VCALENDAR", re.IGNORECASE)
 _NAMES = {
-    "start": ("start", "from", "begin", "starts", "start_time"),
-    "end": ("end", "to", "until", "ends", "end_time"),
-    "stops": ("stops", "stop", "stop_id", "stop_ids", "stations", "station"),
+    "start": ("start", "start_date", "date", "from", "begin", "starts", "start_time"),
+    "end": ("end", "end_date", "to", "until", "ends", "end_time"),
+    "stops": ("stops", "stop", "stop_id", "stop_ids", "stations", "station", "location"),
     "type": ("type", "kind", "category", "event_type"),
-    "name": ("name", "note", "title", "summary", "event"),
+    "name": ("name", "note", "title", "summary", "subject", "event"),
+}
+_FURTHER = {
+    "start_time": ("start_time",),
+    "end_time": ("end_time",),
+    "lines": ("line", "lines", "route", "routes"),
 }
 
 
@@ -40,6 +46,8 @@ class Entry(NamedTuple):
     stops: tuple[str, ...] | None  # Ids or names. None are the whole network, and None is unsaid.
     type: str
     name: str
+    lines: tuple[str, ...] = ()
+    cancelled: bool = False
 
 
 def read_calendar_file(
@@ -55,8 +63,8 @@ def read_calendar_file(
         if len(entries) > MOST_ENTRIES:
             raise LimitError(f"a calendar may have {MOST_ENTRIES:,} entries at most")
         for entry in entries:
-            if entry.end <= entry.start:
-                raise InputError(f"{entry.where} does not end after it starts")
+            if entry.end <= entry.start and not entry.cancelled:
+                raise InputError(f"{entry.where} has no end, or does not end after it starts")
         return entries
 
 
@@ -71,7 +79,7 @@ def _rows(content: Content, calendar: Calendar, order: DateOrder | None) -> Iter
     by_name = {plain_name(column): column for column in reversed(table.columns)}
     columns = {
         field: next((by_name[name] for name in usual if name in by_name), None)
-        for field, usual in _NAMES.items()
+        for field, usual in (_NAMES | _FURTHER).items()
     }
     for field in ("start", "end"):
         if not columns[field]:
@@ -79,8 +87,15 @@ def _rows(content: Content, calendar: Calendar, order: DateOrder | None) -> Iter
     # A row is dropped if it lacks the first field, so each of the two times takes a turn as that.
     turns = (text_parts(table, {first: columns[first]} | columns) for first in ("start", "end"))
     rows = pl.concat([part for turn in turns for part in turn], how="diagonal").unique().sort("row")
+    rows = _with_clocks(rows, columns)
     order = order or infer_date_order([pl.concat([rows["start"], rows["end"]])])
     starts, ends = (read_times(rows[edge], calendar, order) for edge in ("start", "end"))
+    if isinstance(table, Workbook):  # Among times, a sheet keeps a date as its midnight.
+        wall = (
+            one.select(calendar.wall_time(pl.col("time"))).to_series() for one in (starts, ends)
+        )
+        midnights = pl.all_horizontal((one.dt.time() == time()).fill_null(True) for one in wall)
+        starts, ends = (one.with_columns(dated=midnights) for one in (starts, ends))
     for row, start, end in zip(
         *(x.iter_rows(named=True) for x in (rows, starts, ends)), strict=True
     ):
@@ -95,9 +110,22 @@ def _rows(content: Content, calendar: Calendar, order: DateOrder | None) -> Iter
             for one in (start, end)
         )
         last += timedelta(days=end["dated"])  # A last day is included.
-        stops = _split(row["stops"] or "") if columns["stops"] else None
+        lines = _split(row["lines"] or "")
+        stops = _split(row["stops"] or "") if columns["stops"] or lines else None
         edges = _instant(first, calendar), _instant(last, calendar)
-        yield Entry(where, *edges, stops, row["type"] or "", row["name"] or "")
+        yield Entry(where, *edges, stops, row["type"] or "", row["name"] or "", lines)
+
+
+def _with_clocks(rows: pl.DataFrame, columns: dict[str, str | None]) -> pl.DataFrame:
+    """Dates and times may have columns of their own, and one date may serve both times."""
+    dates = {"start": rows["start"], "end": rows["end"]}
+    if columns["end"] == columns["end_time"] and columns["start"] != columns["start_time"]:
+        dates["end"] = rows["start"]
+    return rows.with_columns(
+        join_date_and_time(dates[edge], rows[f"{edge}_time"]).fill_null(dates[edge]).alias(edge)
+        for edge in dates
+        if columns[f"{edge}_time"] and not dates[edge].equals(rows[f"{edge}_time"])
+    )
 
 
 def _events(content: Content, calendar: Calendar, now: datetime) -> Iterator[Entry]:
@@ -109,17 +137,21 @@ def _events(content: Content, calendar: Calendar, now: datetime) -> Iterator[Ent
 
     with reading("iCalendar file", ValueError, KeyError):
         parsed = icalendar.Calendar.from_ical(b"".join(part for part, _ in content.blocks()))
+        # The repeat rules would put a start and an end that are in the wrong order right.
+        written = (_entry(event, calendar) for event in parsed.walk("VEVENT"))
+        yield from (entry for entry in written if entry.end < entry.start)
         for event in takewhile(is_due, recurring_ical_events.of(parsed).all()):
-            if str(event.get("STATUS")).upper() != "CANCELLED":
-                yield _entry(event, calendar)
+            yield _entry(event, calendar)
 
 
 def _entry(event: Any, calendar: Calendar) -> Entry:
     name, start = str(event.get("SUMMARY", "")), _instant(event.start, calendar)
     stops = _split(str(event.get("X-STOPS") or event.get("LOCATION") or "")) or None
     where = f"the event {name!r} of {calendar.day_of(start)}"
-    end, kind = _instant(event.end, calendar), next(iter(event.categories), "")
-    return Entry(where, start, end, stops, str(kind), name)
+    end, kind = _instant(event.end, calendar), ", ".join(map(str, event.categories))
+    return Entry(
+        where, start, end, stops, kind, name, (), str(event.get("STATUS")).upper() == "CANCELLED"
+    )
 
 
 def _instant(moment: date | datetime, calendar: Calendar) -> datetime:

@@ -75,7 +75,7 @@ def test_a_summer_route_comes_back_for_its_summer():
 def test_totals_add_up_and_their_intervals_widen_without_a_year():
     def totals(first, kind, every):
         past = Past.of_stops(sampled(true_days(first)), NEW_YEAR)
-        return Totals(past, NEW_YEAR, LISBON.start_of(date(2026, 1, 1))).of(kind, every, None)
+        return Totals(past, past, NEW_YEAR, LISBON.start_of(date(2026, 1, 1))).of(kind, every, None)
 
     long, short = date(2022, 1, 1), date(2024, 9, 1)
     days, months = totals(long, "stop", "day"), totals(long, "network", "month")

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import polars as pl
 import pytest
 
 from tapshift.errors import InputError
@@ -98,7 +99,7 @@ def test_a_faulty_file_is_refused_whole_and_its_row_is_named(take):
         ("row 3: there is no stop 'M99'", [HEADER, GALA, DERBY.replace("M02", "M99")]),
         ("row 2 has no readable start", [HEADER, DERBY[16:], GALA]),
         ("row 2 has no readable end", [HEADER, "2025-03-14 19:00,,M01,football,Derby"]),
-        ("row 2 does not end after", [HEADER, DERBY.replace("21:00", "18:00")]),
+        ("row 2 has no end, or does not end after", [HEADER, DERBY.replace("21:00", "18:00")]),
         ("reads both ways", [HEADER, "3/4/2025 19:00,3/4/2025 21:00,M01,football,Derby"]),
         ("names no stop", ["start,end,name", "2025-03-14 19:00,2025-03-14 21:00,Derby"]),
         ("no column 'start'", ["day,stops", "2025-03-14,M01"]),
@@ -107,3 +108,50 @@ def test_a_faulty_file_is_refused_whole_and_its_row_is_named(take):
         with pytest.raises(InputError, match=cause):
             take(*lines)
     assert len(take(HEADER, WORKS)[1]) == 1
+
+
+def test_types_lines_and_columns_of_times_are_read_as_meant(take):
+    kinds = {
+        "closing ceremony": "event",
+        "closed-door match": "event",
+        "station_closure": "closure",
+        "Line closed": "closure",
+    }
+    rows = [f"2025-03-1{n},19:00,2025-03-1{n},22:00,,701,{kind}" for n, kind in enumerate(kinds)]
+    _, stored = take("Start Date,Start Time,End Date,End Time,stops,line,type", *rows)
+    assert [one.kind for one in stored] == list(kinds.values())
+    assert (stored[0].end, stored[0].lines, len(stored[0].stops)) == (
+        at(10, 22, month=3),
+        ("701",),
+        6,
+    )
+
+
+def test_a_corrected_entry_is_replaced_and_next_years_is_not(take):
+    recent = "2025-11-01 09:00,2025-11-01 15:00,M01,race,Marathon"
+    take(HEADER, recent)
+    for mended in (moved := recent.replace("-01 ", "-02 "), moved.replace("M01", "M02")):
+        assert len(take(HEADER, mended)[1]) == 1
+    assert len(take(HEADER, mended.replace("2025", "2024"))[1]) == 2
+
+
+def test_a_feed_can_cancel_its_only_entry_but_not_end_one_before_it_starts(take):
+    def feed(end, *lines):
+        event = "UID:1", "DTSTART:20251201T230000", f"DTEND:{end}", "LOCATION:M01", *lines
+        return take("BEGIN:VCALENDAR", "BEGIN:VEVENT", *event, "END:VEVENT", "END:VCALENDAR")[1]
+
+    assert len(feed("20251202T010000")) == 1
+    assert feed("20251202T010000", "STATUS:CANCELLED") == []
+    with pytest.raises(InputError, match="does not end after"):
+        feed("20251201T010000")
+
+
+def test_a_sheet_that_mixes_dates_and_times_keeps_a_last_day(take, workspace, tmp_path):
+    times = {
+        "start": [datetime(2025, 3, 14, 19), datetime(2025, 4, 5)],
+        "end": [datetime(2025, 3, 14, 21), datetime(2025, 4, 6)],
+    }
+    pl.DataFrame(times | {"stops": ["M01", "M04"]}).write_excel(tmp_path / "plans.xlsx")
+    import_plans(workspace, ImportOptions(file=tmp_path / "plans.xlsx"))
+    ends = [one.end for one in plans(workspace, PlansOptions()).document]
+    assert ends == [at(14, 21, month=3), at(7, 2, month=4)]
