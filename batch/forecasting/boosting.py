@@ -21,6 +21,8 @@ from tapshift.batch.forecasting.hindcasts import Hindcast
 _HELD_OUT, _LEAST_HINDCASTS = 4, 9
 _LEAST_ROWS, _MOST_ROWS = 5_000, 50_000
 _LEAST_RIDERS = 0.5  # Below this the median is zero, whatever the trees say.
+# Errors this near those of chance alone leave less to gain than the trees cost in time.
+_WORTH_LEARNING = 1.15
 _WEIGHTS = np.linspace(0, 0.8, 5)
 
 
@@ -32,7 +34,7 @@ class Booster:
     @classmethod
     def fit(cls, record: list[Hindcast]) -> Self | None:
         """None if there is too little to learn from, or the correction did no good."""
-        if len(record) < _LEAST_HINDCASTS:
+        if len(record) < _LEAST_HINDCASTS or _over_chance(record) < _WORTH_LEARNING:
             return None
         features, target, _ = _examples(record[:-_HELD_OUT])
         if len(target) < _LEAST_ROWS:
@@ -51,6 +53,18 @@ class Booster:
         corrected = median.copy()
         corrected[cells] += self.weight * (boosted - median[cells])
         return corrected
+
+
+def _over_chance(record: list[Hindcast]) -> float:
+    """The day-ahead error, as a multiple of a Poisson count's mean absolute deviation."""
+    mean, truth = _next_days(record)
+    cells = np.isfinite(truth) & (mean > _LEAST_RIDERS)
+    return float(abs(truth - mean)[cells].sum() / (np.sqrt(2 / np.pi * mean[cells]).sum() + 1))
+
+
+def _next_days(record: list[Hindcast]) -> tuple[Singles, Singles]:
+    mean = np.concatenate([one.profile.mean[one.lead == 0] for one in record])
+    return mean, np.concatenate([one.truth[one.lead == 0] for one in record])
 
 
 def _grow(features: Singles, target: Singles) -> Any:
@@ -81,8 +95,7 @@ def _predict(trees: Any, features: Singles) -> Singles:
 def _examples(record: list[Hindcast]) -> tuple[Singles, Singles, Singles]:
     """Features, targets and the targets' units, in riders."""
     features = np.concatenate([one.profile.features for one in record])
-    mean = np.concatenate([one.profile.mean[one.lead == 0] for one in record])
-    truth = np.concatenate([one.truth[one.lead == 0] for one in record])
+    mean, truth = _next_days(record)
     known = np.isfinite(truth)
     expected, seen = (part.sum(axis=1, where=known, keepdims=True) for part in (mean, truth))
     unit = unit_of(mean)
