@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.cities import BENGALURU, CHICAGO
+from benchmarks.cities import BENGALURU, CHICAGO, MADRID
 from tests.support.districts import PERIODS, write_town
 from tests.support.needs import real_data
 from tests.support.town import Town, at
@@ -148,6 +148,19 @@ def test_old_data_opens_on_its_newest_day_and_says_that_it_is_old(tab, bengaluru
     view = tab.open("now")
     expect(view.locator("h1")).to_have_text("Tuesday 30 September 2025Not live")
     expect(tab.card("No open incidents")).to_contain_text("Nothing is being judged")
+
+
+def test_a_city_without_stops_is_shown_by_its_routes(tab, site, load, tmp_path):
+    real_data(MADRID.name)
+    autumn = MADRID.counts().filter(pl.col("time").dt.month() >= 10)
+    autumn.write_parquet(tmp_path / "counts.parquet")
+    site.show(load(tmp_path / "counts.parquet", "--timezone", MADRID.timezone))
+    tab.open("now")
+    expect(tab.figure("Unusual routes")).to_be_visible()
+    expect(tab.card("Furthest from expected").locator("tbody a").first).to_contain_text("Route")
+    view = tab.open("compare")
+    expect(tab.card("Every route")).to_be_visible()
+    expect(view.get_by_role("link", name="By hour")).to_have_count(0)
 
 
 def test_a_mode_that_a_line_does_not_have_has_no_riders(tab, workspace, tmp_path):

@@ -56,7 +56,14 @@ export function compareView() {
     );
     const name = parts.has(address.part) ? address.part : "";
     const part = parts.get(name);
-    fill(tabRow, tabs("compare", TABS, { part: name, choices }));
+    fill(
+      tabRow,
+      tabs(
+        "compare",
+        TABS.filter(([tab]) => tab !== "hours" || !stored.isDaily || tab === name),
+        { part: name, choices },
+      ),
+    );
     results.load(
       () => getShared(part.operation, options),
       (answer) => [

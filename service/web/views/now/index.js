@@ -45,7 +45,7 @@ export function nowView() {
       const open = incidents.length > 0 && openIncidents(incidentsCard, incidents);
       return [heading("Now"), open, welcome(), status.sources.length > 0 && feed.show(status)];
     }
-    const stops = now.learning ? [] : graded(now.stops, incidents);
+    const stops = now.learning ? [] : graded(placesOf(now), incidents);
     const places = now.learning ? [] : groupRows(now);
     const when = recently(now);
     return [
@@ -97,6 +97,12 @@ async function ask() {
     now.earlier = totals.map(({ time, entries }) => ({ time, observed: entries }));
   }
   return answers;
+}
+
+/** The stops, or the routes where no rider has a stop. An incident lists those as `route:ID`. */
+function placesOf({ stops, routes }) {
+  if (!routes.length || stops.some(({ stop }) => stop !== "unlocated")) return stops;
+  return routes.map((row) => ({ ...row, stop: `route:${row.route}`, name: `Route ${row.route}` }));
 }
 
 const isDaily = (now) => now.minutes === DAY_MINUTES;
@@ -179,7 +185,7 @@ function demandFigures(now, stops) {
     [
       now.live ? "Riders so far today" : "Riders that day",
       count(now.riders),
-      "entries at all stops",
+      "entries across the network",
     ],
     !now.learning && [
       "Against expected",
@@ -187,7 +193,7 @@ function demandFigures(now, stops) {
       `${count(observed)} riders, ${count(expected)} expected`,
     ],
     stops.length > 0 && [
-      "Unusual stops",
+      stops[0].route ? "Unusual routes" : "Unusual stops",
       count(unknown < stops.length ? unusual : null),
       `of ${count(stops.length - unknown)}, ${recently(now)}${unknown ? `; ${count(unknown)} unknown` : ""}`,
     ],

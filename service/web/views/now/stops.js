@@ -2,6 +2,8 @@
 
 import { isLocated } from "../../map/geometry.js";
 import { stopMap } from "../../map/index.js";
+import { addressOf } from "../../lib/address.js";
+import { element } from "../../lib/dom.js";
 import { indexBy, pick, ranked } from "../../lib/lists.js";
 import { count, signedPercent } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
@@ -17,8 +19,11 @@ const LEVELS = [
 const MOST_NAMED = 8;
 export const CHART_PIXELS = 380;
 
+const routeLink = ({ route, name }) =>
+  element("a", { href: addressOf("forecast", { by: "route", only: route }) }, name);
+
 const COLUMNS = [
-  { title: "Stop", field: "name", cell: stopLink },
+  { title: "Place", field: "name", cell: (place) => (place.route ? routeLink : stopLink)(place) },
   numbers("Riders", "observed"),
   numbers("Expected", "expected"),
   numbers("Change", "deviation", (_, stop) => changeOrState(stop, stop.level !== 0)),
@@ -61,9 +66,10 @@ export function stopListCard() {
   const [panel, list] = [card(), table(8)];
   return {
     show(stops, when) {
-      const noMap = stops.some(isLocated)
-        ? ""
-        : " With the stops' coordinates loaded, there is a map too.";
+      const noMap =
+        stops.some(isLocated) || stops[0].route
+          ? ""
+          : " With the stops' coordinates loaded, there is a map too.";
       const heading = {
         title: "Furthest from expected",
         about: `Riders ${when}. Grey changes could be chance.${noMap}`,
