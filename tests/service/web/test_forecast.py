@@ -73,8 +73,12 @@ def test_an_hour_just_ahead_has_no_actual_count_and_a_drag_zooms_in(tab, fitted)
 def test_a_line_is_forecast_on_demand_beside_its_counts(tab, site, workspace, tmp_path):
     Town(workspace, tmp_path).load(at(1, 3), at(12, 3), minutes=60)
     tab.forgive("409")  # Nothing is stored yet.
+    many = [{"stop": f"S{number}", "entries": 0} for number in range(1001)]
+    tab.page.route("**/v1/stops?*", lambda route: route.fulfill(json=many))
     view = tab.open("forecast")
     view.get_by_label("What to forecast").select_option(label="Line Blue")
+    expect(tab.card("Line Blue")).to_be_visible()
+    tab.settled().get_by_role("button", name="Work it out").click()  # Among so many stops.
     expect(tab.card("How accurate")).to_contain_text("Line Blue")
     tab.settled()
 
