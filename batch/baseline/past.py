@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,9 @@ from tapshift.grid import Grid
 from tapshift.places import Place, SeriesKind
 from tapshift.plans import Plan
 from tapshift.stops import Stops
+
+_SAMPLE = 300  # Places. Enough to size intervals by.
+_WORTH_NARROWING = 0.3  # A smaller network is forecast whole, which gives its exact figures.
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,21 @@ class Past:
             parts, sharers and sharers.between(first, start), then, self.plans, venues
         )
 
+    def around(self, places: Sequence[str]) -> Self:
+        """Enough to forecast a few places of a large network: their parts, a sample of the others,
+        and the sum of the rest, so that the network's riders stay as they were."""
+        parts, hierarchy = self.parts, self.exclusions.hierarchy
+        wanted = {part for place in places for part in hierarchy.shares_in(place) or [place]}
+        wanted.update(parts.stops[:: max(len(parts.stops) // _SAMPLE, 1)])
+        kept = np.array([part in wanted for part in parts.stops])
+        if kept.mean() > _WORTH_NARROWING:
+            return self
+        rest = np.nansum(parts.values, axis=1, where=~kept, keepdims=True)
+        rest[np.isnan(parts.values).all(axis=1)] = np.nan
+        names = (*compress(parts.stops, kept), str(Place("zone", "the rest")))
+        values = np.hstack([parts.values[:, kept], rest])
+        return replace(self, parts=replace(parts, stops=names, values=values))
+
     def expect(self, start: datetime, end: datetime) -> Expectation:
         normal, hidden = self.exclusions.normal_past(self.quiet)
         given = ForecastInput.of(normal, start, end, hidden)
@@ -93,8 +112,8 @@ class Past:
         return Expectation(means, self.expected_sharers(start, end), given.learned(), listed)
 
     def places(self, kind: SeriesKind) -> tuple[str, ...]:
-        own = tuple(part for part in self.parts.stops if Place.parse(part).kind == kind)
-        return own + self.exclusions.hierarchy.places(kind)
+        stops = tuple(part for part in self.parts.stops if Place.parse(part).kind == "stop")
+        return (stops if kind == "stop" else ()) + self.exclusions.hierarchy.places(kind)
 
     def expected_sharers(self, start: datetime, end: datetime) -> Grid | None:
         if self.sharers is None:

@@ -30,6 +30,7 @@ _YEAR = 364
 _TRIED_APART, _MOST_TRIALS = 91, 8  # Days between hindcasts. More of them cost time at every place.
 _TRIAL_CELLS = 30_000_000  # A large network has fewer hindcasts, but more places to learn from.
 _LEAST_DAYS = 14
+_UPHEAVAL = 0.35  # In logs, of a week's riders in all. Lower would overlook a hard winter.
 _HARDLY_CLOSED = 0.9  # A day with more of it open is learned from, or night works would hide all.
 
 
@@ -93,6 +94,11 @@ class Totals:
         known = np.isfinite(truth.values).any(axis=1, keepdims=True)
         # A planned closure is forecast as one, so it is no error.
         seen = np.where(np.isnan(truth.values), year.mean, truth.values)
+        if self.seasoned:  # No range allows for a lockdown, and one that tried would say nothing.
+            weekly = (
+                np.convolve((x * known).sum(axis=1), np.ones(7))[3:-3] for x in (seen, year.mean)
+            )
+            known &= abs(np.subtract(*map(np.log1p, weekly)))[:, None] < _UPHEAVAL
         grids = [replace(truth, values=riders * known) for riders in (seen, year.mean)]
         grids = [self._hierarchy.summed(grid, places) for grid in grids] if summed else grids
         seen, forecast = (np.add.reduceat(grid.values, periods) for grid in grids)

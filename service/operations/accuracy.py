@@ -53,7 +53,10 @@ def accuracy(workspace: Workspace, options: AccuracyOptions) -> Report:
     years = read_years(workspace, end, measure, since) if far else None
     by = kind_for(options, recent)
     truth = _truth(recent, by, minutes if every == "hour" else DAY_MINUTES, start, end)
-    span = Span(recent.past(), years, Horizon(start, end), every)
+    past = recent.past()
+    if only := [str(Place(by, one)) for one in history.counted_as(by, options.only)]:
+        past, years = past.around(only), years and years.around(only)
+    span = Span(past, years, Horizon(start, end), every)
     sums = workspace.compute(cross_validation, span, by, origins, ahead, truth)
     sums = narrowed(sums.rename({"place": "stop"}), options, by, history)
     rows = _ratios(sums.drop("name", "stop").group_by("days_ahead").agg(_TOTALS)).sort("days_ahead")

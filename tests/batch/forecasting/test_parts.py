@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from tapshift.batch.baseline.expected import ForecastInput
+from tapshift.batch.baseline.past import Past
 from tapshift.batch.baseline.smoothing import smooth
 from tapshift.batch.forecasting.boosting import Booster
 from tapshift.batch.forecasting.direct import sample_of, trials
@@ -72,3 +73,11 @@ def test_the_running_ratio_is_that_of_the_last_28_days_sums():
     ratio = running_ratio(pl.Series(parts), pl.Series(wholes))
     assert ratio == pytest.approx(parts[-28:].sum() / wholes[-28:].sum(), abs=1e-6)
     assert running_ratio(pl.Series([0]), pl.Series([0])) is None
+
+
+def test_a_stop_of_a_large_network_gets_the_same_forecast_beside_a_sample():
+    past = Past.of_stops(sampled(true_means(15, stops=1300, peak=40)), at(15, 3))
+    few = past.around(["s701"])
+    whole, quick = (one.expect(at(15, 3), at(16, 3)).parts.at(["s701"]) for one in (past, few))
+    assert len(few.parts.stops) < 400
+    assert quick == pytest.approx(whole, rel=0.02, abs=0.1)
