@@ -6,8 +6,8 @@ import statistics
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
-import httpx
 import psutil
 
 from benchmarks.traffic import entries, messages, serving
@@ -21,18 +21,22 @@ LONE_TAPS = 20
 
 
 async def post_all(url, bodies, clients):
-    """Each post's seconds."""
-    waits = []
+    """Each post's seconds. Validators have processors of their own, so these clients are bare: one
+    from a library would take more of this machine than the service does."""
+    waits, address = [], urlsplit(url)
 
-    async def client(http):
-        async with http:
-            while bodies:
-                started = time.perf_counter()
-                (await http.post(PATH, content=bodies.pop())).raise_for_status()
-                waits.append(time.perf_counter() - started)
+    async def client():
+        reader, writer = await asyncio.open_connection(address.hostname, address.port)
+        while bodies:
+            started, body = time.perf_counter(), bodies.pop()
+            head = f"POST {PATH} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+            writer.write(head.encode() + body)
+            answer = await reader.readuntil(b"}")
+            assert answer.startswith(b"HTTP/1.1 200") and b'"rejected":0' in answer, answer
+            waits.append(time.perf_counter() - started)
+        writer.close()
 
-    options = {"base_url": url, "timeout": 120, "trust_env": False}
-    await asyncio.gather(*(client(httpx.AsyncClient(**options)) for _ in range(clients)))
+    await asyncio.gather(*(client() for _ in range(clients)))
     return waits
 
 
