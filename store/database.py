@@ -111,7 +111,8 @@ class Database:
         self._shared: duckdb.DuckDBPyConnection | None = None
         self._prepared: set[str] = set()
         self._connection = _connect(path, read_only) if path else duckdb.connect(config=_CONFIG)
-        self._connection.execute("SET GLOBAL TimeZone = 'UTC'")
+        # In a notebook, DuckDB would draw a bar of its own while it closes.
+        self._connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
         self._held = ExitStack()
         if path:
             self._held.enter_context(disk.private_spill_folder(path, alone=not read_only))

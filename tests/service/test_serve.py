@@ -39,19 +39,18 @@ def test_commands_go_through_the_service_and_print_the_same(serve, tapshift, db,
     assert tapshift("counts", "--db", tmp_path / "it's a copy", "--format", "csv") == through
 
 
-def test_commands_reach_the_service_whatever_duckdb_calls_a_lock(serve, tapshift, db, monkeypatch):
-    serve("--timezone", "Europe/Lisbon").post_taps(TAPS)
+def test_commands_reach_the_service_whatever_duckdb_calls_a_lock_and_outlive_it(
+    serve, tapshift, db, monkeypatch
+):
+    service = serve("--timezone", "Europe/Lisbon")
+    service.post_taps(TAPS)
 
     def as_on_windows(*_):
         raise duckdb.IOException("IO Error: Cannot open file. File is already open in python.exe")
 
     monkeypatch.setattr(duckdb, "connect", as_on_windows)
     assert tapshift("counts", "--db", db, "--format", "csv").csv()["entries"].sum() == 5
-
-
-def test_a_killed_service_leaves_the_database_usable(serve, tapshift, db):
-    service = serve("--timezone", "Europe/Lisbon")
-    service.post_taps(TAPS)
+    monkeypatch.undo()
     service.kill()
     assert tapshift("counts", "--db", db, "--format", "csv").csv()["entries"].sum() == 5
 

@@ -13,6 +13,7 @@ from tests.support.needs import eventually, free_port, program
 
 BROKERS, CONTROLLER = (1, 2, 3), 4
 NODES = (CONTROLLER, *BROKERS)
+CLUSTER_ID = "dGFwc2hpZnQtdGVzdHMtMw"
 
 
 class Cluster:
@@ -24,9 +25,8 @@ class Cluster:
 
     def __enter__(self):
         try:
-            formatting = [self._format(node) for node in NODES]
-            assert {process.wait() for process in formatting} == {0}
             for node in NODES:
+                self._format(node)
                 self.start(node)
             self.admin = AdminClient({"bootstrap.servers": self.bootstrap, "log_level": 0})
             eventually(lambda: len(getattr(self._metadata(), "brokers", ())) == len(BROKERS), 180)
@@ -99,8 +99,13 @@ class Cluster:
         (self._folder / str(node)).mkdir()
         lines = "".join(f"{name}={value}\n" for name, value in properties.items())
         (self._folder / str(node) / "server.properties").write_text(lines)
-        storage = ["format", "-t", "dGFwc2hpZnQtdGVzdHMtMw", "-c", "server.properties"]
-        return self._run(node, "kafka.tools.StorageTool", *storage)
+        if node == CONTROLLER:
+            storage = ["format", "-t", CLUSTER_ID, "-c", "server.properties"]
+            assert self._run(node, "kafka.tools.StorageTool", *storage).wait() == 0
+        else:  # All that a broker needs of that tool, which takes seconds to start.
+            (log := self._folder / str(node) / "log").mkdir()
+            meta = f"version=1\ncluster.id={CLUSTER_ID}\nnode.id={node}\n"
+            (log / "meta.properties").write_text(meta)
 
     def _run(self, node, *arguments):
         folder = self._folder / str(node)

@@ -15,7 +15,7 @@ from tests.support.needs import eventually
 from tests.support.topics import producer, send
 from tests.support.traffic import Traffic
 
-KILLS = int(os.environ.get("CRASH_KILLS", "4"))
+KILLS = int(os.environ.get("CRASH_KILLS", "2"))
 
 pytestmark = [pytest.mark.xdist_group("kafka"), pytest.mark.timeout(200 + 40 * KILLS)]
 

@@ -1,6 +1,6 @@
 """Leaders killed and frozen under load, with both clients reading taps that have no ids.
 
-`FAILOVERS=20 pytest -s tests/stream/kafka/test_failover.py` runs longer.
+`FAILOVERS=20 pytest -s tests/stream/kafka/test_failover.py` runs longer, and restarts brokers.
 """
 
 import os
@@ -21,11 +21,7 @@ from tests.support.topics import Reading, producer, taps
 
 FAILOVERS = int(os.environ.get("FAILOVERS", "2"))
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.xdist_group("cluster"),
-    pytest.mark.timeout(300 + 90 * FAILOVERS),
-]
+pytestmark = [pytest.mark.xdist_group("cluster"), pytest.mark.timeout(300 + 90 * FAILOVERS)]
 
 
 @pytest.fixture
@@ -91,9 +87,14 @@ def test_no_failover_counts_a_message_twice_or_skips_one(cluster, read_with_both
 
 
 def fail_over(cluster, topic, lone, readings, number):
+    """Freeze and kill by turns. The last one killed stays dead, if it is not the lone topic's."""
     (only,) = eventually(lambda: cluster.partitions(lone))[0].replicas
-    node = eventually(lambda: cluster.partitions(topic))[number % 3].leader if number else only
-    stop, resume = (cluster.freeze, cluster.thaw) if number % 2 else (cluster.kill, cluster.start)
+    leading = [partition.leader for partition in eventually(lambda: cluster.partitions(topic))]
+    is_last = number == FAILOVERS - 1
+    node = leading[number % 3] if number else only
+    if is_last:
+        node = next((leader for leader in leading if leader != only), node)
+    stop, resume = (cluster.kill, cluster.start) if number % 2 else (cluster.freeze, cluster.thaw)
 
     def leaders(name):
         return {partition.leader for partition in cluster.partitions(name)} or {node}
@@ -102,6 +103,7 @@ def fail_over(cluster, topic, lone, readings, number):
     eventually(lambda: node not in leaders(topic) | leaders(lone), 120)
     if node == only:
         eventually(lambda: all("cannot read" in str(one.source.problem) for one in readings), 120)
-    resume(node)
-    cluster.wait_until_whole(topic)
-    cluster.wait_until_whole(lone)
+    if node == only or not is_last:
+        resume(node)
+        cluster.wait_until_whole(topic)
+        cluster.wait_until_whole(lone)

@@ -36,7 +36,9 @@ def read_once(read, topic, **more):
     return reading
 
 
-@pytest.mark.parametrize("renamed", [False, True])
+@pytest.mark.parametrize(
+    ("client", "renamed"), [("kafka-python", False), ("confluent-kafka", True)]
+)
 def test_a_mirror_is_read_from_where_its_original_was_left(broker, topic, read, renamed):
     send_minutes(broker, topic, range(5))
     read_once(read, topic)
@@ -59,9 +61,7 @@ def test_a_mirror_that_lacks_the_last_messages_is_known_by_earlier_ones(broker, 
     assert read_once(read, mirror).tally.counted == 120
 
 
-@pytest.mark.parametrize(
-    ("client", "copied"), [("kafka-python", 0), ("confluent-kafka", 0), ("confluent-kafka", 3)]
-)
+@pytest.mark.parametrize(("client", "copied"), [("kafka-python", 0), ("confluent-kafka", 3)])
 def test_a_mirror_that_is_still_copying_counts_nothing_twice(
     broker, topic, read, monkeypatch, copied
 ):

@@ -60,7 +60,6 @@ def sign_in(read, broker, topic, endpoint):
     return lambda **changes: read(topic, **settings | changes)
 
 
-@pytest.mark.slow
 def test_reading_outlasts_its_tokens_and_waits_while_there_are_none(
     sign_in, broker, topic, endpoint, caplog, impatient
 ):
