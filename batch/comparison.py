@@ -5,9 +5,9 @@ takes t = (n - m) / sqrt(u + v) on Satterthwaite's degrees of freedom. The inter
 n / m is Fieller's: the r for which (n - r m)^2 <= t^2 (v + r^2 u). Holm's method adjusts the
 p-values, since it holds however the places depend on each other.
 
-With four Saturdays a period, t has such heavy tails that no fall passes Holm's test among many
-places, however large. So a change is also significant if its interval lies further from zero than
-it is wide.
+A fall can be no larger than the baseline, so with four Saturdays a period even a collapse may fail
+Holm's test among many places. Logarithms have no such bound. So a change whose interval excludes
+zero is also significant if the same tests pass on the logarithms, at a stricter level.
 """
 
 from dataclasses import dataclass, replace
@@ -24,6 +24,7 @@ from tapshift.calendar import Calendar
 from tapshift.wording import NEW_SHARE
 
 SIGNIFICANCE = 0.05
+_LOG_SIGNIFICANCE = 0.01  # What the second test may add to the chance of any false finding.
 _FEWEST_NEW_RIDERS = 10  # A day. A stop with fewer may have been there all along, and unused.
 
 
@@ -56,10 +57,13 @@ def compare_periods(table: DemandTable) -> pl.DataFrame:
     (-50.0, -0.5, True)
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        columns = _statistics(_Sample.of(table.baseline), _Sample.of(table.current))
+        periods = table.baseline, table.current
+        columns = _statistics(*map(_Sample.of, periods))
+        logged = _statistics(*(_Sample.of(np.log1p(values)) for values in periods))
+    significant = (columns["adjusted_p_value"] <= SIGNIFICANCE) | (
+        (columns["p_value"] <= SIGNIFICANCE) & (logged["adjusted_p_value"] <= _LOG_SIGNIFICANCE)
+    )
     before, after = pl.col("baseline_mean"), pl.col("current_mean")
-    lower, upper = pl.col("change_lower"), pl.col("change_upper")
-    far_off = pl.max_horizontal(lower, -upper) > upper - lower
     new = (before <= NEW_SHARE * after) & (after >= _FEWEST_NEW_RIDERS)
     return (
         pl.DataFrame({"place": pl.Series(table.places, dtype=pl.String)})
@@ -67,10 +71,7 @@ def compare_periods(table: DemandTable) -> pl.DataFrame:
             pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
             for name, values in columns.items()
         )
-        .with_columns(
-            significant=((pl.col("adjusted_p_value") <= SIGNIFICANCE) | far_off).fill_null(False),
-            new=new.fill_null(False),
-        )
+        .with_columns(significant=pl.Series(significant), new=new.fill_null(False))
         .with_columns(
             pl.when(~pl.col("new")).then(pl.col("change", "change_lower", "change_upper"))
         )
@@ -149,6 +150,9 @@ def _statistics(before: _Sample, after: _Sample) -> dict[str, Floats]:
     # The ratio has no bounds if the baseline cannot be told from zero.
     scale = np.where(before.mean > t * np.sqrt(u), before.mean**2 - t**2 * u, np.nan)
     reach = t * np.sqrt(v * scale + u * after.mean**2)
+    upper = (before.mean * after.mean + reach) / scale
+    # Empty days do not vary, yet they only show that riders are rare. This is Poisson's bound.
+    rare = -np.log(SIGNIFICANCE / 2) / (after.days * before.mean)
     return {
         "baseline_mean": before.mean,
         "baseline_sd": np.sqrt(before.variance),
@@ -159,7 +163,7 @@ def _statistics(before: _Sample, after: _Sample) -> dict[str, Floats]:
         "difference_upper": difference + t * error,
         "change": difference / before.mean,
         "change_lower": np.maximum((before.mean * after.mean - reach) / scale, 0) - 1,
-        "change_upper": (before.mean * after.mean + reach) / scale - 1,
+        "change_upper": np.where(after.mean == 0, np.maximum(upper, rare), upper) - 1,
         "p_value": p,
         "adjusted_p_value": holm(p),
     }

@@ -3,7 +3,7 @@ from datetime import date, datetime
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import ttest_ind
+from scipy.stats import chi2, ttest_ind
 from statsmodels.stats.multitest import multipletests
 
 from tapshift.batch.comparison import compare_periods, compare_shares
@@ -39,6 +39,27 @@ def test_the_interval_of_a_change_holds_the_truth_19_times_in_20():
     assert covered.mean() == pytest.approx(0.95, abs=0.015)
 
 
+@pytest.mark.parametrize("days", [2, 3, 4, 20])
+@pytest.mark.parametrize("riders", [3, 150])
+def test_unchanged_networks_seldom_have_any_significant_place(days, riders):
+    random = np.random.default_rng(2)
+
+    def has_a_finding():
+        usual = riders * random.lognormal(0, 1.5, 300)
+        periods = random.poisson(usual * random.lognormal(0, 0.1, (2, days, 300)))
+        return compare_periods(table_of(*periods))["significant"].any()
+
+    assert sum(has_a_finding() for _ in range(40)) <= 4
+
+
+def test_a_collapse_over_four_uneven_days_is_significant_among_many_places():
+    before, after = np.random.default_rng(3).poisson(500, (2, 4, 150))
+    before[:, 0], after[:, 0] = [9000, 12000, 10500, 13000], [400, 450, 430, 500]
+    found = compare_periods(table_of(before, after)).filter("significant")
+    assert found["place"].to_list() == ["P0"]
+    assert found["adjusted_p_value"][0] > 0.05
+
+
 def test_empty_new_closed_and_constant_places_get_honest_answers():
     found = compare_periods(table_of([[0, 0, 90, 1]] * 6, [[0, 70, 0, 2]] * 6)).sort("place")
     assert found.select("change", "significant").rows() == [
@@ -47,6 +68,12 @@ def test_empty_new_closed_and_constant_places_get_honest_answers():
         (-1, True),
         (1, False),
     ]
+
+
+def test_a_few_empty_days_do_not_prove_that_a_quiet_stop_lost_everybody():
+    found = compare_periods(table_of([[1], [0], [2], [1], [1], [1]], [[0]] * 6)).row(0, named=True)
+    assert (found["change_lower"], found["significant"]) == (-1, True)
+    assert found["change_upper"] == pytest.approx(chi2.ppf(0.975, 2) / 2 / 6 - 1)
 
 
 def test_one_day_gives_a_change_but_no_test():
