@@ -344,6 +344,7 @@ class Commands:
         line: str | Sequence[str] = ...,
         type: str = ...,
         note: str = ...,
+        replaces: str = ...,
     ) -> pl.DataFrame:
         """Add a planned closure or a special day."""
     def plans_import(

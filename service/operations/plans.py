@@ -51,6 +51,9 @@ class AddOptions(Section):
     note: str = Field("", max_length=500)
     """What it is, for those who read the list."""
 
+    replaces: str | None = None
+    """The id of a plan that this one takes the place of, also in the calendar that it came from."""
+
 
 class RemoveOptions(Section):
     id: str
@@ -74,9 +77,13 @@ def add(workspace: Workspace, options: AddOptions) -> Report:
     planner = Planner(workspace.history)
     plan = planner.plan(options.kind, start, end, options.stop, options.line, **words)
     with workspace.database.write() as transaction:
+        if options.replaces:
+            old = delete_plan(transaction, options.replaces)
+            plan = _in_place_of(old, plan, {other.id for other in read_plans(transaction)})
         write_plan(transaction, plan)
         update_holidays(transaction)
-    return replace(_report(workspace, [plan], "Added."), document=plan)
+    sentence = "Changed." if options.replaces else "Added."
+    return replace(_report(workspace, [plan], sentence), document=plan)
 
 
 def remove(workspace: Workspace, options: RemoveOptions) -> Report:
@@ -84,6 +91,14 @@ def remove(workspace: Workspace, options: RemoveOptions) -> Report:
         plan = delete_plan(transaction, options.id)
         update_holidays(transaction)
     return replace(_report(workspace, [plan], "Removed."), document=plan)
+
+
+def _in_place_of(old: Plan, new: Plan, taken: set[str]) -> Plan:
+    """An id follows from time and place, which two acts on one bill share. Neither may be lost."""
+    plan_id = new.id
+    while plan_id in taken:
+        plan_id += "x"
+    return new.model_copy(update={"id": plan_id, "source": old.source})
 
 
 def _report(workspace: Workspace, listed: Sequence[Plan], sentence: str) -> Report:

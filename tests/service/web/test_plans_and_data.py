@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tapshift.service.operations.plans_import import ImportOptions, import_plans
 from tests.support.town import METRO, Town, at
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -56,6 +57,33 @@ def test_a_plan_is_added_changed_and_removed(tab, site, town):
     form.get_by_role("button", name="Remove").click()
     expect(view).to_contain_text("Nothing is planned")
     assert site.get("/v1/plans") == []
+
+
+def test_changing_an_imported_plan_loses_and_doubles_nothing(tab, site, town, workspace, tmp_path):
+    file, evening = tmp_path / "gigs.csv", "2025-11-20 19:00,2025-11-20 22:00"
+    file.write_text(
+        "start,end,stops,line,type,name\n"
+        f"{evening},B03,,concert,Opener\n{evening},B03,,concert,Headliner\n"
+        f"{evening},{METRO[0]},Blue,closure,Works\n"
+    )
+    import_plans(workspace, ImportOptions(file=file))
+    imported = site.get("/v1/plans")
+    view, form = tab.open("plans"), tab.page.get_by_role("dialog")
+
+    def change(name, end="2025-11-20T22:00"):
+        view.get_by_label(f"Change {name}").click()
+        expect(form).to_contain_text("This came from gigs.csv.")
+        form.get_by_label("To", exact=True).fill(end)
+        form.get_by_role("button", name="Save").click()
+        expect(form).to_have_count(0)
+
+    change("Headliner")
+    change("Works")
+    assert site.get("/v1/plans") == imported
+    change("Opener", end="2025-11-20T20:00")
+    expect(view).to_contain_text("19:00 to 20:00")
+    import_plans(workspace, ImportOptions(file=file))
+    assert site.get("/v1/plans") == imported
 
 
 def test_the_calendar_marks_missing_partial_and_running_days(tab, town):

@@ -46,21 +46,28 @@ export function editPlan(plan, network) {
   }
 
   async function submit() {
-    const saved = await post("plans/add", {
+    await post("plans/add", {
       kind,
       note: note.value.trim(),
       ...when.chosen(),
       ...(kind !== "holiday" && where.chosen()),
-      ...(kind === "event" && { type: type.value.trim() }),
+      ...((kind === "event" || kind === plan?.kind) && { type: type.value.trim() }),
+      ...(plan && { replaces: plan.id }),
     });
-    // A plan's id follows from its time and place. The old one goes last, so a refusal loses nothing.
-    if (plan && saved.id !== plan.id) await post("plans/remove", { id: plan.id });
     toast("The plan is saved.");
   }
 
   become({ kind });
   const kindField = dropDown("Kind", "kind", Object.entries(KINDS), kind, become);
-  const content = [kindField, effect, field("Name", note), typeField, when.node, where.node];
+  const content = [
+    kindField,
+    effect,
+    field("Name", note),
+    typeField,
+    when.node,
+    where.node,
+    importWarning(plan),
+  ];
   return ask({ title: plan ? "Change the plan" : "Add a plan", content, action: "Save", submit });
 }
 
@@ -110,7 +117,7 @@ function spanFields(plan, dayStartsAt) {
 
 function placeFields(plan, { stops, lines }) {
   const known = indexBy(stops, "stop");
-  const chosen = { line: new Set(plan?.lines), stop: new Set(plan ? ownStops(plan, known) : []) };
+  const chosen = { line: new Set(plan?.lines), stop: new Set(plan ? ownStops(plan) : []) };
   const chips = element(".row");
 
   function draw() {
@@ -162,6 +169,12 @@ function placeFields(plan, { stops, lines }) {
   };
 }
 
-/** A plan's stops, without those that it has through its lines. `known` has each stop by its id. */
-export const ownStops = ({ stops, lines }, known) =>
-  stops.filter((stop) => !known.get(stop)?.lines?.some((line) => lines.includes(line)));
+/** A plan's stops, without those that it has only through its lines. */
+export const ownStops = ({ stops, lines, named }) => (lines.length ? named : stops);
+
+export const importWarning = (plan) =>
+  Boolean(plan?.source) &&
+  element(
+    "p.soft.small",
+    `This came from ${plan.source.replace(/#[^#]*$/, "")}. Change it there too, or the next import will put it back as it was.`,
+  );

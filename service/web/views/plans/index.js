@@ -15,15 +15,15 @@ import { badge, heading } from "../../parts/marks.js";
 import { slot } from "../../parts/slot.js";
 import { state, toast } from "../../parts/states.js";
 import { table } from "../../parts/table.js";
-import { editPlan, KINDS, ownStops } from "./form.js";
+import { editPlan, importWarning, KINDS, ownStops } from "./form.js";
 import { spanInWords } from "./spans.js";
 
 const MOST_NAMED = 4;
-const NOTHING_PLANNED = {
-  title: "Nothing is planned",
+const nothingPlanned = (kind) => ({
+  title: Object.hasOwn(KINDS, kind) ? `No ${kind} is planned` : "Nothing is planned",
   symbol: "calendar",
   text: "Add a closure, an event or a holiday. For a whole calendar of them, run `tapshift plans import FILE`.",
-};
+});
 
 export function plansView() {
   const [results, tools] = [slot(), element(".fields")];
@@ -58,7 +58,7 @@ export function plansView() {
     return [
       comingCard.show(
         headed("Under way and to come", ahead),
-        ahead.length ? coming.show(columns, ahead) : state(NOTHING_PLANNED),
+        ahead.length ? coming.show(columns, ahead) : state(nothingPlanned(kind)),
       ),
       over.length > 0 && pastCard.show(headed("Over", over), past.show(columns, over.toReversed())),
     ];
@@ -102,7 +102,7 @@ const asRow = ({ start, end, stops, lines, kind, type, note }) => ({
 function whereInWords(plan, known) {
   const names = [
     ...plan.lines.map((line) => `Line ${line}`),
-    ...ownStops(plan, known).map((stop) => known.get(stop)?.name ?? stop),
+    ...ownStops(plan).map((stop) => known.get(stop)?.name ?? stop),
   ];
   if (names.length > MOST_NAMED + 1)
     names.splice(MOST_NAMED, Infinity, `${count(names.length - MOST_NAMED)} more`);
@@ -151,10 +151,13 @@ const action = (label, plan, onclick) =>
 const removePlan = (plan, { dayStartsAt }) =>
   ask({
     title: `Remove “${nameOf(plan)}”?`,
-    content: element(
-      "p.soft",
-      `${plan.where}, ${spanInWords(plan, dayStartsAt)}. Forecasts and alerts will no longer take it into account.`,
-    ),
+    content: [
+      element(
+        "p.soft",
+        `${plan.where}, ${spanInWords(plan, dayStartsAt)}. Forecasts and alerts will no longer take it into account.`,
+      ),
+      importWarning(plan),
+    ],
     action: "Remove",
     submit: () => post("plans/remove", { id: plan.id }).then(() => toast("The plan is removed.")),
   });
