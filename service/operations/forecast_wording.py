@@ -23,7 +23,7 @@ _HOLIDAYS_NAMED = 4
 
 
 def notes_of(basis: Basis, span: Span, result: Forecast) -> list[str]:
-    notes, last_day = [], basis.days.last
+    notes, last_day = _holidays(span.horizon, basis.calendar), basis.days.last
     if basis.minutes == DAY_MINUTES and span.every == "hour":
         notes.append("The counts are daily, so each row is a whole service day.")
     if (basis.calendar.day_of(span.horizon.start) - last_day).days > MOST_DAYS_AHEAD:
@@ -35,6 +35,12 @@ def notes_of(basis: Basis, span: Span, result: Forecast) -> list[str]:
     if basis.calendar.country is None:
         notes.append("No country is set, so public holidays are forecast as ordinary days.")
     return notes
+
+
+def _holidays(horizon: Horizon, calendar: Calendar) -> list[str]:
+    days = calendar.intervals(horizon.start, horizon.end, DAY_MINUTES)["day"]
+    named = [f"{day} is a holiday: {name}." for day in days if (name := calendar.holiday(day))]
+    return named if len(named) <= _HOLIDAYS_NAMED else [f"It allows for {len(named)} holidays."]
 
 
 def _unknowable(days: int) -> list[str]:
@@ -61,19 +67,12 @@ def blocks_of(
     methods = ", ".join(
         f"{name} {count:,}" for name, count in Counter(stops["method"]).most_common()
     )
-    days = calendar.intervals(horizon.start, horizon.end, DAY_MINUTES)["day"]
-    holidays = [f"{day} is a holiday: {name}." for day in days if (name := calendar.holiday(day))]
     # A stop on two lines counts for both, so the lines' sum would be more than the network's.
     in_all = "" if by != "line" or stops.height == 1 else ", summed over lines,"
     sentences = [
         f"{rows['mean'].sum():,.0f} {measure}{in_all} are expected "
         f"from {horizon.start.astimezone(calendar.zone):%a %Y-%m-%d %H:%M}.",
         *([f"{by.capitalize()}s by method: {methods}."] if by != "network" else []),
-        *(
-            holidays
-            if len(holidays) <= _HOLIDAYS_NAMED
-            else [f"It allows for {len(holidays)} holidays."]
-        ),
     ]
     covered = cs.by_name("days", require_all=False)
     if stops.height <= _STOPS_IN_FULL:

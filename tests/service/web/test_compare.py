@@ -163,6 +163,14 @@ def test_a_city_without_stops_is_shown_by_its_routes(tab, site, load, tmp_path):
     expect(view.get_by_role("link", name="By hour")).to_have_count(0)
 
 
+def test_hours_too_quiet_for_a_change_get_no_empty_map_of_it(tab, site, load, tmp_path):
+    rows = (f"2025-06-{day:02}T{hour:02}:00,A,2\n" for day in range(2, 16) for hour in range(24))
+    (tmp_path / "quiet.csv").write_text("time,stop,count\n" + "".join(rows))
+    site.show(load(tmp_path / "quiet.csv", "--timezone", "UTC"))
+    tab.open("compare/hours")
+    expect(tab.card("most changed").locator("h3")).to_have_text(["Baseline", "Current"])
+
+
 def test_a_mode_that_a_line_does_not_have_has_no_riders(tab, workspace, tmp_path):
     Town(workspace, tmp_path).load(at(3, 3), at(12, 3), minutes=60)
     tab.forgive("409")

@@ -72,8 +72,10 @@ def test_an_hour_just_ahead_has_no_actual_count_and_a_drag_zooms_in(tab, fitted)
 
 def test_a_line_is_forecast_on_demand_beside_its_counts(tab, site, workspace, tmp_path):
     Town(workspace, tmp_path).load(at(1, 3), at(12, 3), minutes=60)
+    site.post("/v1/plans/add", kind="holiday", **{"from": "2025-11-14"})
     tab.forgive("409")  # Nothing is stored yet.
     many = [{"stop": f"S{number}", "entries": 0} for number in range(1001)]
+    many[7]["lines"] = ["Blue"]
     tab.page.route("**/v1/stops?*", lambda route: route.fulfill(json=many))
     view = tab.open("forecast")
     view.get_by_label("What to forecast").select_option(label="Line Blue")
@@ -82,6 +84,8 @@ def test_a_line_is_forecast_on_demand_beside_its_counts(tab, site, workspace, tm
     expect(tab.card("How accurate")).to_contain_text("Line Blue")
     tab.settled()
 
+    expect(tab.card("Day by day")).to_contain_text("14 Nov 2025 is a holiday")
+    expect(tab.card("busiest stops").locator("tbody a")).to_have_text(["S7"])
     rows, blue = tab.rows("Line Blue"), {"by": "line", "only": "Blue"}
     ahead = site.get("/v1/forecast", **blue, days=7)
     assert rows["forecast"].drop_nulls().to_list() == [row["forecast"] for row in ahead]

@@ -42,14 +42,15 @@ export function hoursPart() {
         byHour(means, hours).map((cell) => ({ stop, name, ...cell })),
       );
       const scale = ridersScale(rows.flat());
-      const maps = [...PERIODS.map((period) => ridersMap(period, scale)), changeMap(rows.flat())];
+      const maps = PERIODS.map((period) => ridersMap(period, scale));
+      if (!rows.flat().every(isQuiet)) maps.push(changeMap(rows.flat()));
       fill(
         gallery,
         maps.map((map, index) => charts[index].show(figure(rows, map))),
       );
       const heading = {
         title: `The ${counted(rows.length, `${extreme} changed ${kindName(compared.by)}`)}, hour by hour`,
-        about: "Mean riders in each hour, with both periods on one logarithmic scale.",
+        about: `Mean riders in each hour, with both periods on one logarithmic scale. No change is drawn for an hour with under ${FEWEST_RIDERS} riders.`,
         actions: csvButton(`the ${extreme} changed by hour`, () =>
           underKind(compared.by, rows.flat()),
         ),
@@ -145,10 +146,11 @@ const ridersMap = ({ period, label }, scale) => ({
   z: (cell) => logarithm(cell[period]),
 });
 
+const isQuiet = ({ baseline, current }) => Math.max(baseline, current) < FEWEST_RIDERS;
+
 /** Its scale reaches as far as the largest change at a place that is not new, up to 100%. */
 function changeMap(cells) {
-  const z = ({ baseline, current, change }) =>
-    Math.max(baseline, current) < FEWEST_RIDERS ? null : Math.min(change ?? 1, 1);
+  const z = (cell) => (isQuiet(cell) ? null : Math.min(cell.change ?? 1, 1));
   const old = cells.filter((cell) => cell.baseline >= FEWEST_RIDERS);
   const reach = Math.max(largest(old.map((cell) => Math.abs(z(cell)))), 0.1);
   return {

@@ -58,4 +58,8 @@ function describe({ day, state, entries, holiday, lacking }) {
   return `${longDay(day)}\n${facts.filter(Boolean).join(", ")}`;
 }
 
-export const hoursInWords = (bands) => bands.replace(/(\d\d)-(\d\d)/g, "$1:00 to $2:00");
+export const hoursInWords = (bands) =>
+  bands.replace(
+    /(\d\d)-(\d\d)/g,
+    (_, from, to) => `${from}:00 to ${to}:00${to <= from ? " the next day" : ""}`,
+  );

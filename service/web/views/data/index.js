@@ -108,7 +108,11 @@ function headline(days) {
     .map(intervalName)
     .reverse();
   return figures(
-    ["Whole days", that("whole"), span(days[0].day, days.at(-1).day)],
+    [
+      "Whole days",
+      that("whole"),
+      `of ${count(days.length)}, ${span(days[0].day, days.at(-1).day)}`,
+    ],
     ["Partial days", that("partial"), "with some hours lacking"],
     ["Missing days", that("missing"), "with no data, or a few stray taps"],
     [

@@ -26,7 +26,7 @@ export function accuracyCard() {
       title: TITLE,
       about:
         `${name}, forecast for recent days from the counts before each. Error is the share of its riders ` +
-        `that the ${isDaily ? "days" : "hours"} were off by. Nine counts in ten should fall within range.`,
+        `that the ${isDaily ? "days" : "hours"} were off by. Nine counts in ten should fall within range, of those where 20 riders or more were expected.`,
       actions: csvButton("the accuracy", () => rows),
     });
     results.load(

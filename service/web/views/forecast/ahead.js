@@ -5,7 +5,7 @@ import { seriesFigure } from "../../charts/series.js";
 import { addressWith, choose } from "../../lib/address.js";
 import { getComputed, getShared, NOT_ENOUGH_DATA } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
-import { pick, ranked } from "../../lib/lists.js";
+import { pick, pluck, ranked, sum } from "../../lib/lists.js";
 import {
   addDays,
   DAY_MINUTES,
@@ -35,7 +35,16 @@ const METHODS = {
   combined: "from its own history and its group's representative",
   "short history": "from less than a week of history",
   closed: "as closed, since it has had no riders lately",
+  disrupted: "as disrupted, since an incident or a plan there goes on",
+  event: "with the crowds of its planned events",
+  "first event": "without the crowd of its planned event, which is its first",
+  "planned closure": "with its planned closure",
+  "rarely used": "as a stop that is rarely used",
+  constant: "as a count that has never varied",
 };
+const QUIET =
+  " Each forecast is a median, so at a place this quiet they add up to less than the day's total.";
+const QUIET_SHARE = 0.9;
 const STOP_COLUMNS = [
   { title: "Stop", field: "name", cell: stopLink },
   numbers("Entries stored", "entries"),
@@ -60,9 +69,11 @@ export function aheadPart() {
       made_at || how
         ? ` Forecast${how}${made_at ? `${how && ","} on ${moment(made_at)}` : ""}.`
         : "";
+    const own =
+      series.by === "line" ? stops.filter((stop) => stop.lines?.includes(series.only)) : stops;
     const heading = {
       title: name,
-      about: `${capitalised(series.measure)} per ${intervalName(minutes)}${shown === rows ? "" : ` on ${shortDay(zoom)}`}.${made} Drag across the chart to zoom in, and double-click to return.`,
+      about: `${capitalised(series.measure)} per ${intervalName(minutes)}${shown === rows ? "" : ` on ${shortDay(zoom)}`}.${made}${isQuiet(rows) ? QUIET : ""} Drag across the chart to zoom in, and double-click to return.`,
       actions: element(
         ".row.actions",
         shown === rows
@@ -85,12 +96,15 @@ export function aheadPart() {
     return [
       forecastCard.show(heading, drawn.show(figure)),
       row.show(totals.show(subject), accuracy.show(subject)),
-      stops.length > 0 &&
+      own.length > 0 &&
         stopsCard.show(
-          { title: "Busiest stops", about: "Choose one to see its forecast, or search above." },
+          {
+            title: own === stops ? "The network's busiest stops" : "The line's busiest stops",
+            about: "Choose one to see its forecast, or search above.",
+          },
           busiest.show(
             STOP_COLUMNS,
-            ranked(stops, (stop) => stop.entries),
+            ranked(own, (stop) => stop.entries),
           ),
         ),
     ];
@@ -102,6 +116,8 @@ export function aheadPart() {
 /** The rows of the 24 hours from a local time. Times in ISO 8601 sort as text. */
 const dayFrom = (start, rows) =>
   rows.filter(({ time }) => start <= time && time < addDays(start, 1) + start.slice(10));
+
+const isQuiet = (rows) => sum(pluck(rows, "forecast")) < QUIET_SHARE * sum(pluck(rows, "mean"));
 
 const hasFigures = (row) => Number.isFinite(row.forecast ?? row.actual);
 

@@ -1,9 +1,10 @@
 // The riders of each day ahead. A day's range is its own: its hours' ranges do not add up to it.
 
 import { addressWith } from "../../lib/address.js";
-import { getComputed } from "../../lib/api.js";
+import { getComputed, notesOn } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
 import { pick } from "../../lib/lists.js";
+import { withDatesSpelled } from "../../lib/refusals.js";
 import { DAY_MINUTES, secondsSince, shortDay } from "../../lib/times.js";
 import { count } from "../../lib/words.js";
 import { card, csvButton } from "../../parts/card.js";
@@ -44,6 +45,7 @@ export function totalsCard() {
       heading,
       figures(...(near.length ? near : rows.slice(0, 1)).map(figure)),
       list.show(columns, rows),
+      notesOn(rows).map((note) => element("p.soft.small", withDatesSpelled(note))),
     );
   }
 

@@ -66,7 +66,8 @@ export function feedCard() {
     show({ sources, gaps }) {
       const heading = {
         title: "Feed health",
-        about: "What each source has sent in all. Repeats are counted once.",
+        about:
+          "The records that each source has sent in all: taps, or rows of counts. Repeats are counted once.",
         actions: csvButton("the sources", () =>
           pick(sources, "source", "last_arrival", "counted", "repeated", "rejected", "lag"),
         ),

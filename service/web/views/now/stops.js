@@ -72,7 +72,7 @@ export function stopListCard() {
           : " With the stops' coordinates loaded, there is a map too.";
       const heading = {
         title: "Furthest from expected",
-        about: `Riders ${when}. Grey changes could be chance.${noMap}`,
+        about: `Riders ${when}. Grey changes are small, or could be chance.${noMap}`,
         actions: csvButton("the stops", () =>
           pick(stops, "stop", "name", "observed", "expected", "deviation", "score", "state"),
         ),
