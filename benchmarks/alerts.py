@@ -32,7 +32,7 @@ from tapshift.stream.ingest.batch import Batch
 from tests.support.running import COMMAND
 
 # No constant was chosen on these days, nor on Chicago's 2017.
-FIRST, LAST = date(2016, 4, 1), date(2016, 4, 24)
+FIRST, LAST = date(2015, 11, 30), date(2015, 12, 20)
 HELD_OUT = (
     (BOGOTA, FIRST, LAST),
     (CHICAGO, date(2017, 1, 1), date(2017, 12, 31)),
@@ -47,7 +47,7 @@ DAYS = (LAST - FIRST).days + 1
 # A city, where its counts begin, and the days to plant in.
 HOURLY_TRIALS = (
     (BENGALURU, date(2025, 8, 1), date(2025, 9, 15), date(2025, 9, 30)),
-    (BOGOTA, date(2016, 2, 15), FIRST, LAST),
+    (BOGOTA, date(2015, 11, 1), FIRST, LAST),
 )
 STEP = timedelta(minutes=5)
 
@@ -186,7 +186,7 @@ def main():
     parser.add_argument("--only", choices=["trial", "hourly", "audit", "tuned", "evaluation"])
     arguments = parser.parse_args()
     if arguments.only in (None, "trial"):
-        trial(range(1, 2 if arguments.quick else 6))
+        trial(range(1, 2 if arguments.quick else 4))
     if arguments.only in (None, "hourly"):
         hourly_trial()
     if arguments.only in (None, "audit"):

@@ -124,12 +124,13 @@ def calibrate(
         np.add.at(today, hour, expected)
         # Days on which it was known not to run say nothing of how quiet today may be.
         running = hourly_mean.sum(axis=1, keepdims=True) >= _RUNNING * today.sum(axis=0)
-        comparable = np.where(running, hourly, np.nan)
-        floor = expected * quiet_share(quiet_riders(comparable[same_kind]), today)[hour]
-        ceiling = expected + crowds(hourly, hourly_mean)[hour] / in_hour
+        comparable, extra = np.where(running, hourly, np.nan), crowds(hourly, hourly_mean)
+        is_venue = extra.any(axis=0)
+        floor = expected * quiet_share(quiet_riders(comparable[same_kind], is_venue), today)[hour]
+        ceiling = expected + extra[hour] / in_hour
         # A quiet night's error is from the floor, or a closure would be lost in the spread.
         quiet = np.array(
-            [quiet_riders(hourly[earlier.kinds == kind]) for kind in range(SUNDAY + 1)]
+            [quiet_riders(hourly[earlier.kinds == kind], is_venue) for kind in range(SUNDAY + 1)]
         )
         shares = np.repeat(quiet_share(quiet[earlier.kinds], hourly_mean), per_hour, axis=1)
         mean = np.where(observed < mean * np.sqrt(shares), mean * shares, mean)

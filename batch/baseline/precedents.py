@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from tapshift.arrays import Values, column_medians
+from tapshift.arrays import Mask, Values, column_medians
 from tapshift.calendar import Calendar
 from tapshift.grid import Grid
 
@@ -25,11 +25,15 @@ _LEAST_FORETOLD = 0.2  # Last year's closure must not excuse this year's.
 _PRIOR_RIDERS = 20  # A quiet place's ratios are mostly chance.
 
 
-def quiet_riders(hourly: Values) -> Values:
-    """A quiet day's, from riders by [day, hour, place] with NaN for unknown. NaN if too few are."""
+def quiet_riders(hourly: Values, is_venue: Mask) -> Values:
+    """A quiet day's, from riders by [day, hour, place] with NaN for unknown. NaN if too few are.
+
+    One quiet Saturday in four shows how a venue is without its crowd. Elsewhere it is one odd day.
+    """
     known = np.isfinite(hourly).sum(axis=0, keepdims=True)
     ordered = np.concatenate([np.sort(hourly, axis=0), np.full(known.shape, np.nan, hourly.dtype)])
-    rank = np.where(known >= _FEWEST_DAYS, (known - 1) * _QUIET_QUANTILE, len(hourly))
+    rank = (known - 1) * _QUIET_QUANTILE
+    rank = np.where(known >= _FEWEST_DAYS, np.where(is_venue, rank, np.ceil(rank)), len(hourly))
     quiet: Values = np.take_along_axis(ordered, rank.astype(np.intp), axis=0)[0]
     return quiet + 0.7 * np.sqrt(quiet) + 0.5  # What chance alone takes off that quantile.
 
