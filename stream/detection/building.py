@@ -34,6 +34,7 @@ _PAST_CELLS = 11_000_000  # Bounds memory. A large network has fewer days, but m
 _DAYS_FOR_A_SHAPE = 3  # With fewer days of five-minute counts, hourly ones are a better guide.
 _PLACES_FOR_A_NETWORK = 5  # With fewer, one closure is most of the level.
 _HOLIDAYS_TO_KNOW_THEM = 2
+_REGULAR_SHARE = 0.7  # Of like days. A ticket that is used on fewer is an event's, and not missed.
 
 
 @dataclass
@@ -155,6 +156,8 @@ def _groups(
     if places := watchlist.categories:
         counted, modes = np.full(len(places), True), tuple(sorted(set().union(*watchlist.groups)))
         named = np.array([Place.parse(place).id != UNASSIGNED for place in places])
+        alike = past.observed[past.kinds == timetable.kind][..., first:]
+        named &= alike.any(axis=1).sum(axis=0) >= _REGULAR_SHARE * len(alike)
         baselines = calibrate(
             past.at(slice(first, None)), today.values[:, first:], counted, timetable
         )

@@ -153,7 +153,9 @@ class Episode:
 
     @property
     def since(self) -> datetime:
-        return min(flag.since for flag in self.counted)
+        """Entries date it, unless exits had opened it before they moved."""
+        counted = min(flag.since for flag in self.counted)
+        return counted if counted < self.opened_at else min(flag.since for flag in self.main)
 
     @property
     def over(self) -> bool:

@@ -45,7 +45,9 @@ def charted(town, incident):
     return during["observed"].sum(), during["expected"].sum()
 
 
-@pytest.mark.parametrize("modes", [["metro", "bus"], ["metro"]])
+@pytest.mark.parametrize(
+    "modes", [["metro", "bus"], pytest.param(["metro"], marks=pytest.mark.slow)]
+)
 def test_a_failing_pass_reads_as_that_and_hides_no_closure(town, modes):
     student = (pl.col("category") == "student") & pl.col("mode").is_in(modes)
     town.gone = student & (at(12, 10) <= TIME)
@@ -76,6 +78,7 @@ def test_a_station_that_nobody_leaves_is_told_by_its_exits(town):
     assert len(town.live(at(12, 16), 4 * HOUR)) == 1
 
 
+@pytest.mark.slow
 def test_a_feed_that_loses_its_exits_is_told_from_a_dead_one(town):
     town.change(METRO + BUSES, 0, at(12, 10), at(12, 11))
     town.gone = (pl.col("action") == "exit") & (at(12, 13) <= TIME)
