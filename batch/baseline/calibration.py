@@ -125,7 +125,7 @@ def calibrate(
         # Days on which it was known not to run say nothing of how quiet today may be.
         running = hourly_mean.sum(axis=1, keepdims=True) >= _RUNNING * today.sum(axis=0)
         comparable, extra = np.where(running, hourly, np.nan), crowds(hourly, hourly_mean)
-        is_venue = extra.any(axis=0)
+        is_venue = extra.max(axis=0) > 0
         floor = expected * quiet_share(quiet_riders(comparable[same_kind], is_venue), today)[hour]
         ceiling = expected + extra[hour] / in_hour
         # A quiet night's error is from the floor, or a closure would be lost in the spread.
