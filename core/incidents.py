@@ -69,6 +69,7 @@ class AffectedStop(BaseModel):
     level: float | None = None  # Observed over expected riders in its latest intervals.
     measure: Measure = "entries"  # What departed there. With both, the figures are of entries.
     closed_minutes: float = 0  # The longest that it has taken next to nobody.
+    late_since: AwareDatetime | None = None  # For a probable late upload, when its taps went short.
 
 
 class Mark(BaseModel):

@@ -10,6 +10,7 @@ from tapshift.clock import Clock, WallClock
 from tapshift.execution import INLINE, Progress, no_progress
 from tapshift.notices import Noticeboard
 from tapshift.periods import Period
+from tapshift.places import Measure
 from tapshift.settings import Settings
 from tapshift.store.database import Database
 from tapshift.store.days import Days
@@ -56,8 +57,8 @@ class Workspace:
     def baselines(self) -> Baselines:
         return Baselines(self.history, self.database, self.baseline_cache)
 
-    def whole_days(self) -> Days:
-        return self.history.days().whole(self.clock.now())
+    def whole_days(self, measure: Measure = "both") -> Days:
+        return self.history.days(measure=measure).whole(self.clock.now())
 
     def graces(self) -> Graces:
         with self.history.database.read() as reader:

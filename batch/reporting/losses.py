@@ -1,7 +1,7 @@
 """The riders that each incident moved within a period."""
 
-from collections.abc import Iterable
-from datetime import timedelta
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from tapshift.batch.impact.diversion import Diversion
 from tapshift.calendar import INSTANT, Calendar
 from tapshift.grid import Grid
-from tapshift.incidents import Incident
+from tapshift.incidents import AffectedStop, Incident
 from tapshift.periods import Period
 from tapshift.places import NETWORK, UNASSIGNED, Place
 from tapshift.wording import listed
@@ -29,6 +29,7 @@ _SCHEMA = pl.Schema(
         "diverted": pl.Int64(),  # Those of them who went to places nearby.
         "in_part": pl.Boolean(),  # Whether it also ran outside the period.
         "data_fault": pl.Boolean(),  # Then the riders came, and were not counted.
+        "late_upload": pl.Boolean(),  # A data fault whose riders were counted at a later time.
         "summary": pl.String(),
     }
 )
@@ -46,18 +47,32 @@ def is_reported(incident: Incident) -> bool:
     return not repeats and incident.verdict != "false-alarm"
 
 
+def late_uploads(incidents: Iterable[Incident]) -> set[tuple[str, datetime]]:
+    """Each place whose taps probably came late, and the time from which they went short."""
+    stops = (one for incident in incidents for one in incident.stops if one.measure != "exits")
+    return {(one.stop, one.late_since) for one in stops if one.late_since}
+
+
 def losses(
-    incidents: Iterable[Incident], period: Period, observed: Grid, expected: Grid
+    incidents: Iterable[Incident],
+    uploads: Collection[tuple[str, datetime]],
+    period: Period,
+    observed: Grid,
+    expected: Grid,
 ) -> pl.DataFrame:
     """Falls and then rises, the largest first. The grids of days reach as far beyond the period as
     the incidents do."""
     rows = []
-    for incident in incidents:
+    for whole in incidents:
+        late = [one for one in whole.moved if _came_late(one, whole, uploads)]
+        is_late = bool(late) and late == whole.moved
+        incident = whole if is_late else _without(whole, late)
         share, gap = _share(incident, period, observed, expected), _gap(incident)
         if riders := round(share * gap.effect):
             told = incident.model_dump(include=set(_SCHEMA))
             figures = {"riders": riders, "diverted": round(share * gap.riders)}
-            marks = {"in_part": share < 1, "data_fault": incident.counts_are_wrong}
+            is_fault = is_late or incident.counts_are_wrong
+            marks = {"in_part": share < 1, "data_fault": is_fault, "late_upload": is_late}
             first_day = observed.calendar.day_of(incident.since)
             rows.append(
                 told | figures | marks | {"first_day": first_day, "where": _where(incident)}
@@ -65,10 +80,29 @@ def losses(
     return pl.DataFrame(rows, _SCHEMA).sort(pl.col("riders") > 0, -pl.col("riders").abs(), "since")
 
 
+def _came_late(
+    place: AffectedStop, incident: Incident, uploads: Collection[tuple[str, datetime]]
+) -> bool:
+    if place.direction == "up":
+        return place.late_since is not None
+    during = (stop for stop, since in uploads if incident.since <= since <= incident.updated_at)
+    return place.stop in during
+
+
+def _without(incident: Incident, places: Collection[AffectedStop]) -> Incident:
+    rest = {
+        "stops": tuple(one for one in incident.stops if one not in places),
+        "observed": incident.observed - sum(one.observed for one in places),
+        "expected": incident.expected - sum(one.expected for one in places),
+    }
+    return incident.model_copy(update=rest)
+
+
 def _gap(incident: Incident) -> Diversion:
     nearby = [one for one in incident.stops if incident.kind == "drop" and one.measure != "exits"]
-    rises = {one.stop: one.observed - one.expected for one in nearby if one.direction == "up"}
-    return Diversion.of(incident.observed - incident.expected, rises)
+    rises = [one for one in nearby if one.direction == "up" and not one.late_since]
+    gains = {one.stop: one.observed - one.expected for one in rises}
+    return Diversion.of(incident.observed - incident.expected, gains)
 
 
 def _share(incident: Incident, period: Period, observed: Grid, expected: Grid) -> float:

@@ -22,12 +22,14 @@ def period_before(period: Period) -> Period:
 
 
 def year_before(period: Period) -> Period:
-    """The same months, or else the same weekdays.
+    """The same months, or else the same weekdays. A longer period than a year would be held
+    against a part of itself, so it gets the period before.
 
     >>> str(year_before(Period.parse("2025-10-06..2025-10-12")))
     '2024-10-07..2024-10-13'
     """
-    return _months_back(period, 12) if _months(period) else _weeks_back(period, _WEEKS_A_YEAR)
+    back = _months_back(period, 12) if _months(period) else _weeks_back(period, _WEEKS_A_YEAR)
+    return back if back.last < period.first else period_before(period)
 
 
 def latest(cycle: Cycle, last: date) -> Period:

@@ -47,7 +47,7 @@ def review(workspace: Workspace, period: Period = ALL_TIME) -> list[str]:
 
 
 def unsearched_days(workspace: Workspace) -> list[date]:
-    return _changed_days(workspace, _fingerprints(workspace))
+    return _changed_days(workspace, fingerprints_of(workspace))
 
 
 def as_found_afterwards(incident: Incident) -> Incident:
@@ -59,7 +59,7 @@ def as_found_afterwards(incident: Incident) -> Incident:
 def search(workspace: Workspace, wanted: Period = ALL_TIME) -> Iterator[tuple[int, int]]:
     """Replay from the first wanted day that has changed, until all that began by the last is over.
     Each step is a day, and yields the days done and to do."""
-    fingerprints, calendar = _fingerprints(workspace), workspace.history.calendar()
+    fingerprints, calendar = fingerprints_of(workspace), workspace.history.calendar()
     if not (changed := [day for day in _changed_days(workspace, fingerprints) if day in wanted]):
         return
     with workspace.database.read() as reader:
@@ -120,7 +120,7 @@ def _first_live_day(workspace: Workspace) -> date:
     return history.calendar().day_of(workspace.clock.now() - look_back(history.days().minutes()))
 
 
-def _fingerprints(workspace: Workspace) -> dict[date, str]:
+def fingerprints_of(workspace: Workspace) -> dict[date, str]:
     """For each loaded day, a text that changes with what its incidents depend on."""
     calendar, stops = workspace.history.calendar(), workspace.history.stops().frame
     with workspace.database.read() as reader:

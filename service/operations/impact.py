@@ -52,7 +52,7 @@ def impact(workspace: Workspace, options: ImpactOptions) -> Report:
     history, period, by = workspace.history, options.current, options.by
     if len(period) > LONGEST_PERIOD_DAYS:
         raise LimitError(f"the period {period} is longer than {LONGEST_PERIOD_DAYS} days")
-    calendar, stops, whole = history.calendar(), history.stops(), workspace.whole_days()
+    calendar, stops, whole = history.calendar(), history.stops(), workspace.whole_days("entries")
     if not whole.where(pl.col("day").is_between(period.first, period.last)):
         raise NotEnoughDataError(f"there is no whole day of counts in {period}")
     ids = list(dict.fromkeys(history.counted_as(by, options.only)))

@@ -8,13 +8,12 @@ import polars as pl
 
 from tapshift.arrays import Floats
 from tapshift.batch.reporting.comparisons import Comparison
-from tapshift.batch.reporting.losses import days_of, is_reported, losses
+from tapshift.batch.reporting.losses import days_of, is_reported, late_uploads, losses
 from tapshift.batch.reporting.spans import period_before, year_before
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.daytypes import DayType
 from tapshift.errors import LimitError, NotEnoughDataError
 from tapshift.grid import Grid
-from tapshift.incidents import Incident
 from tapshift.periods import Period
 from tapshift.places import NETWORK, UNASSIGNED, Place
 from tapshift.service.reporting.findings import findings
@@ -44,23 +43,29 @@ def _gather(reading: Reading, period: Period) -> Ridership:
     places = _places(reading, period, earlier, stops.names)
     texts = places["place"].to_list()
 
-    incidents = _incidents(reading, period)
+    edges = calendar.start_of(period.first), calendar.end_of(period.last)
+    with reading.results.read() as reader:
+        stored = read_incidents(reader, active_after=edges[0], hindsight=True)
+    incidents = [one for one in stored if is_reported(one) and one.since < edges[1]]
     spans = [period, *(days_of(incident, calendar) for incident in incidents)]
     reach = Period(min(one.first for one in spans), max(one.last for one in spans))
     observed = reading.observed(reach, texts)
     expected = reading.expected(observed)
-    lost = losses(incidents, period, observed, expected)
-    edges = calendar.start_of(period.first), calendar.end_of(period.last)
+    lost = losses(incidents, late_uploads(stored), period, observed, expected)
     observed, expected = observed.between(*edges), expected.between(*edges)
 
     past = {name: reading.observed(span, texts) for name, span in earlier.items()}
     comparisons = {name: Comparison.like_for_like(observed, grid) for name, grid in past.items()}
     comparisons["expected"] = Comparison.of(observed, expected.values.astype(np.float64))
-    places = _compared(places, comparisons)
+    places = _compared(places, comparisons).with_columns(
+        # The total of a part of a period would pass for that of all.
+        pl.when(pl.Series(np.isfinite(grid.values).all(axis=0))).then(name).alias(name)
+        for name, grid in past.items()
+    )
     unit = "stop" if "stop" in places["kind"] else "route"
     units = (places["kind"] == unit) & (places["id"] != UNASSIGNED)
     against: Reference = next((one for one in comparisons if comparisons[one].days[0]), "expected")
-    days = _days(reading, period, expected)
+    days = _days(reading, period, observed, expected)
     return Ridership(
         period=period,
         before=earlier["before"],
@@ -74,7 +79,7 @@ def _gather(reading: Reading, period: Period) -> Ridership:
         movers=_movers(comparisons[against], places, units),
         moved_against=against,
         incidents=lost,
-        completeness=_completeness(days, places, observed, expected, units),
+        completeness=_completeness(reading, days, places, observed, expected, units),
     )
 
 
@@ -85,13 +90,6 @@ def _require_data(workspace: Workspace, period: Period) -> None:
         raise NotEnoughDataError(f"there are no entries in {period}: the database has {held}")
     if len(period) > LONGEST_DAYS:
         raise LimitError(f"the period {period} is longer than ten years")
-
-
-def _incidents(reading: Reading, period: Period) -> list[Incident]:
-    start, end = reading.calendar.start_of(period.first), reading.calendar.end_of(period.last)
-    with reading.results.read() as reader:
-        stored = read_incidents(reader, active_after=start, hindsight=True)
-    return [one for one in stored if is_reported(one) and one.since < end]
 
 
 def _places(
@@ -106,12 +104,7 @@ def _places(
     totals = totals.filter(pl.sum_horizontal("riders", *earlier) > 0)
     places = [Place.parse(text) for text in totals["place"]]
     totals = totals.with_columns(
-        pl.col("riders").fill_null(0),
-        # The total of some of a period's days would pass for that of all.
-        *(
-            pl.when(reading.has_every_day(span)).then(pl.col(name).fill_null(0))
-            for name, span in earlier.items()
-        ),
+        pl.col("riders", *earlier).fill_null(0),
         kind=pl.Series([place.kind for place in places]),
         id=pl.Series([place.id for place in places]),
         name=pl.Series([_name(place, names) for place in places]),
@@ -168,7 +161,7 @@ def _by_day_type(grid: Grid) -> pl.DataFrame:
     ).drop_nulls("riders")
 
 
-def _days(reading: Reading, period: Period, expected: Grid) -> pl.DataFrame:
+def _days(reading: Reading, period: Period, observed: Grid, expected: Grid) -> pl.DataFrame:
     history, calendar, day = reading.workspace.history, reading.calendar, pl.col("day")
     counted = history.counts("network", DAY_MINUTES, period).select("day", riders="entries")
     days = pl.DataFrame(
@@ -177,7 +170,7 @@ def _days(reading: Reading, period: Period, expected: Grid) -> pl.DataFrame:
         orient="row",
     )
     data = (
-        pl.when(day.is_in(reading.whole.frame["day"].implode()))
+        pl.when(pl.Series(np.isfinite(observed.at([NETWORK])[:, 0])))
         .then(pl.lit("whole"))
         .when(day.is_in(history.days().frame["day"].implode()))
         .then(pl.lit("partial"))
@@ -219,13 +212,18 @@ def _hours(hourly: Grid) -> pl.DataFrame:
 
 
 def _completeness(
-    days: pl.DataFrame, places: pl.DataFrame, observed: Grid, expected: Grid, units: pl.Series
+    reading: Reading,
+    days: pl.DataFrame,
+    places: pl.DataFrame,
+    observed: Grid,
+    expected: Grid,
+    units: pl.Series,
 ) -> Completeness:
-    whole = (days["data"] == "whole").to_numpy()
-    riders, usual = (grid.values[whole][:, units.to_numpy()] for grid in (observed, expected))
+    heard = days["day"].is_in(reading.whole.frame["day"].implode()).to_numpy()
+    riders, usual = (grid.values[heard][:, units.to_numpy()] for grid in (observed, expected))
     located = places.filter(kind="stop")["riders"]
     return Completeness(
-        whole_days=int(whole.sum()),
+        whole_days=days.filter(data="whole").height,
         partial_days=days.filter(data="partial").height,
         missing_days=days.filter(data="missing").height,
         days_with_expectation=days.filter(data="whole")["expected"].count(),

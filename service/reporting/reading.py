@@ -36,7 +36,7 @@ class Reading:
 
     @cached_property
     def whole(self) -> Days:
-        return self.workspace.whole_days()
+        return self.workspace.whole_days("entries")
 
     def totals(self, period: Period) -> pl.DataFrame:
         """Rows of `place` and `riders`: all that were counted, also on days that are not whole."""
@@ -57,10 +57,6 @@ class Reading:
         heard = self.workspace.history.heard(["network"], HOUR_MINUTES, *self._span(period))
         days = self.whole.where(pl.col("minutes") <= HOUR_MINUTES)
         return self._on(days, heard.narrowed([NETWORK]))
-
-    def has_every_day(self, period: Period) -> bool:
-        days = self.workspace.history.days().frame["day"]
-        return days.is_between(period.first, period.last).sum() == len(period)
 
     def expected(self, observed: Grid) -> Grid:
         """As of the start of each day, which is what alerts judged it by."""

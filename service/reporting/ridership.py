@@ -65,6 +65,10 @@ class Ridership:
         return self.incidents.filter(~pl.col("data_fault"), pl.col("riders") < 0)
 
     @property
+    def uncounted(self) -> pl.DataFrame:
+        return self.incidents.filter("data_fault", ~pl.col("late_upload"), pl.col("riders") < 0)
+
+    @property
     def riders_lost(self) -> int:
         """To the network: without those who went to a place nearby."""
         return int(-(self.disruptions["riders"] + self.disruptions["diverted"]).sum())

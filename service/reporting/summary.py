@@ -7,7 +7,8 @@ from tapshift.periods import Period
 from tapshift.service.reporting.ridership import Reference, Ridership
 from tapshift.wording import counted, listed
 
-_MOVERS_NAMED = 2
+_MOVERS_NAMED, _PLACES_NAMED = 2, 5
+_TELLING_FAULTS = 0.005  # Of the riders. Fewer uncounted would not change how a figure is read.
 
 
 def summary(report: Ridership) -> list[str]:
@@ -34,7 +35,7 @@ def headline(report: Ridership) -> list[str]:
     ]
     changes = list(dict.fromkeys(changes))  # For a whole year the two are one.
     like = [f"Like for like, that is {' and '.join(changes)}."] if changes else []
-    return [f"{carried}.", *like]
+    return [f"{carried}.", *like, *_caveat(report)]
 
 
 def highlights(report: Ridership) -> list[str]:
@@ -51,8 +52,7 @@ def data_quality(report: Ridership) -> list[str]:
         if lacking
         else f"The data covers {'all ' * (len(report.period) > 1)}{days} in full."
     ]
-    faults = report.incidents.filter("data_fault", pl.col("riders") < 0)
-    if faults.height:
+    if (faults := report.uncounted).height:
         sentences[0] += (
             f" About {-faults['riders'].sum():,} riders went uncounted in "
             f"{counted(faults.height, 'data fault')}."
@@ -60,6 +60,11 @@ def data_quality(report: Ridership) -> list[str]:
     for state, verb in ("partial", "Partly covered"), ("missing", "Without data"):
         if spans := _runs(report.days.filter(data=state)["day"]):
             sentences.append(f"{verb}: {listed(list(map(name_of, spans)))}.")
+    if (late := report.incidents.filter("late_upload")).height:
+        sentences.append(
+            f"Taps at {listed(late['where'].unique(maintain_order=True).to_list(), _PLACES_NAMED)} "
+            "were probably uploaded late. They count for the time that they came, and none as lost."
+        )
     if data.silent_days:
         sentences.append(
             f"On {counted(data.silent_days, f'{unit}-day')}, riders were expected and none were "
@@ -86,6 +91,13 @@ def percent(change: float, decimals: int = 1) -> str:
     size = f"{abs(change):,.{decimals}%}"
     sign = "" if not size.strip("0.%") else "+" if change > 0 else "\N{MINUS SIGN}"
     return sign + size
+
+
+def _caveat(report: Ridership) -> list[str]:
+    """Without it, a feed's fault would pass for a fall in demand."""
+    share = -float(report.uncounted["riders"].sum()) / report.network["riders"]
+    caveat = f"Data faults hid riders: the true total is about {share:.1%} higher."
+    return [caveat] if share >= _TELLING_FAULTS else []
 
 
 def _against(change: float) -> str:

@@ -79,6 +79,7 @@ class Narrator:
             measure="exits" if all(exits) else "both" if any(exits) else "entries",
             closed_minutes=max(one.empty.longest for one in same),
             back_at=flag.until if _is_back(flag) else None,
+            late_since=short.since if (short := _made_up_by(flag)) else None,
         )
 
     def _summary(self, episode: Episode, places: list[Flag], comparison: str) -> str:
@@ -154,13 +155,11 @@ class Narrator:
         return f" It was back to normal at {self._names(back)} by {until}."
 
     def _late_upload(self, rise: Flag) -> str:
-        missing = rise.after.expected - rise.after.observed if rise.after else 0
-        if not (
-            rise.after and _ALIKE < missing / max(rise.observed - rise.expected, 1) < 1 / _ALIKE
-        ):
+        if not (short := _made_up_by(rise)):
             return ""
+        missing = short.expected - short.observed
         return (
-            f" {self._names([rise])} was {missing:,.0f} short from {self._when(rise.after.since)}, "
+            f" {self._names([rise])} was {missing:,.0f} short from {self._when(short.since)}, "
             "which was probably a late upload of these taps."
         )
 
@@ -215,6 +214,13 @@ class Narrator:
 
 def _in_words(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
+
+
+def _made_up_by(rise: Flag) -> Flag | None:
+    """The earlier drop whose riders these probably are."""
+    missing = rise.after.expected - rise.after.observed if rise.after else 0
+    is_alike = _ALIKE < missing / max(rise.observed - rise.expected, 1) < 1 / _ALIKE
+    return rise.after if is_alike else None
 
 
 def _is_back(flag: Flag) -> bool:

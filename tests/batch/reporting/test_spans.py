@@ -25,3 +25,8 @@ def test_weeks_and_months_follow_each_other_without_a_gap(day, cycle):
     assert period.last <= day and latest(cycle, period.last) == period
     assert latest(cycle, period.first - timedelta(1)) == period_before(period)
     assert period_before(period).last + timedelta(1) == period.first
+
+
+def test_two_years_are_not_held_against_one_of_themselves():
+    assert str(year_before(Period.parse("2024-01-01..2025-12-31"))) == "2022-01-01..2023-12-31"
+    assert str(year_before(Period.parse("2024-02-01..2024-02-29"))) == "2023-02-01..2023-02-28"

@@ -102,7 +102,8 @@ def test_a_network_that_sags_all_day_is_one_incident_without_a_closure_inside_it
 def test_a_rise_that_makes_up_yesterdays_drop_is_told_as_a_late_upload(town):
     town.change(["M06"], 0, at(12, 11), at(12, 14))
     town.change(["M06"], 2, at(13, 11), at(13, 14))
-    _, surge = town.live(at(13, 16), DAY)
+    drop, surge = town.live(at(13, 16), DAY)
+    assert surge.stops[0].late_since == drop.since
     assert "short from 11:00 on 12 November 2025, which was probably a late upload" in surge.summary
 
 

@@ -13,6 +13,7 @@ from tapshift.errors import InputError, NotEnoughDataError
 from tapshift.incidents import Mark
 from tapshift.periods import Period
 from tapshift.service.operations.counts import CountsOptions, counts
+from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.operations.report import ReportOptions, report
 from tapshift.service.reporting.gathering import gather
 from tapshift.service.reporting.page import as_html
@@ -108,13 +109,48 @@ def test_each_lost_rider_is_in_one_report_and_only_once(workspace, tmp_path):
     assert (first.riders_lost, second.riders_lost) == approx((sunday / 2, monday / 2), rel=0.06)
     assert first.riders_lost + second.riders_lost == approx((sunday + monday) / 2, abs=2)
     assert "397 riders went uncounted in 1 data fault" in summary(second)[-1]
+    assert f"true total is about {397 / second.network['riders']:.1%} higher" in summary(second)[2]
     assert second.peak is None and second.completeness.silent_days == 1
     began = pl.read_excel(BytesIO(as_workbook(second)), sheet_name="Incidents")["Since"][0]
     assert began == datetime(2025, 1, 26, 3)
     assert "no peak hour" in as_html(second).decode()
 
 
-def test_a_closure_in_loaded_history_is_found_once_and_nothing_is_stored(workspace, tmp_path):
+@pytest.mark.usefixtures("history_searched")
+def test_a_late_upload_loses_no_riders_even_if_it_comes_after_the_period(workspace, tmp_path):
+    load_counts(workspace, tmp_path, COUNTS.between(None, at(3, 3)), minutes=1440)
+    alone = incident(at(1, 12), names=["Marly"])
+    shared = incident(at(0, 12), names=["Marly", "Shut"], id="two", observed=6, expected=800)
+    for drop in shared, alone:
+        backlog = {"direction": "up", "observed": 797, "late_since": drop.since}
+        stops, later = [drop.stops[0].model_copy(update=backlog)], drop.since + timedelta(days=1)
+        rise = incident(later, id=f"{drop.id} rise", kind="surge", stops=stops, observed=797)
+        store(workspace, ended(drop, drop.opened_at), rise)
+    found = gather(workspace, Period(date(2025, 1, 6), date(2025, 1, 7)))
+    assert found.disruptions.select("where", "riders").rows() == [("Shut", -397)]
+    assert found.incidents.filter("late_upload")["riders"].to_list() == [-397, 397]
+    page = as_html(found).decode()
+    assert "Taps at Marly were probably uploaded late" in page and "uncounted" not in page
+
+
+@pytest.mark.usefixtures("history_searched")
+def test_a_day_of_exits_alone_or_of_unknown_counts_is_not_whole(workspace, tmp_path):
+    rows = as_rows(daily(COUNTS.between(None, at(14, 3))))
+    day, riders = pl.col("time").dt.day(), pl.col("count")
+    unknown = day.is_in([8, 14]) & (pl.col("stop") == "s005")
+    entries = pl.when(unknown).then(pl.lit("NA")).otherwise((riders * (day != 16)).cast(str))
+    rows = rows.select(pl.col("time").dt.date(), "stop", entries=entries, exits=riders)
+    rows.write_csv(file := tmp_path / "counts.csv")
+    load(workspace, LoadOptions(files=(file,), missing=("NA",)))
+    found = gather(workspace, Period(date(2025, 1, 13), date(2025, 1, 19)))
+    assert found.days.filter(data="partial")["day"].dt.day().to_list() == [14, 16]
+    assert found.network["vs_before"] == approx(0, abs=0.015)
+    assert found.completeness.unknown_days == 1
+    assert found.network["before"] is None and "in total" not in as_html(found).decode()
+    assert found.of_kind("stop")["before"].null_count() == 1
+
+
+def test_loaded_history_is_replayed_once_until_its_counts_change(workspace, tmp_path, monkeypatch):
     start, end, day = at(15, 3), at(16, 3), Period(date(2025, 1, 21), date(2025, 1, 21))
     grid = scaled(COUNTS, 0, start, end, stops=slice(3, 4)).between(at(6, 3), end)
     load_counts(workspace, tmp_path, grid, minutes=1440)
@@ -123,6 +159,12 @@ def test_a_closure_in_loaded_history_is_found_once_and_nothing_is_stored(workspa
     assert found.incidents.select("where", "in_part").rows() == [(NAMES[3], False)]
     with workspace.database.read() as reader:
         assert not read_incidents(reader, hindsight=True)
+
+    monkeypatch.setattr("tapshift.service.reporting.findings._replayed", lambda *_: [])
+    assert gather(workspace, day).incidents.equals(found.incidents)
+    found_again = rows_in(COUNTS, day).filter(stop="s003").drop("day")
+    load_counts(workspace, tmp_path, found_again, minutes=1440)
+    assert gather(workspace, day).incidents.is_empty()
 
 
 @pytest.mark.usefixtures("history_searched")
