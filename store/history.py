@@ -38,6 +38,12 @@ _PLACE: dict[SeriesKind, str] = {
 }
 # These need no look-up of each row's stop, which takes longer than the sum does.
 _AS_SENT = ("unlocated", "route", "category", "network")
+# So the other kinds' rows are thinned out, and summed by day, before their stops are looked up.
+_MAY_COUNT_FOR = """c.stop IN (
+    WITH asked AS (SELECT unnest(?) AS stop)
+    FROM asked UNION ALL SELECT stop FROM stops WHERE station IN (FROM asked))"""
+_BY_DAY = """(
+    SELECT day, stop, mode, sum(entries) AS entries, sum(exits) AS exits FROM {} GROUP BY ALL)"""
 _IN_BAND = "epoch_us(c.time) IN (SELECT unnest(?::BIGINT[]))"
 _LINES = "LEFT JOIN (SELECT stop, unnest(lines) AS line FROM stops) AS served USING (stop)"
 _ATTRIBUTE = "LEFT JOIN (FROM stop_attributes WHERE attribute = ?) AS a USING (stop)"
@@ -138,10 +144,11 @@ class History:
             "c.day <= ?": last,
             "c.time >= ?": start,
             "c.time < ?": end,
-            "c.mode = ?": mode,
             "c.category IN (SELECT unnest(?))": list(category) or None,
-            f"{place} IN (SELECT unnest(?))": list(only) or None,
+            _MAY_COUNT_FOR: list(only) if by == "stop" and only else None,
         }
+        wanted = {"c.mode = ?": mode, f"{place} IN (SELECT unnest(?))": list(only) or None}
+        wanted = {clause: value for clause, value in wanted.items() if value is not None}
         with self.database.read() as reader:
             if attribute:
                 require_attribute(reader, *attribute)
@@ -155,15 +162,18 @@ class History:
             given = {clause: value for clause, value in filters.items() if value is not None}
 
             def summed(rows: str, kind: str, **frames: pl.DataFrame) -> pl.DataFrame:
+                rows = f"(FROM {rows} AS c WHERE {' AND '.join(given)})"
+                if minutes == DAY_MINUTES and by not in _AS_SENT:
+                    rows = _BY_DAY.format(rows)
                 return reader.frame(
                     f"""
                     SELECT c.day, {"" if minutes == DAY_MINUTES else "c.time,"} {place} AS place,
                            sum(entries)::{kind} AS entries, sum(exits)::{kind} AS exits
                     FROM {rows if by in _AS_SENT and not mode else resolved(rows)} AS c {join}
-                    WHERE {" AND ".join(given)}
+                    WHERE {" AND ".join(["true", *wanted])}
                     GROUP BY ALL
                     """,
-                    [*attribute, *given.values()],
+                    [*given.values(), *attribute, *wanted.values()],
                     **frames,
                 )
 

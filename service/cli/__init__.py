@@ -1,5 +1,6 @@
 """The `tapshift` command. Nothing heavy is imported until a command is chosen."""
 
+import atexit
 import gc
 import pkgutil
 import sys
@@ -62,6 +63,7 @@ def tapshift(context: click.Context) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Collecting every import's objects would delay the exit by 0.2 s.
     try:
         tapshift.main(arguments, "tapshift", standalone_mode=False)
     except click.ClickException as error:
