@@ -59,7 +59,7 @@ def _gather(reading: Reading, period: Period) -> Ridership:
     comparisons["expected"] = Comparison.of(observed, expected.values.astype(np.float64))
     places = _compared(places, comparisons).with_columns(
         # The total of a part of a period would pass for that of all.
-        pl.when(pl.Series(np.isfinite(grid.values).all(axis=0))).then(name).alias(name)
+        pl.when(pl.Series(grid.values.sum(axis=0)).is_not_nan()).then(name).alias(name)
         for name, grid in past.items()
     )
     unit = "stop" if "stop" in places["kind"] else "route"
