@@ -31,19 +31,32 @@ def find_mirrored(
     settings: KafkaSettings, extents: Mapping[Partition, Extent], stored: Sequence[Checkpoint]
 ) -> dict[Partition, Checkpoint]:
     """If a topic holds messages that were counted in another log, or yet may, where to read on."""
-    points = _originals(settings, extents, stored)
-    if not points:
+    topic = next(iter(extents)).topic
+    own = [point for point in stored if point.topic == topic]
+    others = [replace(point, mirror=None) for point in stored if point.topic not in settings.topic]
+    if any(is_another_log(p, extents.get(Partition(topic, p.partition))) for p in own):
+        formers = [replace(point, mirror=None) for point in own]
+    elif own:
+        formers = [point for point in own if point.mirror]
+        if not formers:
+            return _read_meanwhile(settings, extents, own, others)
+    else:
+        formers = others
+    originals = _by_topic(formers, extents)
+    if not originals:
         return {}
-    topic, marks = next(iter(extents)).topic, {k: p.landmarks or [] for k, p in points.items()}
     with closing(connect(settings)) as consumer:
-        later = consumer.offsets_at({k: (p.latest_timestamp or 0) + 1 for k, p in points.items()})
-        found = list(_landmarks_in(consumer, marks, extents))
-        if found or any(point.mirror == "known" for point in points.values()):
-            return {
-                key: _resumed(point, found, key, later.get(key), extents[key])
-                for key, point in points.items()
-            }
-        if later:
+        for points in originals.values():
+            found = list(_landmarks_in(consumer, points, extents))
+            if found or any(point.mirror == "known" for point in points.values()):
+                later = _first_later(consumer, points)
+                return {
+                    key: _resumed(point, found, key, later.get(key), extents[key])
+                    for key, point in points.items()
+                }
+        # Only the name is left to go by. MirrorMaker puts its cluster's before the topic's.
+        points = originals[max(originals, key=lambda name: topic.endswith(f".{name}"))]
+        if _first_later(consumer, points):
             return {}
         if all(extents[key].first == extents[key].end for key in points):
             return {
@@ -68,23 +81,43 @@ def may_be_copies(messages: pl.DataFrame, checkpoints: Checkpoints) -> bool:
     )
 
 
-def _originals(
-    settings: KafkaSettings, extents: Mapping[Partition, Extent], stored: Sequence[Checkpoint]
-) -> dict[Partition, Checkpoint]:
-    """What was counted of the logs that this topic's may mirror."""
+def _by_topic(
+    formers: Sequence[Checkpoint], extents: Mapping[Partition, Extent]
+) -> dict[str, dict[Partition, Checkpoint]]:
+    """What was counted of each former topic, the last read first, under this one's partitions."""
     topic = next(iter(extents)).topic
-    formers = [point for point in stored if point.topic == topic]
-    if not formers:  # MirrorMaker puts its cluster's name before the topic's.
-        formers = [replace(p, mirror=None) for p in stored if p.topic not in settings.topic]
-    elif any(is_another_log(p, extents.get(Partition(topic, p.partition))) for p in formers):
-        formers = [replace(point, mirror=None) for point in formers]
-    else:
-        formers = [point for point in formers if point.mirror]
-    return {
-        key: point
-        for point in sorted(formers, key=lambda point: point.checked_at)
-        if point.landmarks and (key := Partition(topic, point.partition)) in extents
-    }
+    originals: dict[str, dict[Partition, Checkpoint]] = {}
+    for point in sorted(formers, key=lambda point: point.checked_at, reverse=True):
+        if point.landmarks and (key := Partition(topic, point.partition)) in extents:
+            originals.setdefault(point.topic, {})[key] = point
+    return originals
+
+
+def _read_meanwhile(
+    settings: KafkaSettings,
+    extents: Mapping[Partition, Extent],
+    own: Sequence[Checkpoint],
+    others: Sequence[Checkpoint],
+) -> dict[Partition, Checkpoint]:
+    """Back at an original, where to read on past what was counted in its mirror."""
+    left_at = max(point.checked_at for point in own)
+    mirrors = _by_topic([point for point in others if point.checked_at > left_at], extents)
+    if not mirrors:
+        return {}
+    offsets = {point.partition: point.next_offset for point in own}
+    ahead: dict[Partition, Checkpoint] = {}
+    with closing(connect(settings)) as consumer:
+        for points in mirrors.values():
+            for key, offset, _ in _landmarks_in(consumer, points, extents):
+                if offset >= offsets.get(key.number, 0):
+                    offsets[key.number] = offset + 1
+                    ahead[key] = replace(points[key], next_offset=offset + 1)
+    return ahead
+
+
+def _first_later(consumer: Consumer, points: Checkpoints) -> dict[Partition, int]:
+    """The first message that is later than all those counted, where there is one."""
+    return consumer.offsets_at({key: (p.latest_timestamp or 0) + 1 for key, p in points.items()})
 
 
 def _resumed(
@@ -106,11 +139,10 @@ def _resumed(
 
 
 def _landmarks_in(
-    consumer: Consumer,
-    marks: Mapping[Partition, list[list[int]]],
-    extents: Mapping[Partition, Extent],
+    consumer: Consumer, points: Checkpoints, extents: Mapping[Partition, Extent]
 ) -> Iterator[tuple[Partition, int, list[int]]]:
     """Each message that is a landmark, with its partition and offset."""
+    marks = {key: point.landmarks or [] for key, point in points.items()}
     times = {key: [mark[0] for mark in own] for key, own in marks.items()}
     starts = consumer.offsets_at({key: min(own) for key, own in times.items()})
     # Producers' clocks differ, so the search goes on some way past the last landmark's time.

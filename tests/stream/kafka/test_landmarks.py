@@ -29,8 +29,8 @@ def send_minutes(broker, topic, minutes):
     assert sender.flush(60) == 0
 
 
-def read_once(read, topic, **more):
-    reading = read(topic, **more)
+def read_once(read, *topics, **more):
+    reading = read(*topics, **more)
     reading.catch_up()
     reading.source.stop()
     return reading
@@ -87,6 +87,28 @@ def test_a_mirror_that_is_still_copying_counts_nothing_twice(
     for minutes, counted in ((range(3, 4), 100), (range(4, 6), 120)):
         send_minutes(broker, mirror, minutes)
         assert reading.catch_up().counted == counted
+
+
+@pytest.mark.parametrize("client", ["confluent-kafka"])
+def test_each_of_two_mirrors_is_matched_with_its_own_original(broker, topic, read):
+    minutes = {topic: range(2), broker.create_topic(3): range(2, 4)}
+    for name, own in minutes.items():
+        send_minutes(broker, name, own)
+    read_once(read, *minutes)
+    copies = [broker.create_topic(3) for _ in minutes]
+    for name, own in zip(copies, minutes.values(), strict=True):
+        send_minutes(broker, name, range(own.start, own.stop + 1))
+    assert read_once(read, *copies).tally.counted == 120
+
+
+@pytest.mark.parametrize("client", ["confluent-kafka"])
+def test_going_back_to_the_original_skips_what_was_read_in_its_mirror(broker, topic, read):
+    send_minutes(broker, topic, range(2))
+    read_once(read, topic)
+    send_minutes(broker, mirror := broker.create_topic(3), range(1, 4))
+    read_once(read, mirror)
+    send_minutes(broker, topic, range(2, 5))
+    assert read_once(read, topic).tally.counted == 100
 
 
 @pytest.mark.parametrize("client", ["confluent-kafka"])
