@@ -45,10 +45,10 @@ def hash_ids(ids: pl.Series) -> pl.Series:
 
 
 def identified(taps: pl.DataFrame) -> pl.DataFrame:
-    """Normalised taps with their identities as `id`."""
+    """Normalised taps with their identities as `id`, and the hash of the id alone as `own_id`."""
     if "anonymous" not in taps:
         taps = taps.with_columns(anonymous=pl.col("id").is_null())
-    return taps.with_columns(id=identities(taps)) if taps["id"].count() else taps
+    return taps.with_columns(own_id="id", id=identities(taps)) if taps["id"].count() else taps
 
 
 def identities(taps: pl.DataFrame) -> pl.Series:

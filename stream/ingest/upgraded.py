@@ -26,8 +26,11 @@ def repeats_of_bare_ids(
     known = taps["bare_id"].is_not_null() & (taps["second"] <= last_bare_second(reader))
     if not known.any():
         return none, none
-    found = find_bare_ids(reader, taps["bare_id"].filter(known).to_numpy())
-    known &= taps["bare_id"].is_in(pl.Series(found).implode())
+    spellings = taps.select("bare_id", "own_id")  # Format 1 may have had `1.0` as that, or as `1`.
+    found = find_bare_ids(reader, spellings.filter(known).to_numpy().ravel())
+    known &= spellings.select(
+        pl.any_horizontal(pl.all().is_in(pl.Series(found).implode()))
+    ).to_series()
     unlocated = taps["stop"].is_null() & shares_riders(taps, sums, calendar, ())
     repeats = known & (unlocated | _have_room(taps, known, sums, calendar, ("stop",)))
     moved, suspects = known & ~repeats, taps.filter(known).unique("id")

@@ -15,6 +15,7 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
 from tapshift.store.history import History
 from tapshift.store.opening import open_database
+from tapshift.stream.ingest.ids import hash_ids
 from tests.store.formats.make import LIVE_FROM, NOW, TOWN
 from tests.support.taps import take, total
 
@@ -39,6 +40,16 @@ def test_a_tap_sent_again_is_a_repeat_and_no_new_one_is_refused(upgraded):
     ]
     assert take(upgraded, new).counted == 3
     assert take(upgraded, [KNOWN, new[0]]).repeated == 2
+
+
+@pytest.mark.parametrize("kept", ["7", "7.0"])
+def test_an_old_id_that_became_a_float_is_a_repeat(upgraded, kept):
+    with upgraded.database.write() as transaction:
+        transaction.run(
+            "UPDATE bare_ids SET hash = ? WHERE hash = ?",
+            hash_ids(pl.Series([kept, KNOWN["id"]])).to_list(),
+        )
+    assert take(upgraded, [KNOWN | {"id": "7.0"}]).repeated == 1
 
 
 def test_an_old_id_excuses_no_more_taps_than_were_counted(upgraded):
