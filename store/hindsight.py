@@ -12,14 +12,15 @@ from tapshift.store.resolving import WHOLE_DAYS
 
 
 def read_loaded_days(reader: Reader) -> dict[date, int]:
-    """The riders of each day that has counts from files, oldest first."""
+    """For each day that has counts from files, oldest first, a checksum of its riders by place."""
     return dict(
         reader.rows(
             f"""
-            SELECT day, riders FROM days WHERE day IN (
-                SELECT day FROM {WHOLE_DAYS}
-                WHERE load IN (SELECT load FROM loads WHERE source IN ('file', 'upgrade'))
-            ) ORDER BY day
+            SELECT day, sum(hash(stop, route, category)::HUGEINT % 1000003 * (entries + 3 * exits))
+            FROM {WHOLE_DAYS} GROUP BY day
+            HAVING bool_or(load IN (SELECT load FROM loads WHERE source IN ('file', 'upgrade')))
+               AND day IN (SELECT day FROM days)
+            ORDER BY day
             """
         )
     )

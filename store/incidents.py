@@ -10,12 +10,15 @@ from tapshift.incidents import Change, Incident
 from tapshift.store.database import Reader, Transaction
 from tapshift.store.hindsight import write_past_incidents
 
-# What the service has told of as it happened is not told again from the history.
+# What the service has told of as it happened is not told again from the history, unless the
+# service came in part of the way through.
 _PAST = """
     SELECT id, opened_at, resolved_at, document FROM past_incidents AS past
     WHERE NOT EXISTS (
         FROM incidents AS live
-        WHERE live.kind = (past.document ->> 'kind')
+        WHERE live.id = past.id OR live.kind = (past.document ->> 'kind')
+          AND (live.document ->> 'since')::TIMESTAMPTZ
+              <= (past.document ->> 'since')::TIMESTAMPTZ + INTERVAL 2 HOURS
           AND (live.document ->> 'since')::TIMESTAMPTZ < past.resolved_at
           AND (past.document ->> 'since')::TIMESTAMPTZ < coalesce(live.resolved_at, 'infinity')
           AND (live.kind IN ('network', 'feed') OR list_has_any(
@@ -66,12 +69,15 @@ def find_incidents(reader: Reader, ids: Collection[str]) -> dict[str, Incident]:
     return {one: Incident.model_validate_json(document) for one, document in rows}
 
 
+def find_past_incident(reader: Reader, incident_id: str) -> Incident | None:
+    document = reader.value("SELECT document FROM past_incidents WHERE id = ?", [incident_id])
+    return None if document is None else Incident.model_validate_json(document)
+
+
 def read_incident(reader: Reader, incident_id: str) -> Incident:
     """Also one that was found afterwards."""
-    if incident := find_incident(reader, incident_id):
+    if incident := find_incident(reader, incident_id) or find_past_incident(reader, incident_id):
         return incident
-    if document := reader.value("SELECT document FROM past_incidents WHERE id = ?", [incident_id]):
-        return Incident.model_validate_json(document)
     raise NotFoundError(f"there is no incident {incident_id!r}")
 
 

@@ -12,6 +12,7 @@ from tapshift.store.database import Transaction
 from tapshift.store.incidents import (
     find_incident,
     find_incidents,
+    find_past_incident,
     read_incident,
     read_incidents,
     write_event,
@@ -55,8 +56,9 @@ def record(workspace: Workspace, transaction: Transaction, incident: Incident) -
     before = find_incident(transaction, incident.id)
     if before and before.resolved_at:
         return
-    if before and before.mark:
-        incident = incident.model_copy(update={"mark": before.mark})
+    known = before or find_past_incident(transaction, incident.id)
+    if known and known.mark:
+        incident = incident.model_copy(update={"mark": known.mark})
     if before and before.acknowledged_at:
         kept = {
             "acknowledged_at": before.acknowledged_at,

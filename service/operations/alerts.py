@@ -62,7 +62,7 @@ class AlertsOptions(Section):
     """Only incidents that were open on this service day or later."""
 
     last: date = Field(date.max, alias="to")
-    """Only incidents that had opened by this service day."""
+    """Only incidents that had begun by this service day."""
 
     stop: str | None = None
     """Only incidents that list this stop."""
@@ -99,7 +99,7 @@ def alerts(workspace: Workspace, options: AlertsOptions) -> Report:
         [
             incident
             for incident in incidents
-            if calendar.day_of(incident.opened_at) <= period.last
+            if calendar.day_of(incident.since) <= period.last
             and (not options.kind or incident.kind in options.kind)
             and (not options.stop or any(stop.stop == options.stop for stop in incident.stops))
         ]

@@ -75,7 +75,7 @@ class Grouping:
         """A later closure is news of its own, unless it is the same closure spreading."""
         first = min(episode.main, key=lambda flag: flag.since)
         spreading = any(flag.has_collapsed and not flag.ending for flag in episode.main)
-        return self._within(_SPREADING if spreading else TOGETHER, closure, first)
+        return _gap(closure, first) <= (_SPREADING if spreading else TOGETHER)
 
     def _linked(self, flag: Flag, other: Flag) -> bool:
         if "categories" in (flag.aspect, other.aspect):  # Riders go from one ticket to another.
@@ -93,8 +93,11 @@ class Grouping:
         return not (known and apart) and self._within(TOGETHER, flag, other)
 
     def _within(self, span: timedelta, flag: Flag, other: Flag) -> bool:
-        gap = min(abs(flag.since - other.since), abs(flag.detected_at - other.detected_at))
-        return gap <= max(span, self.interval * (span // _SPREADING + 1))
+        return _gap(flag, other) <= max(span, self.interval * (span // _SPREADING + 1))
+
+
+def _gap(flag: Flag, other: Flag) -> timedelta:
+    return min(abs(flag.since - other.since), abs(flag.detected_at - other.detected_at))
 
 
 def _mirrors(exits: Flag, other: Flag) -> bool:

@@ -17,7 +17,9 @@ from tapshift.service.operations.alerts import (
     mark,
 )
 from tapshift.service.operations.evidence import evidence
+from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.operations.loads import UnloadOptions, remove
+from tapshift.store.incidents import read_incidents
 from tests.support.town import HOUR, METRO, at, listed
 
 
@@ -57,8 +59,8 @@ def test_a_further_load_carries_on_and_an_unload_takes_back_all_but_marks(town):
     marked, closure = found(town)
     assert (marked.id, marked.verdict) == (past.id, "data-fault")
     assert closure.resolution == "Demand was back to normal by 12:00 on 12 November 2025."
-    for load in "21":
-        remove(town.workspace, UnloadOptions(load=load))
+    for number in "21":
+        remove(town.workspace, UnloadOptions(load=number))
     assert [one.id for one in found(town)] == [past.id]
 
 
@@ -92,3 +94,40 @@ def test_a_plain_load_then_alerts_shows_them(tapshift, db, tmp_path):
     (incident,) = tapshift("alerts", "--db", db, "--format", "json").json()
     assert (incident["stops"][0]["stop"], incident["found_afterwards"]) == ("M03", True)
     assert "nobody was told" in tapshift("alerts", "show", incident["id"], "--db", db).out
+
+
+def test_daily_closures_are_their_own_listed_by_their_day_and_follow_a_correction(new_town):
+    def put(first, last, **factors):
+        days = pl.date_range(at(first, 3).date(), at(last, 3).date(), eager=True).to_frame("time")
+        rows = days.join(pl.DataFrame({"stop": METRO}).with_row_index(), how="cross")
+        usual = 5000 + (pl.col("time").dt.day() * 7 + pl.col("index") * 13) % 11 * 20
+        count = usual + pl.col("stop").replace_strict(factors, default=0, return_dtype=pl.Int64)
+        rows.select("time", "stop", count=count.clip(0)).write_parquet(
+            new_town.folder / "d.parquet"
+        )
+        new_town.workspace.clock.time = at(30, 12)
+        load(new_town.workspace, LoadOptions(files=(new_town.folder / "d.parquet",)))
+
+    put(3, 11)
+    put(12, 12, M02=-2500)
+    put(13, 13, M02=-2500, M09=-5000, M05=5000)
+    on_the_day = found(new_town, first=at(13, 3).date(), last=at(13, 3).date(), kind=["drop"])
+    assert [listed(one) for one in on_the_day] == [{"M02": "down"}, {"M09": "down"}]
+    remove(new_town.workspace, UnloadOptions(load="3"))
+    put(13, 13, M02=-2500)
+    assert [listed(one) for one in found(new_town)] == [{"M02": "down"}]
+
+
+def test_going_live_keeps_the_days_of_a_closure_that_came_before_and_their_marks(new_town):
+    new_town.change(["M06"], 0, at(11, 10), at(13, 3))
+    new_town.change(["M00"], 0, at(12, 7), at(12, 8))
+    new_town.load(at(3, 3), at(12, 9), 15)
+    long, brief = found(new_town)
+    mark(new_town.workspace, MarkOptions(id=brief.id, verdict="false-alarm"))
+    new_town.workspace = replace(new_town.workspace, serving=True)
+    new_town.restart()
+    new_town.live(at(12, 9, 15))
+    with new_town.workspace.database.read() as reader:
+        known = read_incidents(reader, hindsight=True)
+    assert long in known
+    assert [one.verdict for one in known if one.id == brief.id] == ["false-alarm"]
