@@ -3,12 +3,14 @@
 They are called notices here, since an alert is what Tapshift sends.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
+
+from tapshift.modes import may_be_of_type
 
 
 class Cause(BaseModel):
@@ -31,15 +33,24 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Notice:
-    """`places` are the texts of all that it is about, unless that is a `whole_network` or mode.
-    No service at all is left at the `closed_stops` and on the `closed_routes`."""
+    """`places` are the texts of all that it is about, and `named` those of the stops that it
+    gives itself. It may also be about the `whole_network`, or some `route_types` of it.
+
+    No service at all is left on the `closed_routes` and at the `closed_stops`, each of which has
+    the routes and lines that call there.
+    """
 
     told: Cause
     spans: tuple[Span, ...]
     places: frozenset[str]
+    named: frozenset[str]
     whole_network: bool
-    closed_stops: frozenset[str]
+    route_types: frozenset[int]
+    closed_stops: Mapping[str, frozenset[str]]
     closed_routes: frozenset[str]
+
+    def is_about_mode(self, mode: str) -> bool:
+        return self.whole_network or any(may_be_of_type(mode, one) for one in self.route_types)
 
     def holds_during(self, start: datetime, end: datetime) -> bool:
         return any(

@@ -14,7 +14,8 @@ _A_WALK_METRES, _FURTHEST_NEIGHBOUR_METRES, _SPACINGS_IN_REACH = 800, 5000, 3.5
 
 @dataclass(frozen=True)
 class Geography:
-    """Latitude and longitude, and lines or routes, for the places that have them.
+    """Latitude and longitude, and lines or routes, for the places that have them. `shares` has,
+    for each line or route, the share of its riders who board at each place.
 
     >>> town = Geography({"a": (38.700, -9.1), "b": (38.704, -9.1), "far": (38.9, -9.1)})
     >>> sorted(town.neighbours("a"))
@@ -23,6 +24,7 @@ class Geography:
 
     positions: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     lines: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    shares: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     def knows(self, place: str) -> bool:
         return place in self.positions or bool(self.lines.get(place))

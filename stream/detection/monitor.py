@@ -122,6 +122,7 @@ class Monitor:
         level = common_level(interval.observed, interval.expected, usable & group.is_network).item()
 
         reading = interval.allowing(interval.of_places(level, self.each.drift, usable))
+        reading = replace(reading, low=reading.low * suppression.left_open)
         known = {
             column: flag for column, flag in places.items() if np.isfinite(interval.counts[column])
         }

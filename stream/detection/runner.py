@@ -18,13 +18,14 @@ from tapshift.store.detection import write_detector
 from tapshift.store.plans import read_plans
 from tapshift.stream.detection.baseline import DayBaseline
 from tapshift.stream.detection.baselines import Baselines
-from tapshift.stream.detection.causes import explain
+from tapshift.stream.detection.causes import explain, is_suspended
 from tapshift.stream.detection.cusum import keenness
 from tapshift.stream.detection.detector import Detector
 from tapshift.stream.detection.episodes import Episode
 from tapshift.stream.detection.faults import check_late_taps, check_records
 from tapshift.stream.detection.feed import Feed, look_back
 from tapshift.stream.detection.openings import WholeDay
+from tapshift.stream.detection.readings import Interval
 from tapshift.stream.detection.schedule import due_steps
 from tapshift.stream.detection.summary import Narrator
 
@@ -138,12 +139,20 @@ class Runner:
             detector.begin(one)
         news = []
         for step in sorted(steps, key=lambda step: step.due):
-            changed = detector.step(step.interval, step.due, plans, sensitivity, fed=step.fed)
+            fed = step.fed and not self._owes_no_taps(step.interval)
+            changed = detector.step(step.interval, step.due, plans, sensitivity, fed=fed)
             for episode in changed:
                 explain(episode, self.notices, self.feed.now)
             news += [narrator.incident(episode) for episode in changed]
         current = (narrator.incident(episode) for episode in detector.episodes)
         self._commit(news + [incident for incident in current if incident not in news])
+
+    def _owes_no_taps(self, interval: Interval) -> bool:
+        """Whether its silence was announced before it became an incident."""
+        group = interval.group
+        return is_suspended(group.modes, self.notices, interval.start, interval.end) and not any(
+            flag.subject == "silence" and flag.key == group.key for flag in self.detector.standing()
+        )
 
     def _save(self, episodes: list[Episode]) -> None:
         if episodes:

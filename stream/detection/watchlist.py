@@ -53,9 +53,11 @@ class Watchlist:
             place_texts("stop", pl.col("stop")).alias("part"), "lat", "lon"
         )
         positions = positions.drop_nulls().join(parts, "part", "semi").sort("part")
+        shares = watched.group_by("place").agg("part", riders / riders.sum())
         geography = Geography(
             {stop: (lat, lon) for stop, lat, lon in positions.iter_rows()},
             {one: frozenset(of) for one, of in members.group_by("part").agg("place").iter_rows()},
+            {route: dict(zip(*lists, strict=True)) for route, *lists in shares.iter_rows()},
         )
         everywhere = pl.concat([parts, watched.select(parts.columns)])
         groups = _groups(everywhere, links.filter(kind="mode"))

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from tapshift.errors import InputError
+from tapshift.modes import MODE_OF_ROUTE_TYPE
 from tapshift.stream.files.parts import Table
 from tapshift.stream.files.tables import open_table
 from tapshift.stream.files.text import ZIP_MARK, Content, zip_members
@@ -13,14 +14,6 @@ from tapshift.stream.ingest.mapping import missing_column, plain_name
 from tapshift.stream.ingest.normaliser import as_text
 
 Feed = dict[str, Content]  # Its tables, by name.
-
-# GTFS route types; the extended ones go by their hundreds.
-_MODES = {
-    0: "tram", 1: "metro", 2: "rail", 3: "bus", 4: "ferry", 5: "tram", 6: "cable car",
-    7: "funicular", 11: "bus", 12: "monorail", 100: "rail", 200: "bus", 300: "rail", 400: "metro",
-    500: "metro", 600: "metro", 700: "bus", 800: "bus", 900: "tram", 1000: "ferry", 1200: "ferry",
-    1300: "cable car", 1400: "funicular",
-}  # fmt: skip
 
 
 def feeds_in(path: Path, encoding: str | None) -> list[Feed]:
@@ -82,7 +75,7 @@ def services(feed: Feed) -> pl.DataFrame | None:
             "stop",
             "route_id",
             lines=pl.coalesce(names),
-            mode=mode.replace_strict(_MODES, default=None),
+            mode=mode.replace_strict(MODE_OF_ROUTE_TYPE, default=None),
         )
     )
 

@@ -13,6 +13,7 @@ from tapshift.plans import Plan
 _SOURCE = "service alerts#"
 _OPEN_ENDED = "-open"  # Ends the id of a plan whose notice names no end.
 _FURTHEST = timedelta(days=400)  # An end beyond this stands for "until further notice".
+_AHEAD = timedelta(hours=1)  # A start that is nearer may be the present, rounded up.
 
 
 def is_announced(plan: Plan) -> bool:
@@ -59,16 +60,16 @@ def _plans_of(
             continue
         end = end if end and end < now + _FURTHEST else None
         source = f"{_SOURCE}{notice.told.id}@{start or ''}"
-        running = (one for one in stored.values() if one.source == source and one.end >= now)
+        running = [one for one in stored.values() if one.source == source and one.end >= now]
         begins = next((one.start for one in running), max(start or now, now))
         digest = hashlib.sha256(f"{source} {begins}".encode()).hexdigest()[:6]
         suffix = "" if end else _OPEN_ENDED
-        down = {
-            Place.parse(stop.stop).id
-            for incident in incidents
-            if incident.kind == "drop" and incident.since < begins and begins != start
-            for stop in incident.moved
-        }
+        stops, lines = set(notice.closed_stops), set(notice.closed_routes)
+        if begins <= now + _AHEAD:
+            stops, lines = _still_running(notice, incidents, begins)
+            for plan in running if begins == start else ():  # These were announced in time.
+                stops |= notice.closed_stops.keys() & plan.stops
+                lines |= notice.closed_routes.intersection(plan.lines)
         # Moved on once a day, since each change to a plan makes the baseline anew.
         for_now = calendar.end_of(calendar.day_of(max(begins, now)) + timedelta(days=1))
         if (end or for_now) > begins:
@@ -77,8 +78,29 @@ def _plans_of(
                 kind="closure",
                 start=begins,
                 end=end or for_now,
-                stops=tuple(sorted(notice.closed_stops - down)),
-                lines=tuple(sorted(notice.closed_routes - down)),
+                stops=tuple(sorted(stops)),
+                lines=tuple(sorted(lines)),
                 note=notice.told.header,
                 source=source,
             )
+
+
+def _still_running(
+    notice: Notice, incidents: Sequence[Incident], moment: datetime
+) -> tuple[set[str], set[str]]:
+    """The stops and routes that it closes, without those that were down before a moment. A route
+    that is down takes its stops with it, since a plan for those would excuse it."""
+    down = {
+        Place.parse(stop.stop)
+        for incident in incidents
+        if incident.kind == "drop" and incident.since < moment
+        for stop in incident.moved
+    }
+    routes = {place.id for place in down if place.kind in ("route", "line")}
+    stops = {
+        stop
+        for stop, calling in notice.closed_stops.items()
+        if Place("stop", stop) not in down and not calling & routes
+    }
+    # A route is there under its id and its name, so one that is down cannot be picked out.
+    return stops, set() if routes & notice.closed_routes else set(notice.closed_routes)

@@ -29,6 +29,7 @@ class Network:
     lines_at: Mapping[str, frozenset[str]]  # By station, with every route that its taps name.
     platforms_of: Mapping[str, frozenset[str]]
     line_of: Mapping[str, str]
+    routes_at: Mapping[str, frozenset[str]]  # As the taps name them.
 
     @classmethod
     def of(
@@ -47,9 +48,11 @@ class Network:
             lines[station or stop].update(own or ())
             if station and stop in platform_ids:
                 platforms[station].add(stop)
+        routes: dict[str, set[str]] = defaultdict(set)
         for stop, route in service.select("stop", "route").drop_nulls().iter_rows():
+            routes[stop].add(route)
             lines[stop].add(line_of.get(route, route))
-        return cls(station_of, _frozen(lines), _frozen(platforms), line_of)
+        return cls(station_of, _frozen(lines), _frozen(platforms), line_of, _frozen(routes))
 
     def notices(self, feed: FeedMessage) -> Iterator[Notice]:
         for entity in feed.entity:
@@ -60,12 +63,14 @@ class Network:
     def _notice(self, name: str, alert: Alert) -> Notice:
         selectors = [one for one in alert.informed_entity if not one.trip.trip_id]
         stops = {self._station(one.stop_id) for one in selectors if one.stop_id}
+        named = frozenset(str(Place("stop", stop)) for stop in stops)
         routes = {_route(one) for one in selectors if _route(one) and not one.stop_id}
         lines = {self._line(route) for route in routes}
         stops |= {stop for stop, own in self.lines_at.items() if own & lines} if lines else set()
         places = [Place("stop", stop) for stop in stops]
         places += [Place(kind, one) for kind in ("route", "line") for one in routes | lines]
-        wide = any(not (one.stop_id or _route(one)) for one in selectors)
+        wide = [one for one in selectors if not (one.stop_id or _route(one))]
+        wide = wide if alert.effect in _DISRUPTIVE else []
         whole = [
             one for one in selectors if not (one.HasField("direction_id") or one.HasField("trip"))
         ]
@@ -75,8 +80,10 @@ class Network:
             _told(name, alert),
             _spans(alert),
             frozenset(map(str, places)),
-            wide and alert.effect in _DISRUPTIVE,
-            self._closed(whole, stops),
+            named,
+            any(not one.HasField("route_type") for one in wide),
+            frozenset(one.route_type for one in wide if one.HasField("route_type")),
+            {stop: self._calling_at(stop) for stop in self._closed(whole, stops)},
             frozenset({*closed_routes, *map(self._line, closed_routes)}),
         )
 
@@ -98,6 +105,9 @@ class Network:
             return every_platform or is_closed(station, lines)
 
         return frozenset(filter(has_no_service, among))
+
+    def _calling_at(self, stop: str) -> frozenset[str]:
+        return self.lines_at.get(stop, frozenset()) | self.routes_at.get(stop, frozenset())
 
     def _station(self, stop: str) -> str:
         return self.station_of.get(stop, stop)

@@ -15,12 +15,12 @@ from tapshift.service.jobs.causes import CausesJob
 from tapshift.stops import STOPS_SCHEMA, Stops
 from tapshift.store.plans import read_plans
 from tapshift.stream.notices.placing import Network
-from tests.support.town import HOUR, MINUTE, at, listed
+from tests.support.town import BUSES, HOUR, LAYOUT, METRO, MINUTE, at, listed
 
 UNTOLD = "No service alert covers it, so riders have not been told."
 
 
-def alert(*selectors, effect="NO_SERVICE", start=None, end=None):
+def alert(*selectors, effect="NO_SERVICE", start=None, end=None, header="Police\nat the scene"):
     period = {
         name: int(time.timestamp()) for name, time in {"start": start, "end": end}.items() if time
     }
@@ -28,7 +28,7 @@ def alert(*selectors, effect="NO_SERVICE", start=None, end=None):
         "informed_entity": [{"stop_id": one} if isinstance(one, str) else one for one in selectors],
         "effect": effect,
         "active_period": [period] if period else [],
-        "header_text": {"translation": [{"text": "Police\nat the scene"}]},
+        "header_text": {"translation": [{"text": header}]},
     }
 
 
@@ -110,6 +110,59 @@ def test_an_announced_closure_is_a_plan_until_it_leaves_the_feed_or_the_feed_fai
     assert {stop for one in town.live(at(12, 11)) for stop in listed(one)} == {"M06", "M12"}
 
 
+def test_a_closed_stop_hides_no_collapse_of_its_route_and_a_later_alert_ends_none(
+    new_town, monkeypatch
+):
+    # With one mode, half of the buses stopping is no change of a mode's level.
+    monkeypatch.setattr("tests.support.town.LAYOUT", LAYOUT.with_columns(mode=pl.lit("metro")))
+    new_town.load(at(3, 3), at(12, 9))
+    job, standing = CausesJob(new_town.workspace, "http://127.0.0.1/"), alert("B00", "B06", "B07")
+
+    def tell(*alerts):
+        monkeypatch.setattr(causes, "fetch", lambda *_: feed_of(standing, *alerts))
+        job.run()
+
+    tell()
+    new_town.change(["B00", "B06", "B07"], 0, at(12, 9))
+    new_town.change(BUSES[:6], 0, at(12, 10))
+    (incident,) = new_town.live(at(12, 11, 30), 3 * HOUR)
+    assert "route:701" in listed(incident)
+    tell(alert({"route_id": "701"}), alert(*BUSES[:6]))
+    (incident,) = new_town.live(at(12, 12))
+    assert (incident.resolved_at, "route:702" in listed(incident)) == (None, False)
+    assert [stops for stops, *_ in plans(new_town)] == [("B00", "B06", "B07")]
+    job.close()
+
+
+def test_only_an_alert_about_a_collapse_covers_it_and_none_ends_it(town, agency):
+    others = [
+        alert({"route_id": "Blue"}, effect="ADDITIONAL_SERVICE"),
+        alert({"route_id": "Blue"}, effect="OTHER_EFFECT", start=at(1, 9)),
+        alert({"route_type": 3}, effect="SIGNIFICANT_DELAYS"),
+    ]
+    agency.tell(*others)
+    town.change(["M06"], 0, at(12, 9))
+    (incident,) = town.live(at(12, 9, 5))
+    assert (incident.causes, incident.unannounced) == ((), ("M06",))
+    others += 5 * [alert({"route_type": 1}, effect="SIGNIFICANT_DELAYS")]
+    agency.tell(*others)
+    (incident,) = town.run(at(12, 9, 7))
+    assert (len(incident.causes), incident.unannounced) == (5, ())
+    agency.tell(*others, alert("M06", start=at(12, 9, 8), header="Fire"))
+    (incident,) = town.live(at(12, 9, 15))
+    assert (incident.resolved_at, incident.causes[0].header, plans(town)) == (None, "Fire", [])
+
+
+def test_an_agency_without_service_may_be_silent_and_is_still_watched(town, agency):
+    agency.tell(strike := alert({"agency_id": "all"}))
+    town.change(METRO + BUSES, 0, at(12, 9), at(12, 9, 30))
+    for minute in range(5, 35, 5):
+        assert town.live(at(12, 9, minute)) == []
+        agency.tell(strike)
+    town.change(["M06"], 0, at(12, 9, 30))
+    assert [listed(one) for one in town.live(at(12, 9, 35))] == [{"M06": "down"}]
+
+
 def test_a_feed_that_is_broken_stale_or_slow_holds_nothing_back_and_claims_nothing(town, agency):
     stale = feed_of(alert("M06"), made=at(12, 9) - 2 * HOUR).SerializeToString()
     faults = {b"": "no GTFS", b"<html>": "no GTFS", stale[:-9]: "no GTFS", stale: "stale, made 120"}
@@ -154,4 +207,4 @@ def test_a_station_is_closed_only_if_no_service_is_left(selectors, named, closed
         Stops(pl.DataFrame(rows, STOPS_SCHEMA)), service, {"r1": "Blue"}, {"hub-1", "hub-2"}
     )
     (notice,) = network.notices(feed_of(alert(*selectors), alert("end", effect="NO_EFFECT")))
-    assert (notice.places & {"hub", "end"}, notice.closed_stops) == (named, closed)
+    assert (notice.places & {"hub", "end"}, set(notice.closed_stops)) == (named, closed)
