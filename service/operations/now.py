@@ -1,6 +1,7 @@
 """The newest demand against what was expected."""
 
-from datetime import timedelta, tzinfo
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, tzinfo
 
 import polars as pl
 
@@ -27,22 +28,49 @@ class NowOptions(Section):
 
 
 def now(workspace: Workspace, options: NowOptions) -> Report:
-    baselines, graces, moment = workspace.baselines, workspace.graces(), workspace.clock.now()
-    if options.at:
-        moment = min(instant(options.at, workspace.history.calendar(), ends=True), moment)
-        past = History(workspace.history.database, ManualClock(moment))
-        baselines, graces = Baselines(past, workspace.database), Graces(fixed=timedelta())
-    state = snapshot(baselines, graces, moment)
+    calendar, present = workspace.history.calendar(), workspace.clock.now()
+    moment = instant(options.at, calendar, ends=True) if options.at else present
+    if options.at and moment <= present:
+        state, blocks = _past(workspace, moment)
+    else:
+        state = snapshot(workspace.baselines, workspace.graces(), present)
+        blocks = _blocks(state, calendar.zone, is_newest=not state.live)
     with workspace.database.read() as reader:
         document = vars(state) | {"judged_until": read_judged_until(reader)}
-    return Report(state.stops, document, _blocks(state, workspace.history.calendar().zone))
+    return Report(state.stops, document, blocks)
 
 
-def _blocks(state: Snapshot, zone: tzinfo) -> list[Block]:
+def _past(workspace: Workspace, asked: datetime) -> tuple[Snapshot, list[Block]]:
+    """As of the last whole interval, since a later one holds riders who had not yet come."""
+    calendar, days = workspace.history.calendar(), workspace.history.days()
+    minutes = days.minutes(calendar.day_of(asked))
+    moment = calendar.intervals(asked, asked + timedelta(minutes=1), minutes)["time"][0]
+    moment = moment.astimezone(UTC)
+    day = calendar.day_of(moment - timedelta.resolution)
+    baselines = Baselines(
+        History(workspace.history.database, ManualClock(moment)), workspace.database
+    )
+    whole_day = moment == calendar.end_of(day)
+    state = snapshot(baselines, Graces(fixed=timedelta()), moment, whole_day=whole_day)
+    if state.day is None and days:
+        return state, [
+            Block(sentences=[f"No counts had ended by then. They begin on {days.first}."])
+        ]
+    blocks = _blocks(state, calendar.zone, is_newest=not state.live and state.day != day)
+    if moment < asked and state.day == day:
+        until = moment.astimezone(calendar.zone)
+        why = f"Each count is of {minutes} minutes, so these are up to {until:%H:%M}."
+        if minutes == DAY_MINUTES:
+            why = "The counts are daily, so this is the last day that had ended by then."
+        blocks[0] = replace(blocks[0], sentences=[*blocks[0].sentences, why])
+    return state, blocks
+
+
+def _blocks(state: Snapshot, zone: tzinfo, *, is_newest: bool) -> list[Block]:
     if state.day is None:
         return [Block(sentences=["There are no counts yet."])]
     so_far = state.network.drop_nulls("observed")
-    title = f"{state.day}" if state.live else f"{state.day}, the newest day with counts"
+    title = f"{state.day}, the newest day with counts" if is_newest else f"{state.day}"
     riders = f"{state.riders:,} riders{' so far' * state.live}"
     if state.learning:
         return [Block(title, [f"{riders}.", state.learning])]

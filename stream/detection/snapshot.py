@@ -61,11 +61,15 @@ class Snapshot:
     routes: pl.DataFrame  # Those that are watched.
 
 
-def snapshot(baselines: Baselines, graces: Graces, now: datetime) -> Snapshot:
+def snapshot(
+    baselines: Baselines, graces: Graces, now: datetime, *, whole_day: bool = False
+) -> Snapshot:
+    """With `whole_day`, the newest day is taken to be over, however fresh its counts are."""
     history = baselines.history
     calendar, days, stops = history.calendar(), history.days(), history.stops()
     minutes, end = days.minutes(), days.end if days else now
     live = bool(days) and (bool(graces.by_mode) or now - end < look_back(minutes))
+    live = live and not whole_day
 
     def judged_until(modes: tuple[str, ...]) -> datetime:
         due = now - graces.of(modes)

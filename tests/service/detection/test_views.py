@@ -29,6 +29,28 @@ def test_now_shows_old_data_as_its_newest_day(town):
     assert report.rows["observed"].sum() == town.taps(at(12, 3), at(12, 9))["riders"].sum()
 
 
+def test_now_at_a_past_time_shows_only_whole_intervals_and_at_a_day_all_of_it(new_town):
+    new_town.change(["M06"], 0, at(11, 10), at(11, 16))
+    new_town.load(at(3, 3), at(13, 3), 60)
+    day, hour, early = (
+        now(new_town.workspace, NowOptions(at=text))
+        for text in ("2025-11-11", "2025-11-11T10:30", "2025-10-01")
+    )
+    assert [block.title for block in day.blocks[:2]] == ["2025-11-11", "Modes, over the day"]
+    assert day.rows["observed"].sum() == new_town.taps(at(11, 3), at(12, 3))["riders"].sum()
+    assert day.rows.sort("score")["stop"][0] == "M06"
+    assert hour.document["riders"] == new_town.taps(at(11, 3), at(11, 10))["riders"].sum()
+    assert hour.blocks[0].sentences[-1].endswith("up to 10:00.")
+    assert early.blocks[0].sentences[0].endswith("They begin on 2025-11-03.")
+
+
+def test_now_at_a_time_in_daily_counts_says_why_it_shows_the_day_before(new_town):
+    new_town.load(at(3, 3), at(13, 3), 1440)
+    block = now(new_town.workspace, NowOptions(at="2025-11-12T12:00")).blocks[0]
+    assert (block.title, "so far" in block.sentences[0]) == ("2025-11-11", False)
+    assert block.sentences[-1].startswith("The counts are daily")
+
+
 def test_now_says_when_it_is_still_learning(new_town):
     assert new_town.snapshot().day is None
     new_town.load(at(10, 3), at(12, 9))
