@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from tapshift.arrays import Floats
+from tapshift.arrays import Floats, Mask
 from tapshift.batch.demand import DemandTable
 from tapshift.calendar import Calendar
 from tapshift.wording import NEW_SHARE
@@ -57,12 +57,11 @@ def compare_periods(table: DemandTable) -> pl.DataFrame:
     (-50.0, -0.5, True)
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        periods = table.baseline, table.current
-        columns = _statistics(*map(_Sample.of, periods))
-        logged = _statistics(*(_Sample.of(np.log1p(values)) for values in periods))
-    significant = (columns["adjusted_p_value"] <= SIGNIFICANCE) | (
-        (columns["p_value"] <= SIGNIFICANCE) & (logged["adjusted_p_value"] <= _LOG_SIGNIFICANCE)
-    )
+        samples = _Sample.of(table.baseline), _Sample.of(table.current)
+        logs = _Sample.of(np.log1p(table.baseline)), _Sample.of(np.log1p(table.current))
+        columns = _statistics(*samples)
+        in_logs = _passes(*logs, _LOG_SIGNIFICANCE) & (columns["p_value"] <= SIGNIFICANCE)
+        significant = _passes(*samples, SIGNIFICANCE) | in_logs
     before, after = pl.col("baseline_mean"), pl.col("current_mean")
     new = (before <= NEW_SHARE * after) & (after >= _FEWEST_NEW_RIDERS)
     return (
@@ -137,6 +136,16 @@ def holm(p: Floats) -> Floats:
     adjusted = np.empty_like(p)
     adjusted[order] = np.maximum.accumulate(p[order] * (tested - np.arange(len(p))))
     return np.minimum(adjusted, 1)
+
+
+def _passes(before: _Sample, after: _Sample, level: float) -> Mask:
+    """Welch's test trusts a short period that happens to vary little, and among many places some
+    do. So the change must also pass with the two periods' variances pooled."""
+    squares = sum((each.days - 1) * each.variance for each in (before, after))
+    freedom = before.days + after.days - 2
+    error = np.sqrt(squares / freedom * (1 / before.days + 1 / after.days))
+    pooled = 2 * stdtr(freedom, -np.abs(after.mean - before.mean) / error)
+    return holm(np.maximum(_statistics(before, after)["p_value"], np.nan_to_num(pooled))) <= level
 
 
 def _statistics(before: _Sample, after: _Sample) -> dict[str, Floats]:
