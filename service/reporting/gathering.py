@@ -117,7 +117,7 @@ def _places(
 def _name(place: Place, names: Mapping[str, str]) -> str:
     if place.kind == "network":
         return "The whole network"
-    if place.id == UNASSIGNED:
+    if place.id == UNASSIGNED and place.kind != "stop":
         return f"No {place.kind}"
     return place.id if place.kind in ("line", "mode") else place.name(names)
 
