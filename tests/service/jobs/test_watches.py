@@ -318,7 +318,7 @@ def test_the_service_shows_a_shift_in_loaded_history(tapshift, serve, db, tmp_pa
     service = serve()
     (result,) = eventually(lambda: [each for each in service.get("/v1/watches") if each["movers"]])
     assert (result["day"], result["movers"][0]["stop"]) == ("2025-02-20", "H")
-    alerts = eventually(lambda: [each for each in service.get("/v1/alerts") if each["stops"]])
+    alerts = eventually(lambda: service.get("/v1/alerts", kind="shift"))
     assert [stop["stop"] for alert in alerts for stop in alert["stops"]] == ["H"]
     assert "When movers appeared" in tapshift("watches", "--db", db).out
 

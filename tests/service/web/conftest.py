@@ -52,4 +52,5 @@ def tab(shared_tab, site, workspace):
     # No view's choices or timers carry over to the next test.
     shared_tab.page.unroute_all(behavior="ignoreErrors")
     shared_tab.open("nowhere")
+    shared_tab.page.evaluate("localStorage.clear()")
     assert shared_tab.take_faults() == []
