@@ -76,7 +76,6 @@ def test_frames_go_in_and_come_out_in_local_time():
 
 
 @pytest.mark.parametrize("trial", TRIALS, ids=lambda trial: trial.city.name)
-@pytest.mark.slow
 def test_real_cities_beat_the_median_of_four_weeks(trial):
     real_data(trial.city.name)
     days = [trial.midnight(trial.first_test_day + timedelta(days=day)) for day in range(8)]

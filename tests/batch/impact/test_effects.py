@@ -58,7 +58,6 @@ def test_a_lockdown_has_no_fair_control_even_for_part_of_the_period(begins):
         estimate_impact(scaled(COUNTS, 0.2, at(begins, 3)), ["s004"], FIRST)
 
 
-@pytest.mark.slow
 def test_berwyn_and_lawrences_riders_went_to_wilson_and_argyle(tapshift, db, tmp_path):
     real_data(CHICAGO.name)
     counts = CHICAGO.counts()

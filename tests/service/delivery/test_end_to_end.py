@@ -50,7 +50,6 @@ class City:
 
 
 @pytest.mark.parametrize("minutes_into_interval", [0, 2, 4])
-@pytest.mark.slow
 def test_a_busy_station_that_closes_reaches_a_webhook_within_ten_minutes(
     workspace, receiver, minutes_into_interval
 ):
@@ -68,7 +67,6 @@ def test_a_busy_station_that_closes_reaches_a_webhook_within_ten_minutes(
     assert (incident["kind"], incident["stops"][0]["stop"]) == ("drop", city.busiest)
 
 
-@pytest.mark.slow
 def test_a_closure_across_a_restart_fires_throughout_and_is_told_once(
     workspace, receiver, alertmanager
 ):

@@ -78,7 +78,6 @@ def test_a_station_that_nobody_leaves_is_told_by_its_exits(town):
     assert len(town.live(at(12, 16), 4 * HOUR)) == 1
 
 
-@pytest.mark.slow
 def test_a_feed_that_loses_its_exits_is_told_from_a_dead_one(town):
     town.change(METRO + BUSES, 0, at(12, 10), at(12, 11))
     town.gone = (pl.col("action") == "exit") & (at(12, 13) <= TIME)

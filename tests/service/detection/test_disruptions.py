@@ -11,7 +11,6 @@ from tests.support.receiver import Receiver
 from tests.support.town import BUSES, DAY, HOUR, METRO, MINUTE, at, listed
 
 
-@pytest.mark.slow
 def test_a_busy_station_that_closes_reaches_a_webhook_within_ten_minutes(town):
     receiver = Receiver()
     town.workspace = replace(town.workspace, serving=True)

@@ -118,7 +118,6 @@ def test_a_stadium_raises_nothing_with_or_without_a_game_until_it_closes(new_tow
     assert (closure.since, listed(closure)) == (at(quiet, 21), {"M00": "down"})
 
 
-@pytest.mark.slow
 def test_what_last_year_foretold_is_no_page_and_a_closure_still_is(new_town):
     days = pl.date_range(
         at(1, 0, month=9).date() - timedelta(weeks=53), at(30, 0).date(), eager=True
@@ -161,7 +160,6 @@ def test_now_at_a_past_time_shows_what_it_showed_then(town):
     assert now(town.workspace, NowOptions(at="2025-11-12T11:00")).rows.equals(then)
 
 
-@pytest.mark.slow
 def test_a_match_day_service_that_runs_once_midweek_is_not_left_open(new_town):
     for day in (at(1, 3, month=9) + number * DAY for number in range(82)):
         if day.weekday() != 6 and day != at(17, 3):

@@ -108,7 +108,6 @@ def test_a_trial_fails_naming_the_target_and_not_its_address(alerts, receiver, m
     assert "choose among webhook, webhook-2" in alerts("test", "--target", "slack").error
 
 
-@pytest.mark.slow
 def test_the_service_sends_what_a_killed_one_left_and_takes_decisions(
     db, serve, tapshift, receiver
 ):
