@@ -60,8 +60,9 @@ def compare_periods(table: DemandTable) -> pl.DataFrame:
         samples = _Sample.of(table.baseline), _Sample.of(table.current)
         logs = _Sample.of(np.log1p(table.baseline)), _Sample.of(np.log1p(table.current))
         columns = _statistics(*samples)
-        in_logs = _passes(*logs, _LOG_SIGNIFICANCE) & (columns["p_value"] <= SIGNIFICANCE)
-        significant = _passes(*samples, SIGNIFICANCE) | in_logs
+        in_logs = _passes(*logs, _statistics(*logs)["p_value"], _LOG_SIGNIFICANCE)
+        in_logs &= columns["p_value"] <= SIGNIFICANCE
+        significant = _passes(*samples, columns["p_value"], SIGNIFICANCE) | in_logs
     before, after = pl.col("baseline_mean"), pl.col("current_mean")
     new = (before <= NEW_SHARE * after) & (after >= _FEWEST_NEW_RIDERS)
     return (
@@ -138,14 +139,14 @@ def holm(p: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def _passes(before: _Sample, after: _Sample, level: float) -> Mask:
+def _passes(before: _Sample, after: _Sample, welch: Floats, level: float) -> Mask:
     """Welch's test trusts a short period that happens to vary little, and among many places some
     do. So the change must also pass with the two periods' variances pooled."""
     squares = sum((each.days - 1) * each.variance for each in (before, after))
     freedom = before.days + after.days - 2
     error = np.sqrt(squares / freedom * (1 / before.days + 1 / after.days))
     pooled = 2 * stdtr(freedom, -np.abs(after.mean - before.mean) / error)
-    return holm(np.maximum(_statistics(before, after)["p_value"], np.nan_to_num(pooled))) <= level
+    return holm(np.maximum(welch, np.nan_to_num(pooled))) <= level
 
 
 def _statistics(before: _Sample, after: _Sample) -> dict[str, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tapshift.arrays import Floats, Mask, Singles
+from tapshift.arrays import Floats, Indices, Mask, Singles
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT, Calendar
 from tapshift.coverage import Coverage
 from tapshift.errors import NotEnoughDataError
@@ -111,8 +111,7 @@ class Grid:
 
     def by_day(self) -> Singles:
         """The sums of each service day."""
-        firsts = self.intervals["day"].is_first_distinct().arg_true().to_numpy()
-        return np.add.reduceat(self.values, firsts)
+        return np.add.reduceat(self.values, first_rows(self.intervals["day"]))
 
     def daily(self) -> Self:
         """By service day. A day is missing if any of its intervals is, or lies outside the grid."""
@@ -157,6 +156,11 @@ def _columns_in(stops: tuple[str, ...], wanted: tuple[str, ...]) -> NDArray[np.i
 
 def _microseconds(moment: datetime) -> int:
     return (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta.resolution
+
+
+def first_rows(keys: pl.Series) -> Indices:
+    """Where each key first stands, as `reduceat` takes the starts of sorted groups."""
+    return keys.is_first_distinct().arg_true().to_numpy().astype(np.intp)
 
 
 def _instant(moment: datetime) -> pl.Expr:

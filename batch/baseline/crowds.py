@@ -14,15 +14,14 @@ import polars as pl
 
 from tapshift.arrays import Floats, Singles
 from tapshift.batch.baseline.hierarchy import Hierarchy
-from tapshift.grid import Grid
+from tapshift.grid import Grid, first_rows
 from tapshift.places import Place
 from tapshift.plans import Plan
 
 DRAWS = 100  # Enough for a 5% tail. More would cost memory at every venue.
 
-_ALIKE = (
-    0.05  # A course that has so far missed by this share of the largest crowd counts a quarter.
-)
+# A course that has so far missed by this share of the largest crowd counts a quarter.
+_ALIKE = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Crowds:
         return replace(means, values=(means.values + extra.at(means.stops)).clip(0))
 
     def by_day(self, intervals: pl.DataFrame) -> Self:
-        firsts = intervals["day"].is_first_distinct().arg_true().to_numpy()
+        firsts = first_rows(intervals["day"])
         return type(self)(self.venues, np.add.reduceat(self.draws, firsts, axis=1))
 
     def summed(self, places: Sequence[str], hierarchy: Hierarchy, events: Sequence[Plan]) -> Self:

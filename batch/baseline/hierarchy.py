@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from tapshift.arrays import TINY, Indices, Values
-from tapshift.grid import Grid
+from tapshift.grid import Grid, first_rows
 from tapshift.places import UNASSIGNED, UNLOCATED, Place, SeriesKind, place_texts
 from tapshift.stops import Stops
 
@@ -35,7 +35,7 @@ class _Terms:
 
     @classmethod
     def of(cls, links: pl.DataFrame) -> Self:
-        firsts = links["place"].is_first_distinct().arg_true().to_numpy()
+        firsts = first_rows(links["place"])
         shares, columns = links["share"].cast(pl.Float32).to_numpy(), links["column"].to_numpy()
         return cls(links["link"].to_numpy(), tuple(links["part"]), shares, firsts, columns[firsts])
 

@@ -12,7 +12,7 @@ from tapshift.batch.forecasting.places import QUICK, Forecaster, Outlook
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.batch.forecasting.totals import Totals
 from tapshift.calendar import DAY_MINUTES
-from tapshift.grid import Grid
+from tapshift.grid import Grid, first_rows
 from tapshift.places import SeriesKind
 
 
@@ -56,9 +56,8 @@ def _knows_less(hours: Grid, days: Grid) -> bool:
 def _by_hour(hours: Forecast, days: Forecast, near: int) -> Forecast:
     """The baseline's hours, brought to each day's total and widened by that total's range.
     Those of the `near` first days stay as they are."""
-    firsts = hours.intervals["day"].is_first_distinct().to_numpy()
-    day, days = np.cumsum(firsts) - 1, days.at(hours.stops)
-    totals = np.add.reduceat(hours.mean, np.flatnonzero(firsts))
+    dates, days = hours.intervals["day"], days.at(hours.stops)
+    day, totals = dates.rle_id().to_numpy(), np.add.reduceat(hours.mean, first_rows(dates))
     far = (day >= near)[:, None]
     scaled = hours.scaled(np.where(far, (days.mean / totals.clip(0.01))[day], np.float32(1)))
     below, above = (

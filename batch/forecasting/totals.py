@@ -23,7 +23,7 @@ from tapshift.batch.forecasting.far_intervals import Errors, relative_spread
 from tapshift.batch.forecasting.horizon import Every
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.calendar import DAY_MINUTES
-from tapshift.grid import Grid
+from tapshift.grid import Grid, first_rows
 from tapshift.places import Place, SeriesKind
 
 _YEAR = 364
@@ -204,4 +204,4 @@ def _trials(counts: Grid) -> Iterator[tuple[Grid, Year]]:
 def _periods(intervals: pl.DataFrame, every: Every) -> Indices:
     """The first row of each."""
     days = intervals["day"].dt.truncate("1mo") if every == "month" else intervals["day"]
-    return days.is_first_distinct().arg_true().to_numpy().astype(np.intp)
+    return first_rows(days)
