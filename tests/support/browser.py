@@ -83,6 +83,24 @@ class Tab:
             window.setTimeout = wait;
         }""")
 
+    @contextmanager
+    def minutes_by_hand(self):
+        """Gives a refresh before which all that the page keeps for a minute has expired."""
+        self.page.evaluate("""() => {
+            window.timers = { wait: setTimeout.bind(window), due: [] };
+            window.setTimeout = (action, delay) =>
+                delay === 60_000 ? timers.due.push(action) : timers.wait(action, delay);
+        }""")
+
+        def a_minute_later():
+            self.page.evaluate("() => timers.due.splice(0).forEach((action) => action())")
+            self.refresh()
+
+        try:
+            yield a_minute_later
+        finally:
+            self.page.evaluate("() => { window.setTimeout = timers.wait; }")
+
     def card(self, title):
         return self.page.locator(".card", has=self.page.locator("h2", has_text=title))
 

@@ -47,9 +47,8 @@ export const post = async (operation, options) => (await send("POST", operation,
 const recent = new Map();
 const KEPT_MILLISECONDS = 60_000;
 
-/** Like `get`, for answers that several cards share or that seldom change. */
-export function getShared(operation, options = {}, keptMilliseconds = KEPT_MILLISECONDS) {
-  const key = `${operation}?${queryOf(options)}`;
+function getKept(operation, options, keptMilliseconds, revision = "") {
+  const key = `${operation}?${queryOf(options)} ${revision}`;
   if (!recent.has(key)) {
     const answer = get(operation, options);
     const forget = () => recent.get(key) === answer && recent.delete(key);
@@ -59,9 +58,13 @@ export function getShared(operation, options = {}, keptMilliseconds = KEPT_MILLI
   return recent.get(key);
 }
 
-/** For answers that take the service seconds to work out. */
-export const getComputed = (operation, options) =>
-  getShared(operation, options, 15 * KEPT_MILLISECONDS);
+/** Like `get`, for answers that several cards share or that seldom change. */
+export const getShared = (operation, options = {}) =>
+  getKept(operation, options, KEPT_MILLISECONDS);
+
+/** For answers that take the service seconds to work out. A new `revision` asks again. */
+export const getComputed = (operation, options, revision) =>
+  getKept(operation, options, 15 * KEPT_MILLISECONDS, revision);
 
 export const forgetShared = () => recent.clear();
 

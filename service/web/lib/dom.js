@@ -15,11 +15,12 @@ export function element(selector, ...rest) {
 }
 
 /**
- * Replace a node's children. Those that stay are not touched. Focus returns to its twin, or else
- * to the node, so that the keyboard keeps its place.
+ * Replace a node's children. Those that stay are not touched. Focus returns to its twin, with
+ * the text that was selected, or else to the node, so that the keyboard keeps its place.
  */
 export function fill(parent, ...children) {
   const focused = parent.contains(document.activeElement) && identity(document.activeElement);
+  const { selectionStart, selectionEnd, selectionDirection } = document.activeElement ?? {};
   const wanted = present(children);
   for (const child of Array.from(parent.childNodes)) if (!wanted.includes(child)) child.remove();
   wanted.forEach((child, index) => {
@@ -32,6 +33,8 @@ export function fill(parent, ...children) {
     const twin = controls.find((control) => identity(control) === focused);
     if (!twin) parent.tabIndex = -1;
     (twin ?? parent).focus({ preventScroll: true });
+    if (isPresent(selectionStart))
+      twin?.setSelectionRange?.(selectionStart, selectionEnd, selectionDirection);
   }
 }
 

@@ -171,6 +171,20 @@ def test_hours_too_quiet_for_a_change_get_no_empty_map_of_it(tab, site, load, tm
     expect(tab.card("most changed").locator("h3")).to_have_text(["Baseline", "Current"])
 
 
+def test_long_names_of_lines_and_stops_are_drawn_whole(tab, site, load, tmp_path):
+    names = {f"Avenida Norte Quito Sur, tramo {end}" for end in ("central", "occidental")}
+    days = pl.date_range(date(2025, 6, 2), date(2025, 6, 29), eager=True).to_frame("time")
+    stops = pl.DataFrame({"stop": list(names), "line": list(names)})
+    stops.write_csv(tmp_path / "stops.csv")
+    counts = days.join(stops, how="cross").select("time", "stop", count=pl.int_range(100, 156))
+    counts.write_csv(tmp_path / "counts.csv")
+    site.show(load(tmp_path / "counts.csv", "--stops", tmp_path / "stops.csv", "--timezone", "UTC"))
+    for address, card in ("compare", "Spread by line"), ("compare/places", "changed"):
+        tab.open(address)
+        drawn = tab.card(card).locator(".ytick text").all_text_contents()
+        assert {text.replace(" ", "") for text in drawn} == {n.replace(" ", "") for n in names}
+
+
 def test_a_mode_that_a_line_does_not_have_has_no_riders(tab, workspace, tmp_path):
     Town(workspace, tmp_path).load(at(3, 3), at(12, 3), minutes=60)
     tab.forgive("409")

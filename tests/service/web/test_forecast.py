@@ -92,6 +92,27 @@ def test_a_line_is_forecast_on_demand_beside_its_counts(tab, site, workspace, tm
     assert rows["actual"].drop_nulls()[-1] == site.get("/v1/counts", **blue)[-1]["entries"]
 
 
+def test_an_open_forecast_follows_new_counts_and_plans(tab, site, workspace, tmp_path):
+    town = Town(workspace, tmp_path)
+    town.load(at(9, 3), at(11, 3), minutes=60)
+    tab.forgive("409")  # Too few days to score.
+    first_day = tab.card("Day by day").locator("tbody tr").first.locator("td")
+    tab.open("nowhere")
+    with tab.minutes_by_hand() as a_minute_later:
+        tab.open("forecast?by=line&only=Blue")
+        expect(first_day.first).to_have_text("Tue 11 Nov")
+
+        town.load(at(11, 3), at(12, 3), minutes=60)
+        a_minute_later()
+        expect(first_day.first).to_have_text("Wed 12 Nov")
+        tab.settled()
+        assert tab.rows("Line Blue").drop_nulls("forecast")["time"][0].startswith("2025-11-12")
+
+        site.post("/v1/plans/add", line="Blue", **{"from": "2025-11-12"})
+        a_minute_later()
+        expect(first_day.nth(1)).to_have_text("0")
+
+
 def test_models_name_the_winner_and_a_stop_follows_only_if_it_is_linked(tab, site, fitted):
     tab.open("forecast/models")
     for card in ("Error across the network", "Group 1"):

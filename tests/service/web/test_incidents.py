@@ -57,6 +57,19 @@ def test_an_old_incident_has_its_date_and_keeps_the_focus_as_it_is_acted_on(tab,
     expect(view.locator(":focus")).to_contain_text("Drop in riders")
 
 
+def test_a_name_is_replaced_by_typing_over_it_also_across_a_refresh(tab, site, workspace):
+    store(workspace, incident(at(12, 12)))
+    name = tab.open("incident/drop-1").get_by_label("Your name")
+    name.fill("Ana")
+    tab.page.keyboard.press("Tab")
+    tab.page.keyboard.press("Shift+Tab")  # Which selects all of it.
+    site.post("/v1/alerts/ack", id="drop-1")
+    tab.refresh()
+    expect(tab.card("History")).to_contain_text("Acknowledged")
+    tab.page.keyboard.type("Rui")
+    expect(name).to_have_value("Rui")
+
+
 def test_deliveries_show_what_each_target_answered(tab, workspace, receivers):
     hook, manager, chat = receivers(), receivers(), receivers()
     manager.status = 503

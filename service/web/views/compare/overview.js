@@ -16,8 +16,8 @@ import {
   percent,
   plural,
   pValue,
-  shortened,
   signedPercent,
+  wrapped,
 } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { figures } from "../../parts/marks.js";
@@ -39,6 +39,8 @@ const MOST_LINES = 12;
 const LARGEST_DRAWN_RISE = 4; // A line that rose by more would flatten the others.
 const MOST_NAMED = 6;
 const MAP_PIXELS = 480;
+const TEXT_PIXELS = 15;
+const NAME_LETTERS = 24; // To a row of text. More would leave a phone no room for the boxes.
 const CONTEXT_DAYS = 56;
 
 export function overviewPart() {
@@ -219,10 +221,12 @@ function linesFigure(lines) {
     marker: { opacity: 0 },
     hoverinfo: "text",
   };
-  const names = lines.map((line) => shortened(line.line, 16));
+  const height = Math.min(MAP_PIXELS, 80 + 70 * lines.length);
+  const rowsOfText = Math.floor((height - 80) / lines.length / TEXT_PIXELS);
+  const names = lines.map((line) => wrapped(line.line, NAME_LETTERS, rowsOfText));
   return {
     label: "Box plots of each line's daily riders in both periods",
-    height: Math.min(MAP_PIXELS, 80 + 70 * lines.length),
+    height,
     legend: [
       ["square", BASELINE.tone, "Baseline (above)"],
       ["square", CURRENT.tone, "Current (below)"],

@@ -3,11 +3,11 @@
 import { chart, namedRows, plain } from "../../charts/chart.js";
 import { indexBy, pluck } from "../../lib/lists.js";
 import { colour } from "../../lib/theme.js";
-import { counted, kindName, shortened } from "../../lib/words.js";
+import { counted, kindName, wrapped } from "../../lib/words.js";
 import { card, columns, csvButton } from "../../parts/card.js";
 import { beforeAndAfter, changeInWords, underKind } from "./shared.js";
 
-const ROW_PIXELS = 27;
+const ROW_PIXELS = 31;
 
 export function placesPart() {
   const row = columns();
@@ -77,7 +77,7 @@ function figure(places, label) {
         margin: { l: 8, r: 54, t: 0, b: 8 },
         annotations: changes(),
         xaxis: { showgrid: true, rangemode: "nonnegative", nticks: narrow ? 4 : 6, tickangle: 0 },
-        yaxis: namedRows(places.map((place) => shortened(place.name, narrow ? 15 : 26))),
+        yaxis: namedRows(places.map((place) => wrapped(place.name, narrow ? 15 : 26, 2))),
       },
     }),
   };

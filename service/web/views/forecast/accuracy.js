@@ -21,7 +21,7 @@ export function accuracyCard() {
   const [results, panel, list] = [slot(), card(), table(7)];
   let asked;
 
-  function load({ series, name, isDaily }) {
+  function load({ series, revision, name, isDaily }) {
     const heading = (rows) => ({
       title: TITLE,
       about:
@@ -30,7 +30,7 @@ export function accuracyCard() {
       actions: csvButton("the accuracy", () => rows),
     });
     results.load(
-      () => getComputed("forecast/accuracy", series),
+      () => getComputed("forecast/accuracy", series, revision),
       (rows) => panel.show(heading(rows), list.show(COLUMNS, rows)),
     );
   }

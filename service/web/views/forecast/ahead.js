@@ -134,11 +134,12 @@ async function ask(choices, subject) {
   return { ...(kept || (await madeNow(subject, Number(days) || DAYS_AHEAD))), days };
 }
 
-async function madeNow({ series: { measure, ...place }, isDaily }, pastDays) {
+async function madeNow({ series: { measure, ...place }, revision, isDaily }, pastDays) {
   const [every, minutes] = isDaily ? ["day", DAY_MINUTES] : ["hour", 60];
-  const ahead = await getComputed("forecast", { ...place, measure, every, days: DAYS_AHEAD });
+  const get = (operation, more) => getComputed(operation, { ...place, every, ...more }, revision);
+  const ahead = await get("forecast", { measure, days: DAYS_AHEAD });
   const [{ time: start, method }] = ahead;
-  const counts = await getComputed("counts", { ...place, every, from: addDays(start, -pastDays) });
+  const counts = await get("counts", { from: addDays(start, -pastDays) });
   const past = counts
     .filter(({ time }) => secondsBetween(time, start) > 0)
     .map((row) => ({ time: row.time, actual: row[measure] }));

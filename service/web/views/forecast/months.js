@@ -48,6 +48,7 @@ export function monthsPart() {
     ];
   }
 
-  const ask = (_choices, { series }) => getComputed("forecast", { ...series, every: "month" });
+  const ask = (_choices, { series, revision }) =>
+    getComputed("forecast", { ...series, every: "month" }, revision);
   return { ask, show, takes: "any place" };
 }

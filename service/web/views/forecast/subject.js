@@ -3,6 +3,7 @@
 import { choose } from "../../lib/address.js";
 import { getShared } from "../../lib/api.js";
 import { element } from "../../lib/dom.js";
+import { pluck, sum } from "../../lib/lists.js";
 import { getStops } from "../../lib/stops.js";
 import { DAY_MINUTES } from "../../lib/times.js";
 import { capitalised, plural } from "../../lib/words.js";
@@ -17,8 +18,10 @@ const NETWORK = "The whole network";
 
 /** What the address chooses, as `series` for the commands, with what the data has to offer. */
 export async function readSubject({ stop, by, only, measure = "entries" }) {
-  const [days, kinds, stops] = await Promise.all([
+  const [days, status, plans, kinds, stops] = await Promise.all([
     getShared("coverage"),
+    getShared("status"),
+    getShared("plans"),
     getShared("kinds"),
     getStops(),
   ]);
@@ -30,6 +33,7 @@ export async function readSubject({ stop, by, only, measure = "entries" }) {
       : NETWORK;
   return {
     series: { ...place, measure },
+    revision: revisionOf(days, status, plans),
     name,
     stops,
     kinds,
@@ -37,6 +41,16 @@ export async function readSubject({ stop, by, only, measure = "entries" }) {
     hasExits: days.some((day) => day.exits > 0),
     isDaily: days.at(-1)?.minutes === DAY_MINUTES,
   };
+}
+
+/** Changes when a forecast would: with past days' counts, each new hour of taps, and the plans. */
+function revisionOf(days, { sources }, plans) {
+  const past = days.filter((day) => day.state !== "running");
+  return [
+    sum(past.map((day) => day.entries + day.exits)),
+    sources.map(({ newest }) => newest?.split(":")[0]),
+    pluck(plans, "id"),
+  ].join(" ");
 }
 
 const nameOf = (kind = "", id) =>

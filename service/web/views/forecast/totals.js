@@ -53,7 +53,7 @@ export function totalsCard() {
     show(subject) {
       const options = { ...subject.series, every: "day", days: DAYS_AHEAD };
       results.load(
-        () => getComputed("forecast", options),
+        () => getComputed("forecast", options, subject.revision),
         (rows) => draw(rows, subject),
       );
       return results.node;

@@ -16,7 +16,7 @@ const CONSEQUENCE =
 const LEARNING =
   "Tapshift learns from a false alarm's counts, and never from a data fault's. Nobody is notified.";
 
-/** Each refresh draws it anew, so what is typed is kept at once and the caret returns to the end. */
+/** Each refresh draws it anew, so what is typed is kept at once. */
 const nameField = () =>
   element("input", {
     name: "user",
@@ -26,7 +26,6 @@ const nameField = () =>
     "aria-label": "Your name",
     autocomplete: "name",
     oninput: ({ target }) => localStorage.setItem(NAME_KEY, target.value),
-    onfocus: ({ target }) => target.setSelectionRange(target.value.length, target.value.length),
   });
 
 export function incidentActions(incident, onChange) {
