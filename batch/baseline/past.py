@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from tapshift.arrays import Mask, Singles
+from tapshift.batch.baseline.closures import open_shares
 from tapshift.batch.baseline.crowds import Crowds
 from tapshift.batch.baseline.events import Events, Listed, local_events
 from tapshift.batch.baseline.exclusions import Exclusions
@@ -120,6 +121,21 @@ class Past:
             return None
         normal, hidden = self.exclusions.normal_past(self.sharers)
         return expected_riders(normal, start, end, exclude=hidden)
+
+    def summed_as_planned(
+        self, means: Grid, places: Sequence[str], sharers: Grid | None, hours: Grid | None = None
+    ) -> Grid:
+        """The parts' `means` at other places. A closed route takes none of a stop that it shares.
+        `hours` are the sharers' hourly counts, which say how much of a day a closure takes."""
+        hierarchy = self.exclusions.hierarchy
+        if sharers:
+            shares = open_shares(sharers, self.plans, hierarchy, counts=hours)
+            sharers = replace(sharers, values=sharers.values * shares)
+        return hierarchy.summed(means, places, sharers)
+
+    def closes_lines(self, start: datetime, end: datetime) -> bool:
+        """Only then do the parts need to know how their routes share them."""
+        return any(plan.lines and plan.bears_on(start, end) for plan in self.plans)
 
     @cached_property
     def quiet(self) -> Grid:

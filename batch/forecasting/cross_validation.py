@@ -1,7 +1,7 @@
 """Each place's error and coverage by how far ahead, from forecasts made on past days."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -9,12 +9,13 @@ import polars as pl
 
 from tapshift.arrays import Mask, Singles
 from tapshift.batch.baseline.expected import ForecastInput
+from tapshift.batch.baseline.past import Past
 from tapshift.batch.forecasting.direct import predict, sample_of, trials
 from tapshift.batch.forecasting.hindcasts import Hindcast
-from tapshift.batch.forecasting.horizon import MOST_DAYS, MOST_DAYS_AHEAD, Horizon
-from tapshift.batch.forecasting.intervals import BUSY_RIDERS
+from tapshift.batch.forecasting.horizon import MOST_DAYS, MOST_DAYS_AHEAD, Every, Horizon
 from tapshift.batch.forecasting.places import Forecaster, means_only
 from tapshift.batch.forecasting.result import Forecast
+from tapshift.batch.forecasting.scoring import score_terms
 from tapshift.batch.forecasting.spans import Span
 from tapshift.grid import Grid
 from tapshift.places import SeriesKind
@@ -25,20 +26,25 @@ _CALIBRATED_FOR = 14  # Days. Sizing the intervals anew at each origin would tak
 
 
 def cross_validation(
-    span: Span, kind: SeriesKind, origins: Sequence[date], days: int, truth: Grid
+    recent: Past,
+    years: Past | None,
+    truth: Grid,
+    kind: SeriesKind,
+    every: Every,
+    origins: Sequence[date],
+    days: int,
 ) -> pl.DataFrame:
-    """Sums by `place` and `days_ahead`, as `scoring.score` names them, and the `origins` scored.
+    """Sums of `score_terms` by `place` and `days_ahead`, and the `origins` scored.
 
-    Of `span` only the pasts and `every` count. `truth` has hours or days, under the places' ids.
+    The pasts are as a `Span` takes them. `truth` has hours or days, under the places' ids.
     """
     calendar, forecaster, sums = truth.calendar, _Calibrated(), []
-    shown = kind == "stop" and span.recent.parts.minutes == truth.minutes
+    shown = kind == "stop" and recent.parts.minutes == truth.minutes
     of_parts: Forecaster = forecaster if shown else means_only
     for origin in origins:
         horizon = Horizon(*(calendar.start_of(origin + timedelta(days=day)) for day in (0, days)))
-        recent, years = span.recent.as_of(horizon.start), span.years
-        then = Span(recent, years and years.as_of(horizon.start), horizon, span.every)
-        forecast = replace(then, forecaster=of_parts, for_sums=forecaster).forecast(kind)
+        then = recent.as_of(horizon.start), years and years.as_of(horizon.start)
+        forecast = Span(*then, horizon, every, of_parts, forecaster).forecast(kind)
         sums.append(_scored(forecast, truth, horizon))
     return pl.concat(sums).group_by("place", "days_ahead").sum().sort("place", "days_ahead")
 
@@ -76,15 +82,7 @@ def _scored(forecast: Forecast, truth: Grid, horizon: Horizon) -> pl.DataFrame:
     actual = np.add.reduceat(counted, firsts)
     lasts = np.append(firsts[1:], intervals.height) - 1
     lead = (intervals["day"].gather(lasts) - intervals["day"][0]).dt.total_days().to_numpy() + 1
-    known = np.isfinite(actual)
-    judged = known & (forecast.mean >= BUSY_RIDERS)
-    cells = {
-        "riders": np.nan_to_num(actual),
-        "absolute_error": np.nan_to_num(abs(forecast.median - actual)),
-        "judged": judged,
-        "covered": judged & (forecast.lower <= actual) & (actual <= forecast.upper),
-        "origins": known,
-    }
+    cells = score_terms(actual, *forecast.arrays) | {"origins": np.isfinite(actual)}
     band = _LEADS[np.searchsorted(_LEADS, lead)] if lead[-1] > MOST_DAYS_AHEAD else lead
     bands, starts = np.unique(band, return_index=True)
     sums = {name: np.add.reduceat(one.astype(np.float64), starts) for name, one in cells.items()}

@@ -76,11 +76,7 @@ class Outlook:
         )
         normal, hidden = past.exclusions.normal_past(history)
         split = sharers and self._sharers
-        if split:
-            split = replace(
-                split, values=split.values * open_shares(split, past.plans, self._hierarchy)
-            )
-        means = self._hierarchy.summed(self._like(self._quiet.mean), places, split)
+        means = past.summed_as_planned(self._like(self._quiet.mean), places, split)
         if by_day:
             hidden = replace(normal, values=hidden.astype(np.float32)).daily().values > 0
             normal, means = normal.daily(), means.daily()
@@ -119,10 +115,8 @@ class Outlook:
 
     @cached_property
     def _open(self) -> Singles:
-        plans = self.past.plans
-        by_line = any(plan.lines and plan.bears_on(self.start, self.end) for plan in plans)
-        sharers = self._sharers if by_line else None
-        return open_shares(self._like(self._normal.mean), plans, self._hierarchy, sharers)
+        sharers = self._sharers if self.past.closes_lines(self.start, self.end) else None
+        return open_shares(self._like(self._normal.mean), self.past.plans, self._hierarchy, sharers)
 
     @cached_property
     def _sharers(self) -> Grid | None:

@@ -2,27 +2,42 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from tapshift.arrays import Mask, Values
 from tapshift.batch.forecasting.intervals import BUSY_RIDERS
 
 RUNNING_DAYS = 28
 
 
+def score_terms(
+    actual: Values, mean: Values, median: Values, lower: Values, upper: Values
+) -> dict[str, Values | Mask]:
+    """What each count adds to a score. One that is unknown adds nothing.
+
+    `judged` intervals are those with enough riders expected to test an interval on, and `covered`
+    are those of them that fell inside it.
+    """
+    judged = np.isfinite(actual) & (mean >= BUSY_RIDERS)
+    return {
+        "riders": np.nan_to_num(actual),
+        "absolute_error": np.nan_to_num(abs(median - actual)),
+        "judged": judged,
+        "covered": judged & (lower <= actual) & (actual <= upper),
+    }
+
+
 def score(forecasts: pl.DataFrame, counts: pl.DataFrame) -> dict[str, int]:
     """Sums over rows of `Forecast.frame`, given rows of `time`, `stop` and `actual`.
 
-    A stop without a count had no riders. `judged` intervals are those with enough riders expected
-    to test an interval on, and `covered` are those of them that fell inside it.
+    A stop without a count had no riders.
     """
-    actual, judged = pl.col("actual").fill_null(0), pl.col("mean") >= BUSY_RIDERS
-    sums = forecasts.join(counts, ["time", "stop"], "left").select(
-        riders=actual.sum(),
-        absolute_error=(pl.col("forecast") - actual).abs().sum(),
-        judged=judged.sum(),
-        covered=(judged & actual.is_between("lower", "upper")).sum(),
+    rows = forecasts.join(counts, ["time", "stop"], "left").select(
+        pl.col("actual").fill_null(0), "mean", "forecast", "lower", "upper"
     )
-    return {name: int(total) for name, total in sums.row(0, named=True).items()}
+    terms = score_terms(*rows.cast(pl.Float64).to_numpy().T)
+    return {name: int(term.sum()) for name, term in terms.items()}
 
 
 def running_ratio(parts: pl.Series, wholes: pl.Series) -> float | None:

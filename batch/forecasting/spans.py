@@ -12,7 +12,7 @@ from tapshift.batch.forecasting.places import QUICK, Forecaster, Outlook
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.batch.forecasting.totals import Totals
 from tapshift.calendar import DAY_MINUTES
-from tapshift.grid import Grid, first_rows
+from tapshift.grid import first_rows
 from tapshift.places import SeriesKind
 
 
@@ -35,7 +35,8 @@ class Span:
         first = calendar.start_of(calendar.day_of(start))
         last = self.years.parts.intervals["day"][-1] + timedelta(days=MOST_DAYS_AHEAD)
         week = replace(whole, start=first, end=min(calendar.end_of(last), end))
-        by_baseline = week.start < week.end and not _knows_less(self.recent.parts, self.years.parts)
+        hourly, known = (past.parts.days_with_data() for past in (self.recent, self.years))
+        by_baseline = week.start < week.end and not hours_just_begun(hourly, known - hourly)
         totals = Totals(self.years, self.recent, first, end)
         if self.every != "hour" or self.recent.parts.minutes == DAY_MINUTES:
             return totals.of(kind, self.every, week.of(kind, by_day=True) if by_baseline else None)
@@ -47,10 +48,9 @@ class Span:
         return _by_hour(hours, days, near).between(start, end)
 
 
-def _knows_less(hours: Grid, days: Grid) -> bool:
-    """Whether hourly counts have only just begun, after weeks of daily ones."""
-    by_hour, by_day = hours.days_with_data(), days.days_with_data()
-    return by_hour < DAYS_TO_LEARN <= by_day - by_hour
+def hours_just_begun(hourly_days: int, daily_days: int) -> bool:
+    """Whether hourly counts are so new that they know less than the daily ones before them."""
+    return hourly_days < DAYS_TO_LEARN <= daily_days
 
 
 def _by_hour(hours: Forecast, days: Forecast, near: int) -> Forecast:

@@ -49,9 +49,7 @@ class Totals:
         places, intervals = self.past.places(kind), self._mean.intervals
         ids = tuple(Place.parse(place).id for place in places)
         sharers = self._sharers if kind in self._hierarchy.sharers else None
-        if sharers:
-            sharers = replace(sharers, values=sharers.values * self._open(sharers))
-        mean = self._hierarchy.summed(self._mean, places, sharers).values
+        mean = self.past.summed_as_planned(self._mean, places, sharers, self.recent.sharers).values
         is_part = np.isin(places, self._mean.stops)
         median = np.where(is_part, self._median.at(places), mean)
         week = first_week and first_week.at(ids)
@@ -184,8 +182,8 @@ class Totals:
         columns = [parts.columns[venue] for venue in listed.stops]
         values[:, columns] = np.where(np.isnan(listed.values), values[:, columns], listed.values)
         grid = replace(parts, intervals=self._ahead, values=values)
-        by_line = any(plan.lines for plan in self.past.plans)
-        return replace(grid, values=values * self._open(grid, self._sharers if by_line else None))
+        sharers = self._sharers if self.past.closes_lines(self.start, self.end) else None
+        return replace(grid, values=values * self._open(grid, sharers))
 
 
 def _trials(counts: Grid) -> Iterator[tuple[Grid, Year]]:

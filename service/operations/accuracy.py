@@ -9,8 +9,7 @@ from pydantic import Field
 
 from tapshift.batch.baseline.expected import DAYS_TO_LEARN
 from tapshift.batch.forecasting.cross_validation import cross_validation
-from tapshift.batch.forecasting.horizon import MOST_DAYS, MOST_DAYS_AHEAD, Every, Horizon
-from tapshift.batch.forecasting.spans import Span
+from tapshift.batch.forecasting.horizon import MOST_DAYS, MOST_DAYS_AHEAD, Every
 from tapshift.calendar import DAY_MINUTES
 from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
@@ -56,8 +55,7 @@ def accuracy(workspace: Workspace, options: AccuracyOptions) -> Report:
     past = recent.past()
     if only := [str(Place(by, one)) for one in history.counted_as(by, options.only)]:
         past, years = past.around(only), years and years.around(only)
-    span = Span(past, years, Horizon(start, end), every)
-    sums = workspace.compute(cross_validation, span, by, origins, ahead, truth)
+    sums = workspace.compute(cross_validation, past, years, truth, by, every, origins, ahead)
     sums = narrowed(sums.rename({"place": "stop"}), options, by, history)
     rows = _ratios(sums.drop("name", "stop").group_by("days_ahead").agg(_TOTALS)).sort("days_ahead")
     each = _ratios(sums)

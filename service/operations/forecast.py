@@ -7,7 +7,6 @@ from functools import partial
 import polars as pl
 from pydantic import Field
 
-from tapshift.batch.baseline.expected import DAYS_TO_LEARN
 from tapshift.batch.forecasting.frames import METHODS, Method
 from tapshift.batch.forecasting.horizon import (
     MOST_DAYS,
@@ -20,7 +19,7 @@ from tapshift.batch.forecasting.horizon import (
 from tapshift.batch.forecasting.paper import Modelling
 from tapshift.batch.forecasting.places import means_only
 from tapshift.batch.forecasting.result import Forecast
-from tapshift.batch.forecasting.spans import Span
+from tapshift.batch.forecasting.spans import Span, hours_just_begun
 from tapshift.calendar import DAY_MINUTES, Calendar
 from tapshift.errors import InputError, LimitError, NotEnoughDataError
 from tapshift.places import SeriesKind
@@ -117,9 +116,8 @@ def _needs_seasons(options: ForecastOptions, horizon: Horizon, basis: Basis) -> 
         raise LimitError(
             f"the counts end on {basis.days.last}, too long before that to forecast it"
         )
-    # Hourly counts that have only just begun know less than the daily ones before them.
-    all_days = basis.history.days(basis.start, basis.measure)
-    young = len(basis.marks) < DAYS_TO_LEARN <= len(all_days) - len(basis.days)
+    daily = len(basis.history.days(basis.start, basis.measure)) - len(basis.days)
+    young = hours_just_begun(len(basis.marks), daily)
     helps = young or lead > 2 * MOST_DAYS_AHEAD
     return long or (options.method == "auto" and helps and lead <= 2 * MOST_DAYS)
 
