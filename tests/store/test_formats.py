@@ -32,16 +32,16 @@ def version(request, db):
     return request.param
 
 
-def columns(path):
+def schema(path):
     with open_database(path) as database, database.read() as reader:
         return reader.rows(
-            "SELECT table_name, column_name, data_type, is_nullable FROM duckdb_columns() "
-            "WHERE NOT internal ORDER BY table_name, column_index"
+            "SELECT sql FROM duckdb_tables UNION SELECT sql FROM duckdb_views "
+            "UNION SELECT sql FROM duckdb_indexes ORDER BY sql"
         )
 
 
 def test_it_comes_out_with_the_schema_of_a_new_database(version, db):
-    assert columns(db) == columns(None), "a change to the schema needs a migration"
+    assert schema(db) == schema(None), "a change to the schema needs a migration"
 
 
 def test_its_counts_incidents_and_fits_are_all_there(version, tapshift, db):

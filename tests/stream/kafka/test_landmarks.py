@@ -36,6 +36,17 @@ def read_once(read, *topics, **more):
     return reading
 
 
+@pytest.fixture
+def mirror(broker, topic, read):
+    """An empty topic, to mirror one whose first three minutes were read, and then two more."""
+    reading = read(topic)
+    for minutes in (range(3), range(3, 5)):
+        send_minutes(broker, topic, minutes)
+        reading.catch_up()
+    reading.source.stop()
+    return broker.create_topic(3)
+
+
 @pytest.mark.parametrize(
     ("client", "renamed"), [("kafka-python", False), ("confluent-kafka", True)]
 )
@@ -49,13 +60,7 @@ def test_a_mirror_is_read_from_where_its_original_was_left(broker, topic, read, 
     assert (reading.tally.counted, reading.gaps) == (160, [])
 
 
-def test_a_mirror_that_lacks_the_last_messages_is_known_by_earlier_ones(broker, topic, read):
-    reading = read(topic)
-    for minutes in (range(3), range(3, 5)):
-        send_minutes(broker, topic, minutes)
-        reading.catch_up()
-    reading.source.stop()
-    mirror = broker.create_topic(3)
+def test_a_mirror_that_lacks_the_last_messages_is_known_by_earlier_ones(broker, mirror, read):
     send_minutes(broker, mirror, range(4))
     send_minutes(broker, mirror, range(5, 6))
     assert read_once(read, mirror).tally.counted == 120
@@ -63,14 +68,8 @@ def test_a_mirror_that_lacks_the_last_messages_is_known_by_earlier_ones(broker, 
 
 @pytest.mark.parametrize(("client", "copied"), [("kafka-python", 0), ("confluent-kafka", 3)])
 def test_a_mirror_that_is_still_copying_counts_nothing_twice(
-    broker, topic, read, monkeypatch, copied
+    broker, mirror, read, monkeypatch, copied
 ):
-    reading = read(topic)
-    for minutes in (range(3), range(3, 5)):
-        send_minutes(broker, topic, minutes)
-        reading.catch_up()
-    reading.source.stop()
-    mirror = broker.create_topic(3)
     send_minutes(broker, mirror, range(copied))
     reading = read(mirror)
     reading.catch_up()
