@@ -71,7 +71,7 @@ def _described(compared: pl.DataFrame, demand: Demand) -> pl.DataFrame:
     return (
         compared.rename({"place": "stop"})
         .join(known, "stop", "left", maintain_order="left")
-        .select("stop", pl.coalesce("name", "stop"), pl.exclude("stop", "name"))
+        .select("stop", pl.coalesce("name", "stop"), pl.exclude("stop", "name", "new"), "new")
     )
 
 
@@ -156,10 +156,12 @@ def _short(places: pl.DataFrame, by: str) -> pl.DataFrame:
             "new" if row["new"] else _signed(row["change"]),
             _interval(row["change_lower"], row["change_upper"]),
             _p_value(row["adjusted_p_value"]),
+            "yes" if row["significant"] else "no",
         )
         for row in places.iter_rows(named=True)
     ]
-    names = [by, "name", "riders before", "riders now", "change", "95% interval", "adjusted p"]
+    figures = ["riders before", "riders now", "change", "95% interval", "adjusted p"]
+    names = [by, "name", *figures, "significant"]
     short = pl.DataFrame(rows, names, orient="row", infer_schema_length=None)
     return short if by == "stop" else short.drop("name")
 

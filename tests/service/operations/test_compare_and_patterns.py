@@ -186,6 +186,16 @@ def test_a_name_stays_text(tapshift, town, command):
     assert f"'{ODD_NAME}" in tapshift(*asked, "--format", "csv").out
 
 
+def test_a_comparison_marks_what_is_significant_and_adds_columns_at_the_end(tapshift, town):
+    asked = "compare", *town, *PERIODS, "--hours", "07-10"
+    header = tapshift(*asked, "--format", "csv").out.splitlines()[0]
+    assert header.endswith(",adjusted_p_value,significant,lat,lon,lines,new")
+    places = tapshift(*asked, "--format", "json").json()["places"]
+    marks = {row[0]: row[-1] for row in map(str.split, tapshift(*asked).out.splitlines()) if row}
+    shown = {one["significant"]: marks[one["stop"]] for one in places if one["stop"] in marks}
+    assert shown == {True: "yes", False: "no"}
+
+
 def test_too_few_days_is_an_answer_with_a_note(tapshift, town):
     periods = "--baseline", "2025-01-21..2025-01-22", "--current", "2025-01-28..2025-01-29"
     outcome = tapshift("patterns", *town, *periods, "--hours", "07-10")
