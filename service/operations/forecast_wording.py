@@ -40,7 +40,9 @@ def notes_of(basis: Basis, span: Span, result: Forecast) -> list[str]:
 def _holidays(horizon: Horizon, calendar: Calendar) -> list[str]:
     days = calendar.intervals(horizon.start, horizon.end, DAY_MINUTES)["day"]
     named = [f"{day} is a holiday: {name}." for day in days if (name := calendar.holiday(day))]
-    return named if len(named) <= _HOLIDAYS_NAMED else [f"It allows for {len(named)} holidays."]
+    if len(named) > _HOLIDAYS_NAMED:
+        return [f"The forecast allows for {len(named)} holidays."]
+    return named
 
 
 def _unknowable(days: int) -> list[str]:

@@ -70,7 +70,7 @@ class Ridership:
 
     @property
     def riders_lost(self) -> int:
-        """To the network: without those who went to a place nearby."""
+        """To the network: without those who went to a place nearby or changed their fare."""
         return int(-(self.disruptions["riders"] + self.disruptions["diverted"]).sum())
 
     @property

@@ -146,7 +146,7 @@ def _incidents(report: Ridership) -> str:
         f"{counted(disruptions.height, 'unexpected fall')}{some} cost the network "
         f"{counted(report.riders_lost, 'rider')}"
     )
-    text += f"; {diverted:,} more went to a {report.unit} nearby." if diverted else "."
+    text += f"; {diverted:,} more went elsewhere in the network." if diverted else "."
     day = largest["first_day"]
     where = largest["where"]
     where = f"across t{where[1:]}" if largest["kind"] == "network" else f"at {where}"

@@ -21,7 +21,7 @@ _HEADINGS = {
     "vs_before": "Against the period before",
     "vs_last_year": "Against last year",
     "a_day": "Riders a day",
-    "diverted": "Went nearby",
+    "diverted": "Went elsewhere",
     "in_part": "Also outside the period",
     "resolved_at": "Closed at",
 }

@@ -41,11 +41,15 @@ export function incidentsView() {
         dropDown("Kind", "kind", [["", "Every kind"], ...Object.entries(KINDS)], kind, choose),
       );
     }
-    const draw = (incidents) => [
-      ...notesOn(incidents).map((note) => notice(note)),
-      listCard(panel, incidents.toReversed(), { open, kind }, Number(limit) || PAGE),
+    async function ask() {
+      const incidents = await get("alerts", { open, kind });
+      return { incidents: incidents.toReversed(), notes: notesOn(incidents) };
+    }
+    const draw = (answer) => [
+      ...answer.notes.map((note) => notice(note)),
+      listCard(panel, answer, { open, kind }, Number(limit) || PAGE),
     ];
-    return results.load(() => get("alerts", { open, kind }), draw, manner);
+    return results.load(ask, draw, manner);
   }
 
   return { node: element(".stack", heading("Incidents", about, filters), results.node), update };
@@ -56,11 +60,12 @@ const asRow = (incident) => ({
   stops: pluck(incident.stops, "stop"),
 });
 
-function listCard(panel, incidents, options, limit) {
+function listCard(panel, { incidents, notes }, options, limit) {
   if (!incidents.length) {
     const title = options.open || options.kind ? "No incidents match" : "No incidents so far";
     const text = "One opens when a stop, the network or the feed breaks from its normal pattern.";
-    return element(".card", state({ title, text, symbol: "check", tone: "good" }));
+    const allClear = !notes.length && { symbol: "check", tone: "good" }; // Or more may follow.
+    return element(".card", state({ title, text, ...allClear }));
   }
   const stillOpen = incidents.filter((incident) => !incident.resolved_at).length;
   const more = { href: addressWith({ limit: limit + PAGE }), name: "more" };

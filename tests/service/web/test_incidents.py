@@ -110,6 +110,18 @@ def test_more_incidents_than_a_page_are_all_reached_and_all_downloaded(tab, work
     expect(tab.card("2 incidents").locator("li")).to_have_count(2)
 
 
+def test_an_empty_list_is_no_all_clear_until_the_history_has_been_searched(tab):
+    searching = {"Tapshift-Notes": '["Still being searched."]'}
+    tab.page.route("**/v1/alerts?*", lambda route: route.fulfill(json=[], headers=searching))
+    view = tab.open("incidents")
+    expect(view.locator(".notice")).to_have_text("Still being searched.")
+    expect(view.locator(".state.good")).to_have_count(0)
+    tab.page.unroute_all()
+    tab.refresh()
+    expect(view.locator(".state.good")).to_contain_text("No incidents so far")
+    expect(view.locator(".notice")).to_have_count(0)
+
+
 def test_an_address_that_names_nothing_gets_plain_words_and_a_way_on(tab):
     tab.forgive("40[04]")
     expect(tab.open("incident/gone")).to_contain_text("There is no incident 'gone'")

@@ -71,7 +71,7 @@ export function dataView() {
       csvButton(`the days of ${year}`, () => years.get(year)),
     );
     const about =
-      "A day is partial if the whole network is silent in hours that usually carry riders. Comparisons and forecasts use only whole days.";
+      "A day is partial if the whole network is silent in hours that usually carry riders. Comparisons use only whole days.";
     return [
       headline(days),
       calendarCard.show(
