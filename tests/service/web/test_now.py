@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tapshift.service.operations.plans import AddOptions, add
+from tests.support.alerting import incident, store
 from tests.support.town import BUSES, HOUR, METRO, MINUTE, Town, at
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -52,6 +53,16 @@ def test_the_hours_before_the_first_tap_are_left_out_and_a_start_is_no_all_clear
     town.job.run()
     tab.refresh()
     expect(view.locator(".all-clear")).to_have_text("No open incidents")
+
+
+def test_open_incidents_are_listed_by_severity_and_then_by_size(tab, town, workspace):
+    town.load(at(12, 3), at(12, 9))
+    sizes = {"Large": ("minor", 2600), "Small": ("minor", 160), "Grave": ("critical", 100)}
+    for hour, (name, (severity, riders)) in enumerate(sizes.items(), 6):
+        graded = {"severity": severity, "riders_affected": riders}
+        store(workspace, incident(at(12, hour), [name], id=f"drop-{hour}", **graded))
+    tab.open("now")
+    expect(tab.card("3 open incidents").locator("li")).to_contain_text(["Grave", "Large", "Small"])
 
 
 def test_the_stops_of_a_silent_feed_are_unknown_until_it_resumes(tab, town):

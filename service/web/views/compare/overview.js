@@ -231,7 +231,7 @@ function linesFigure(lines) {
       ["square", BASELINE.tone, "Baseline (above)"],
       ["square", CURRENT.tone, "Current (below)"],
     ],
-    plot: () => ({
+    plot: ({ width }) => ({
       data: [...PERIODS.map(boxes), tips],
       layout: {
         shapes: stripes(lines.length),
@@ -239,7 +239,8 @@ function linesFigure(lines) {
         yaxis: namedRows(names),
         xaxis: {
           showgrid: true,
-          nticks: 6,
+          nticks: Math.floor(width / 80),
+          tickangle: 0,
           tickformat: "+.1~%",
           labelalias: { "+0%": "0%" },
           zeroline: true,

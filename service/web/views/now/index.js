@@ -164,7 +164,8 @@ function openIncidents(panel, incidents, reserved) {
       ...reserved,
       actions: all,
     });
-  const shown = ranked(incidents.toReversed(), urgency).slice(0, MOST_INCIDENTS);
+  const largest = ranked(incidents.toReversed(), (incident) => incident.riders_affected);
+  const shown = ranked(largest, urgency).slice(0, MOST_INCIDENTS);
   const others = incidents.length - shown.length;
   return panel.show(
     { title: counted(incidents.length, "open incident"), actions: all },
