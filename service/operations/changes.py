@@ -13,6 +13,7 @@ from tapshift.store.counts import MEASURES, read_day_totals
 from tapshift.store.database import Reader
 from tapshift.store.loads import read_ledger
 from tapshift.stream.ingest.fold import Fold, folding
+from tapshift.wording import counted
 
 _DAYS_SHOWN = 31
 
@@ -71,11 +72,13 @@ class Change:
         source, files = self.before.loads.filter(id=row["id"]).select("source", "files").row(0)
         name = f"{files[0]} and {len(files) - 1:,} more" if len(files) > 1 else (*files, source)[0]
         done, would = ("Removed", "Would remove") if sign < 0 else ("Restored", "Would restore")
-        riders = f"{entries:,} entries and {exits:,} exits"
+        riders = f"{counted(entries, 'entry')} and {counted(exits, 'exit')}"
         return f"{done if self.kept else would} {riders} of load {row['id']} ({name})."
 
     def _totals(self) -> str:
         before, after = self.before.sums, self.after.sums
+        if before == after:
+            return f"The totals {'are' if self.kept else 'would be'} unchanged."
         moves = (f"from {before[name]:,} to {after[name]:,} {name}" for name in MEASURES)
         return f"The database {'went' if self.kept else 'would go'} {', and '.join(moves)}."
 

@@ -81,6 +81,8 @@ def blocks_of(
         columns = pl.col("forecast", "lower", "upper").round().cast(pl.Int64)
         shown = rows.select("time", covered, *["name"] * (by != "network"), columns)
         return [Block("", sentences, shown)]
+    if rows["time"].n_unique() == 1:  # The peak would only repeat the total, as a median.
+        stops = stops.drop("peak")
     hint = f"`--only {by.upper()}` shows a {by}'s 90% intervals, and `--format csv` those of all."
     return [
         Block("", sentences, rows.group_by("time", covered).agg(riders=riders).sort("time")),

@@ -188,7 +188,8 @@ def _report(results: list[FileResult], described: int, notes: list[str], dry_run
         for reason, rows in result.tally.reasons.items()
     ]
     loaded, told = ("Would load", "Would describe") if dry_run else ("Loaded", "Described")
-    sentences = [f"{loaded} {entries:,} entries and {exits:,} exits."] if results else []
+    riders = f"{counted(entries, 'entry')} and {counted(exits, 'exit')}"
+    sentences = [f"{loaded} {riders}."] if results else []
     sentences += [f"{told} {counted(described, 'stop')}."] if described else []
     rows = pl.DataFrame(files)
     blocks = [Block(sentences=sentences, table=rows.drop("entries", "exits") if files else None)]

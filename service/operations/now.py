@@ -17,7 +17,7 @@ from tapshift.stream.detection.baselines import Baselines
 from tapshift.stream.detection.graces import Graces
 from tapshift.stream.detection.outages import Outage
 from tapshift.stream.detection.snapshot import Snapshot, snapshot
-from tapshift.wording import listed
+from tapshift.wording import counted, listed
 
 _PLACES_SHOWN = 10
 
@@ -71,7 +71,7 @@ def _blocks(state: Snapshot, zone: tzinfo, *, is_newest: bool) -> list[Block]:
         return [Block(sentences=["There are no counts yet."])]
     so_far = state.network.drop_nulls("observed")
     title = f"{state.day}, the newest day with counts" if is_newest else f"{state.day}"
-    riders = f"{state.riders:,} riders{' so far' * state.live}"
+    riders = counted(state.riders, "rider") + " so far" * state.live
     if state.learning:
         return [Block(title, [f"{riders}.", state.learning])]
     span = "over the day" if state.window_minutes == DAY_MINUTES else "in the last hour"

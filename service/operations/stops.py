@@ -17,11 +17,12 @@ from tapshift.store.stops import (
     read_stop_totals,
     write_merge,
 )
+from tapshift.stream.files.vocabulary import folded
 
 
 class StopsOptions(Section):
     search: str | None = None
-    """Only stops whose id, name or line contains this."""
+    """Only stops whose id, name or line contains this, whatever its accents and punctuation."""
 
     platforms: bool = False
     """Also list platforms, codes and merged ids, whose riders count for their `station`."""
@@ -48,8 +49,7 @@ def stops(workspace: Workspace, options: StopsOptions) -> Report:
     if not options.platforms:
         rows = rows.filter(pl.col("station").is_null()).drop("station")
     if options.search:
-        words = pl.concat_list("stop", "name", "lines").list.join("\n").str.to_lowercase()
-        rows = rows.filter(words.str.contains(options.search.lower(), literal=True))
+        rows = _found(rows, options.search)
     further = attributes.filter(~pl.col("attribute").is_in(rows.columns))
     further = further.pivot("attribute", index="stop", values="value", sort_columns=True)
     rows = rows.join(further, on="stop", how="left").sort("stop")
@@ -57,6 +57,19 @@ def stops(workspace: Workspace, options: StopsOptions) -> Report:
     table = rows.with_columns(pl.col("lat", "lon").round(5).cast(pl.String))
     notes = ["There are no stops to show."] if rows.is_empty() else []
     return Report(rows, blocks=[Block(table=table)], notes=notes)
+
+
+def _found(rows: pl.DataFrame, sought: str) -> pl.DataFrame:
+    """A search for punctuation alone is taken as it is spelt."""
+    texts = pl.concat_list("stop", "name", "lines")
+    known = rows.select(texts.explode().drop_nulls().unique()).to_series()
+    bare = _bare(sought)
+    hits = [text for text in known if (bare in _bare(text) if bare else sought in text)]
+    return rows.filter(texts.list.eval(pl.element().is_in(hits)).list.any())
+
+
+def _bare(text: str) -> str:
+    return folded(text).replace(" ", "")
 
 
 def merge(workspace: Workspace, options: MergeOptions) -> Report:

@@ -84,6 +84,11 @@ def test_chicagos_stops_are_listed_with_their_totals(tapshift, db):
     [mart] = tapshift("stops", "--db", db, "--search", "merchandise", "--format", "json").json()
     assert (mart["stop"], "Brown" in mart["lines"]) == ("40460", True)
     assert mart["entries"] == CHICAGO.counts().filter(stop="40460")["count"].sum()
+    [ohare] = tapshift("stops", "--db", db, "--search", "óhare air", "--format", "json").json()
+    assert ohare["name"] == "O'Hare Airport"
+
+    described = tapshift("load", "--stops", real_data("chicago/stops.csv"), "--db", db)
+    assert described.out.splitlines() == ["Described 144 stops.", "The totals are unchanged."]
 
 
 def test_a_load_that_is_killed_and_run_again_counts_once(tapshift, db, file):
