@@ -88,7 +88,7 @@ def test_chicagos_stops_are_listed_with_their_totals(tapshift, db):
     assert ohare["name"] == "O'Hare Airport"
 
     described = tapshift("load", "--stops", real_data("chicago/stops.csv"), "--db", db)
-    assert described.out.splitlines() == ["Described 144 stops.", "The totals are unchanged."]
+    assert described.out.splitlines() == ["Described 146 stops.", "The totals are unchanged."]
 
 
 def test_a_load_that_is_killed_and_run_again_counts_once(tapshift, db, file):
