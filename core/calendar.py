@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from tapshift import zones
+from tapshift.arrays import Indices
 from tapshift.holidays import public_holidays
 
 HOUR_MINUTES = 60
@@ -90,6 +91,11 @@ class Calendar:
         the local clock, in minutes from midnight).
         """
         return _intervals(self, start.astimezone(UTC), end.astimezone(UTC), minutes).clone()
+
+
+def day_numbers(rows: pl.DataFrame) -> Indices:
+    """The `day` of each row, in days since the epoch."""
+    return rows["day"].cast(pl.Int64).to_numpy()
 
 
 @lru_cache(maxsize=4096)

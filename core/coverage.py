@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tapshift.arrays import Floats, Indices, Mask, column_medians
-from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar, day_numbers
 
 SILENT_SHARE = 0.02  # Of the usual riders. Higher would take a lockdown for a dead feed.
 
@@ -22,24 +22,22 @@ _STRAY_SHARE, _BUSIEST_DAYS = 0.002, 7
 _FEW_RIDERS = 20  # Fewer may be chance, present or absent.
 _LACKING_SHARE = 0.02  # Of a usual day. Lower would make a partial day of one missed night bus.
 _WEEKS_AROUND = 4  # More would be slow to follow a new timetable.
+_EPOCH = date(1970, 1, 1)
 _HOURS = DAY_MINUTES // HOUR_MINUTES
 
 
 def days_with_data(totals: pl.DataFrame) -> list[date]:
     """The days on which the feed was alive, from rows of `day` and `riders`."""
-    riders = pl.col("riders")
-    busy = riders.top_k(_BUSIEST_DAYS).quantile(0.5, "lower")
-    stray = riders <= _STRAY_SHARE * pl.when(riders < _FEW_RIDERS).then(riders.max()).otherwise(
-        busy
-    )
-    return totals.group_by("day").agg(riders.sum()).filter(~stray)["day"].sort().to_list()
+    return _dates(_alive(totals))
 
 
 @dataclass(frozen=True)
 class Coverage:
+    """Days are as `day_numbers` gives them."""
+
     calendar: Calendar
-    days: list[date]  # Those with data, oldest first.
-    whole: list[date]  # Those of them that are over, and covered from end to end.
+    days: Indices  # Those with data, oldest first.
+    whole: Indices  # Those of them that are over, and covered from end to end.
     gaps: Indices  # The hours that are not covered on the others, as `_hour_numbers` gives them.
 
     @classmethod
@@ -48,23 +46,36 @@ class Coverage:
 
         With `until`, the counts are those from before that time.
         """
-        days = days_with_data(totals)
-        hourly = totals.drop_nulls("time").filter(pl.col("day").is_in(days))
-        daily = totals.filter(pl.col("time").is_null())["day"]
-        hourly = hourly.filter(~pl.col("day").is_in(daily.implode()))
-        gaps = _gaps(hourly, calendar, until) if hourly.height else np.empty(0, np.intp)
-        partial = set(pl.Series(np.unique(gaps // _HOURS), dtype=pl.Int32).cast(pl.Date))
-        today = calendar.day_of(until) if until else date.max
-        return cls(
-            calendar, days, [day for day in days if day < today and day not in partial], gaps
-        )
+        days, numbers = _alive(totals), day_numbers(totals)
+        by_hour = np.setdiff1d(days, numbers[totals["time"].is_null().to_numpy()])
+        gaps = np.empty(0, np.intp)
+        if len(by_hour):
+            gaps = _gaps(totals.filter(np.isin(numbers, by_hour)), calendar, until)
+        today = ((calendar.day_of(until) if until else date.max) - _EPOCH).days
+        return cls(calendar, days, days[(days < today) & ~np.isin(days, gaps // _HOURS)], gaps)
 
     def covers(self, intervals: pl.DataFrame, minutes: int) -> Mask:
         """For each row of `Calendar.intervals`, whether its riders are known."""
-        if minutes == DAY_MINUTES:
-            return intervals["day"].is_in(self.whole).to_numpy()
-        in_gap = np.isin(_hour_numbers(intervals, self.calendar), self.gaps)
-        return np.asarray(intervals["day"].is_in(self.days).to_numpy() & ~in_gap)
+        known = np.isin(day_numbers(intervals), self.whole if minutes == DAY_MINUTES else self.days)
+        if minutes < DAY_MINUTES and len(self.gaps):
+            known &= ~np.isin(_hour_numbers(intervals, self.calendar), self.gaps)
+        return known
+
+
+def _alive(totals: pl.DataFrame) -> Indices:
+    days, of_row = np.unique(day_numbers(totals), return_inverse=True)
+    if not len(days):
+        return days
+    riders = np.bincount(of_row, totals["riders"].fill_null(0).to_numpy())
+    busiest = np.sort(riders)[-_BUSIEST_DAYS:]
+    busy = np.where(riders < _FEW_RIDERS, busiest[-1], busiest[(len(busiest) - 1) // 2])
+    alive: Indices = days[riders > _STRAY_SHARE * busy]
+    return alive
+
+
+def _dates(numbers: Indices) -> list[date]:
+    dates: list[date] = numbers.astype("datetime64[D]").tolist()
+    return dates
 
 
 def _hour_numbers(rows: pl.DataFrame, calendar: Calendar) -> Indices:
@@ -86,7 +97,7 @@ def _gaps(hourly: pl.DataFrame, calendar: Calendar, until: datetime | None) -> I
         now = pl.DataFrame({"time": [until], "day": [calendar.day_of(until)]})
         table.ravel()[_hour_numbers(now, calendar)[0] - first * _HOURS :] = np.nan
 
-    holidays = np.array([bool(calendar.holiday(day)) for day in hourly["day"].unique().sort()])
+    holidays = np.array([bool(calendar.holiday(day)) for day in _dates(rows + first)])
     usual = _usual_hours(table, rows, holidays)
     on = {step: table[rows + step] <= SILENT_SHARE * usual for step in (-7, -2, -1, 0, 1, 2, 7)}
     # An hour that is silent two days running is a change of timetable, or a curfew, unless its

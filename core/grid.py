@@ -142,9 +142,11 @@ class Grid:
 
     def between(self, start: datetime | None, end: datetime | None) -> Self:
         """The intervals that start in [start, end), sharing this grid's values."""
-        times = self.intervals["time"].to_physical().to_numpy()
+        times = self.intervals["time"].cast(pl.Int64).to_numpy()
         first = 0 if start is None else int(times.searchsorted(_microseconds(start)))
         last = len(times) if end is None else int(times.searchsorted(_microseconds(end)))
+        if last - first == len(times):
+            return self
         return replace(self, intervals=self.intervals[first:last], values=self.values[first:last])
 
 

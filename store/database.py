@@ -76,6 +76,13 @@ class Transaction(Reader):
     def insert(self, table: str, rows: pl.DataFrame) -> None:
         self.run(f"INSERT INTO {table} BY NAME FROM new_rows", new_rows=rows)
 
+    def run_with_values(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
+        """Run a statement that ends in these rows, if there are any. For a few, this costs less
+        than a frame does."""
+        if rows:
+            values = ", ".join(f"({', '.join('?' * len(row))})" for row in rows)
+            self.run(f"{statement} VALUES {values}", [value for row in rows for value in row])
+
     def insert_few(
         self, types: Mapping[str, Mapping[str, str]], rows: Mapping[str, Sequence[object]]
     ) -> None:

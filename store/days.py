@@ -7,9 +7,10 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import polars as pl
 
-from tapshift.calendar import DAY_MINUTES, INSTANT, Calendar
+from tapshift.calendar import DAY_MINUTES, INSTANT, Calendar, day_numbers
 from tapshift.coverage import Coverage
 from tapshift.grid import Grid
 from tapshift.places import Measure, riders_of
@@ -61,13 +62,14 @@ class Days:
         return self.frame.select("day", "minutes", (100 * pl.col("entries").log1p()).round()).rows()
 
     def where(self, *conditions: pl.Expr) -> Self:
-        return replace(self, frame=self.frame.filter(*conditions))
+        kept = self.frame.filter(*conditions)
+        return self if kept.height == len(self) else replace(self, frame=kept)
 
     def before(self, day: date, within: int | None = None) -> Self:
         """The days before one: all, or those `within` so many days of it."""
         earliest = day - timedelta(days=within) if within else date.min
         first, last = bisect_left(self._dates, earliest), bisect_left(self._dates, day)
-        return replace(self, frame=self.frame[first:last])
+        return self if last - first == len(self) else replace(self, frame=self.frame[first:last])
 
     def whole(self, now: datetime | None = None) -> Self:
         """Those that are covered from end to end and, by the clock if one is given, over."""
@@ -81,8 +83,9 @@ class Days:
 
     def usual_entries(self, day: date) -> float:
         """The network's entries on the median day, in the weeks before this one."""
-        entries = self.whole().before(day).frame.tail(_USUAL_DAYS)
-        return float(entries.select(pl.median("entries")).item() or 0)
+        before = self.before(day).frame
+        entries = before["entries"].to_numpy()[before["whole"].to_numpy()][-_USUAL_DAYS:]
+        return float(np.median(entries)) if len(entries) else 0
 
     @cached_property
     def _dates(self) -> list[date]:
@@ -90,16 +93,16 @@ class Days:
 
     def masked(self, heard: Grid) -> Grid:
         """The same grid, missing where the data does not cover it or is too coarse for it."""
-        fine = self.frame.filter(heard.minutes % pl.col("minutes") == 0)["day"]
+        fine = day_numbers(self.frame)[heard.minutes % self.frame["minutes"].to_numpy() == 0]
         known = self.coverage.covers(heard.intervals, heard.minutes)
-        return heard.only_where(known & heard.intervals["day"].is_in(fine.implode()).to_numpy())
+        return heard.only_where(known & np.isin(day_numbers(heard.intervals), fine))
 
 
 class DayIndex:
     """Keeps the network's riders by hour, and reads again only the days that have changed."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._state: object = None
         self._days = pl.DataFrame()
         self._totals = pl.DataFrame(schema=_TOTALS)
@@ -108,11 +111,25 @@ class DayIndex:
     def read(self, reader: Reader, until: datetime | None, measure: Measure) -> Days:
         with self._lock:
             self._refresh(reader)
-            key = read_calendar(reader), until, measure
+            return self.judged(read_calendar(reader), until, measure)
+
+    def judged(self, calendar: Calendar, until: datetime | None, measure: Measure) -> Days:
+        """The days as they were last read."""
+        with self._lock:
+            key = calendar, *self._in_effect(calendar, until, measure)
             days = self._answers.pop(key, None)
             days = self._judged(*key) if days is None else days
             self._answers = dict([*self._answers.items(), (key, days)][-_ANSWERS_KEPT:])
             return days
+
+    def _in_effect(
+        self, calendar: Calendar, until: datetime | None, measure: Measure
+    ) -> tuple[datetime | None, Measure]:
+        """One form of the questions that have the same answer."""
+        if until and self._totals["time"].null_count() == self._totals.height:
+            until = calendar.start_of(calendar.day_of(until))
+        is_all = measure == "entries" and not self._totals["exits"].max()
+        return until, "both" if is_all else measure
 
     def _refresh(self, reader: Reader) -> None:
         state = reader.rows("SELECT count(*), max(revision), sum(revision) FROM days")
@@ -145,8 +162,8 @@ class DayIndex:
         if until:
             earlier = pl.col("time") < pl.lit(until).cast(INSTANT)
             totals = totals.filter(earlier.fill_null(pl.col("day") < calendar.day_of(until)))
-        coverage = Coverage.of(totals, calendar, until)
-        entries = totals.group_by("day").agg(pl.sum("entries"))
-        days = self._days.filter(pl.col("day").is_in(coverage.days)).join(entries, "day")
-        whole = pl.col("day").is_in(coverage.whole)
-        return Days(days.with_columns(whole=whole).sort("day"), coverage)
+        coverage, numbers = Coverage.of(totals, calendar, until), day_numbers(self._days)
+        days = self._days.filter(np.isin(numbers, coverage.days))
+        numbers, sums = day_numbers(days), np.bincount(day_numbers(totals), totals["entries"])
+        entries, whole = sums[numbers].astype(np.int64), np.isin(numbers, coverage.whole)
+        return Days(days.with_columns(entries=entries, whole=whole), coverage)

@@ -2,28 +2,35 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
+
+import polars as pl
 
 from tapshift.calendar import DAY_MINUTES, Calendar
 from tapshift.grid import Grid
+from tapshift.periods import Period
 from tapshift.places import Measure, SeriesKind
+from tapshift.plans import Plan
 from tapshift.stops import Stops
 from tapshift.store.days import Days
 from tapshift.store.history import History
+from tapshift.store.service import ServiceByDay
 
 T = TypeVar("T")
 
 _CELLS_AHEAD = 1_000_000  # A read costs about the same for one day as for this many counts.
 _MOST_DAYS_AHEAD = 400
-_ANSWERS_KEPT = 16
+_MOST_SERVICE_CELLS = 3_000_000  # Days by places. More would take too much memory to keep.
+_BLOCKS_A_READ, _BLOCKS_KEPT = 4, 16  # Enough for a few watches' weeks, and those of last year.
 
 
 @dataclass(frozen=True)
 class FrozenHistory(History):
     """Asks the database once for each thing, and reads counts ahead of its horizon."""
 
-    _answers: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False)
+    _answers: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
     _ahead: dict[Hashable, tuple[datetime, datetime, Grid]] = field(
         default_factory=dict, init=False, compare=False
     )
@@ -34,6 +41,12 @@ class FrozenHistory(History):
     def stops(self) -> Stops:
         return self._once("stops", super().stops)
 
+    def attributes(self) -> pl.DataFrame:
+        return self._once("attributes", super().attributes)
+
+    def plans(self) -> Sequence[Plan]:
+        return self._once("plans", super().plans)
+
     def has_categories(self) -> bool:
         return self._once("categories", super().has_categories)
 
@@ -41,8 +54,38 @@ class FrozenHistory(History):
         return self._once("places", super().places)
 
     def days(self, until: datetime | None = None, measure: Measure = "both") -> Days:
-        read = super().days
-        return self._once((self._visible(until), measure), lambda: read(until, measure))
+        self._once("days", super().days)  # Which fills the index.
+        return self._index.judged(self.calendar(), self._visible(until), measure)
+
+    def counts(
+        self, by: SeriesKind, minutes: int, period: Period | None = None, **filters: Any
+    ) -> pl.DataFrame:
+        """Days that are over come from blocks of days, each of which is read once."""
+        given = {name: value for name, value in filters.items() if value is not None}
+        plain = minutes == DAY_MINUTES and not given.keys() & {"start", "end", "extract"}
+        if not (plain and period and self._is_visible(self.calendar().end_of(period.last))):
+            return super().counts(by, minutes, period, **filters)
+        length = self._days_ahead(DAY_MINUTES) // _BLOCKS_A_READ + 1
+        first, last = (day.toordinal() // length * length for day in (period.first, period.last))
+        blocks = (
+            Period(date.fromordinal(start), date.fromordinal(start + length - 1))
+            for start in range(first, last + 1, length)
+        )
+        sums = pl.concat(self._block(by, minutes, block, **given) for block in blocks)
+        return sums.filter(pl.col("day").is_between(period.first, period.last))
+
+    def service(self, start: datetime | None = None, end: datetime | None = None) -> pl.DataFrame:
+        window = self._whole_days(start, end) if start and end else None
+        if window is None or len(window) * self.places() > _MOST_SERVICE_CELLS:
+            return super().service(start, end)
+        kept: ServiceByDay | None = self._answers.get("service")
+        if not (kept and window.first in kept.period and window.last in kept.period):
+            ahead = timedelta(days=min(self._days_ahead(DAY_MINUTES), len(window)))
+            with self.database.read() as reader:
+                kept = ServiceByDay.read(reader, Period(window.first, window.last + ahead))
+            self._answers["service"] = kept
+        sums = kept.summed(window)
+        return super().service(start, end) if sums is None else sums
 
     def heard(
         self,
@@ -53,13 +96,13 @@ class FrozenHistory(History):
         measure: Measure = "entries",
         only: tuple[str, ...] = (),
     ) -> Grid:
-        if only or self._visible(end) != end:
+        if only or not self._is_visible(end):
             return super().heard(kinds, minutes, start, end, measure, only)
         key = tuple(kinds), minutes, measure
         first, last, grid = self._ahead.get(key, (end, start, None))
         if grid is None or start < first or last < end:
-            days = min(_CELLS_AHEAD // (self.places() * DAY_MINUTES // minutes), _MOST_DAYS_AHEAD)
-            last = self.calendar().end_of(self.calendar().day_of(end) + timedelta(days=days))
+            ahead = timedelta(days=self._days_ahead(minutes))
+            last = self.calendar().end_of(self.calendar().day_of(end) + ahead)
             grid = History(self.database).heard(kinds, minutes, start, last, measure)
             self._ahead[key] = start, last, grid
         part = grid.between(start, end)
@@ -67,9 +110,25 @@ class FrozenHistory(History):
         stops = tuple(stop for stop, kept in zip(part.stops, seen, strict=True) if kept)
         return replace(part, stops=stops, values=part.values[:, seen])
 
-    def _once(self, key: Hashable, read: Callable[[], T]) -> T:
-        answer = self._answers.pop(key) if key in self._answers else read()
-        self._answers[key] = answer
-        if len(self._answers) > _ANSWERS_KEPT:
-            del self._answers[next(iter(self._answers))]
-        return cast(T, answer)
+    @cached_property
+    def _block(self) -> Callable[..., pl.DataFrame]:
+        return lru_cache(_BLOCKS_KEPT)(History(self.database).counts)
+
+    def _days_ahead(self, minutes: int) -> int:
+        return min(_CELLS_AHEAD // (self.places() * DAY_MINUTES // minutes), _MOST_DAYS_AHEAD)
+
+    def _is_visible(self, end: datetime) -> bool:
+        return self._visible(end) == end
+
+    def _whole_days(self, start: datetime, end: datetime) -> Period | None:
+        """The days of a span, if it is made of days that are over."""
+        calendar = self.calendar()
+        first, after = calendar.day_of(start), calendar.day_of(end)
+        whole = (start, end) == (calendar.start_of(first), calendar.start_of(after))
+        is_over = first < after and self._is_visible(end)
+        return Period(first, after - timedelta(days=1)) if whole and is_over else None
+
+    def _once(self, name: str, read: Callable[[], T]) -> T:
+        if name not in self._answers:
+            self._answers[name] = read()
+        return cast(T, self._answers[name])

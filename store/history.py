@@ -13,18 +13,20 @@ from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 from tapshift.periods import HourBand, Period
 from tapshift.places import PARTS, UNASSIGNED, Measure, SeriesKind, place_texts, riders_of
+from tapshift.plans import Plan
 from tapshift.stops import Stops
 from tapshift.store.counts import MEASURES
 from tapshift.store.database import Database, Reader
 from tapshift.store.days import DayIndex, Days
 from tapshift.store.groupings import ids_with_commas, require_attribute, require_categories
 from tapshift.store.network import read_calendar, read_stops
+from tapshift.store.plans import read_plans
 from tapshift.store.resolving import WHOLE_DAYS, resolved
-from tapshift.store.stops import read_stations
+from tapshift.store.service import read_service
+from tapshift.store.stops import read_attributes, read_stations
 from tapshift.store.unknown import read_unknown
 
 _ALL_TIME = Period(date(1970, 1, 1), date(2999, 12, 31))
-_WILD_COUNTS, _WILD_RATIO = 3, 1000  # A stadium's best hour is well within this of its mean.
 _CELLS_A_READ = 1_500_000  # Rows take far more memory than a grid does, but each read costs time.
 _PLACE: dict[SeriesKind, str] = {
     "stop": "c.stop",
@@ -67,6 +69,14 @@ class History:
     def stops(self) -> Stops:
         with self.database.read() as reader:
             return read_stops(reader)
+
+    def attributes(self) -> pl.DataFrame:
+        with self.database.read() as reader:
+            return read_attributes(reader)
+
+    def plans(self) -> Sequence[Plan]:
+        with self.database.read() as reader:
+            return read_plans(reader)
 
     def days(self, until: datetime | None = None, measure: Measure = "both") -> Days:
         """The days with data, judged by the counts from before `until` alone."""
@@ -221,26 +231,9 @@ class History:
             )
 
     def service(self, start: datetime | None = None, end: datetime | None = None) -> pl.DataFrame:
-        """Who serves each stop: `entries` and `exits` by `stop`, `route` and `mode`, any of which
-        may be null. A few wild counts, far beyond the geometric mean of the rest, are left out."""
-        tame = (
-            f"""coalesce(sum({name}) - coalesce(list_sum(list_filter(max({name}, {_WILD_COUNTS}),
-                    lambda n: n > {_WILD_RATIO} * geomean(nullif({name}, 0)))), 0), 0) AS {name}"""
-            for name in ("entries", "exits")
-        )
-        sums = f"""(
-            SELECT stop, route, mode, {", ".join(tame)} FROM {WHOLE_DAYS}
-            WHERE time >= coalesce(?::TIMESTAMPTZ, '-infinity')
-              AND time < coalesce(?::TIMESTAMPTZ, 'infinity')
-            GROUP BY ALL
-        )"""
+        """Who serves each stop: see `store.service`."""
         with self.database.read() as reader:
-            return reader.frame(
-                f"""SELECT stop, route, mode, sum(entries)::BIGINT AS entries,
-                           sum(exits)::BIGINT AS exits
-                    FROM {resolved(sums)} GROUP BY ALL ORDER BY ALL""",
-                [start, self._visible(end)],
-            )
+            return read_service(reader, start, self._visible(end))
 
     def members(self, kind: SeriesKind, period: Period) -> pl.DataFrame:
         """Entries as `riders`, by `stop`, `route` and the `place` of a kind that they were in."""

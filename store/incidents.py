@@ -1,6 +1,6 @@
 """Incidents and what has happened to each."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import polars as pl
@@ -28,56 +28,53 @@ _PAST_FAULTS = """
     SELECT id, opened_at, resolved_at, document FROM past_incidents WHERE verdict = 'data-fault'"""
 
 
-def write_incident(transaction: Transaction, incident: Incident) -> None:
-    if incident.found_afterwards:
-        write_past_incidents(transaction, [incident])
-        return
-    transaction.run(
-        "INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [
+def write_incidents(transaction: Transaction, incidents: Collection[Incident]) -> None:
+    """No two may have the same id."""
+    write_past_incidents(transaction, [one for one in incidents if one.found_afterwards])
+    rows = [
+        (
+            one.id,
+            one.kind,
+            one.severity,
+            one.opened_at,
+            one.resolved_at,
+            one.acknowledged_at is not None,
+            one.riders_affected,
+            one.model_dump_json(),
+        )
+        for one in incidents
+        if not one.found_afterwards
+    ]
+    transaction.run_with_values("INSERT OR REPLACE INTO incidents", rows)
+
+
+def write_events(transaction: Transaction, events: Sequence[tuple[Incident, Change]]) -> None:
+    rows = [
+        (
             incident.id,
-            incident.kind,
-            incident.severity,
-            incident.opened_at,
-            incident.resolved_at,
-            incident.acknowledged_at is not None,
-            incident.riders_affected,
-            incident.model_dump_json(),
-        ],
-    )
+            incident.acknowledged_at if change == "acknowledged" else incident.updated_at,
+            change,
+            incident.resolution or incident.summary,
+        )
+        for incident, change in events
+    ]
+    transaction.run_with_values("INSERT INTO incident_events", rows)
 
 
-def write_event(transaction: Transaction, incident: Incident, change: Change) -> None:
-    time = incident.acknowledged_at if change == "acknowledged" else incident.updated_at
-    transaction.run(
-        "INSERT INTO incident_events VALUES (?, ?, ?, ?)",
-        [incident.id, time, change, incident.resolution or incident.summary],
-    )
-
-
-def find_incident(reader: Reader, incident_id: str) -> Incident | None:
-    document = reader.value("SELECT document FROM incidents WHERE id = ?", [incident_id])
-    return None if document is None else Incident.model_validate_json(document)
-
-
-def find_incidents(reader: Reader, ids: Collection[str]) -> dict[str, Incident]:
-    rows = (
-        reader.rows("SELECT id, document FROM incidents WHERE list_contains(?, id)", [list(ids)])
-        if ids
-        else []
-    )
+def find_incidents(
+    reader: Reader, ids: Collection[str], *, found_afterwards: bool = False
+) -> dict[str, Incident]:
+    table = "past_incidents" if found_afterwards else "incidents"
+    wanted = f"SELECT id, document FROM {table} WHERE list_contains(?, id)"
+    rows = reader.rows(wanted, [list(ids)]) if ids else []
     return {one: Incident.model_validate_json(document) for one, document in rows}
-
-
-def find_past_incident(reader: Reader, incident_id: str) -> Incident | None:
-    document = reader.value("SELECT document FROM past_incidents WHERE id = ?", [incident_id])
-    return None if document is None else Incident.model_validate_json(document)
 
 
 def read_incident(reader: Reader, incident_id: str) -> Incident:
     """Also one that was found afterwards."""
-    if incident := find_incident(reader, incident_id) or find_past_incident(reader, incident_id):
-        return incident
+    ids = [incident_id]
+    if found := find_incidents(reader, ids) or find_incidents(reader, ids, found_afterwards=True):
+        return found[incident_id]
     raise NotFoundError(f"there is no incident {incident_id!r}")
 
 

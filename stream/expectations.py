@@ -27,7 +27,6 @@ from tapshift.store.database import Database
 from tapshift.store.days import Days
 from tapshift.store.history import History
 from tapshift.store.incidents import read_incidents
-from tapshift.store.plans import read_plans
 from tapshift.store.recent import RecentCounts
 
 Kinds = tuple[SeriesKind, ...]
@@ -85,8 +84,7 @@ class Basis:
             incidents = read_incidents(reader, active_after=first - _KEPT, hindsight=hindsight)
         shown = (one.as_before(unaccepted_from).as_shown_by(measure) for one in incidents)
         incidents = [one for one in shown if one]
-        with history.database.read() as reader:
-            plans = read_plans(reader)
+        plans = history.plans()
         hierarchy = Hierarchy.of(service, history.stops())
         if hierarchy.sharers and len(days) > _PRESENT_SERVICE:
             since = history.calendar().start_of(days.frame["day"][-_PRESENT_SERVICE])
@@ -177,28 +175,46 @@ class Expectations:
 
     _made: dict[tuple[date, int], tuple[object, Expectation]] = field(default_factory=dict)
     _counts: RecentCounts = field(default_factory=RecentCounts)
+    _checked: tuple[datetime, object] | None = None
+    _sound: set[tuple[date, int]] = field(default_factory=set)  # Those made, as then checked.
 
     def of(self, basis: Basis, wanted: Sequence[date]) -> dict[date, Expectation]:
         """For the wanted days, up to that of the basis, that have any counts before them."""
-        first = basis.days.first
-        bases = {(day, basis.minutes): basis.on(day) for day in wanted if day > first}
+        first, minutes = basis.days.first, basis.minutes
+        days = [day for day in wanted if day > first]
+        sound = self._sound if self._is_as_checked(basis) else set()
+        bases = {day: basis.on(day) for day in days if (day, minutes) not in sound}
         stale = {
-            key: one
-            for key, one in bases.items()
-            if key not in self._made or self._made[key][0] != one.fingerprint
+            day: one
+            for day, one in bases.items()
+            if (day, minutes) not in self._made or self._made[day, minutes][0] != one.fingerprint
         }
         periods = [one.period for one in stale.values()]
 
         def heard(kinds: Kinds) -> Grid:
             period = Period(periods[0].first, periods[-1].last)
-            return self._counts.heard(basis.history, kinds, basis.minutes, period)
+            return self._counts.heard(basis.history, kinds, minutes, period)
 
-        for key, one in stale.items():
-            expectation = one.past(heard).expect(one.start, basis.calendar.end_of(key[0]))
-            self._made[key] = one.fingerprint, expectation
-        found = {day: self._made[day, minutes][1] for day, minutes in bases}
+        for day, one in stale.items():
+            expectation = one.past(heard).expect(one.start, basis.calendar.end_of(day))
+            self._made[day, minutes] = one.fingerprint, expectation
+        found = {day: self._made[day, minutes][1] for day in days}
         self._made = {key: made for key, made in self._made.items() if key[0] > wanted[-1] - _KEPT}
+        self._sound = {(day, minutes) for day in days} & self._made.keys()
+        self._checked = basis.start, _all_before(basis)
         return found
+
+    def _is_as_checked(self, basis: Basis) -> bool:
+        """Whether nothing has changed before the last call's day, which spares a look at each."""
+        if self._checked is None or basis.start < self._checked[0]:
+            return False
+        return _all_before(replace(basis, start=self._checked[0])) == self._checked[1]
+
+
+def _all_before(basis: Basis) -> object:
+    """A fingerprint that covers every earlier day's."""
+    all_days = (basis.days.last - basis.days.first).days + 1
+    return basis.length, replace(basis, length=all_days).fingerprint
 
 
 def _as_lately(service: pl.DataFrame, lately: pl.DataFrame) -> pl.DataFrame:

@@ -10,14 +10,14 @@ then applied to a busy day.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
 
 from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles, Values, column_medians
 from tapshift.batch.baseline.holidays import is_ordinary
-from tapshift.batch.baseline.service_days import run_totals, weekdays_off
+from tapshift.batch.baseline.runs import Runs
+from tapshift.batch.baseline.service_days import weekdays_off
 from tapshift.batch.baseline.table import DayTable, weekdays_of
 from tapshift.batch.baseline.week import WORKING
 from tapshift.calendar import Calendar
@@ -60,15 +60,15 @@ class LevelShifts:
         usual = share * exposed
         telling = comparable & earnest & (np.maximum(seen, usual) >= _TELLING_RIDERS)
 
-        evidence = np.where(group == WORKING, 2, 1)[:, None] * telling
+        evidence = np.where(group == WORKING, 2, 1)
         inside = np.zeros_like(telling)
         for is_far, away in (_is_low, seen < _NEAR * usual), (_is_high, _NEAR * seen > usual):
             # A run is far if enough of its days are, or if they are when taken together.
-            total = partial(run_totals, inside=away | ~telling)
-            pooled = is_far(
-                *(total((riders * telling).astype(np.intp)) for riders in (seen, usual))
-            )
-            inside |= telling & (total(evidence * (pooled | is_far(seen, usual))) >= _EVIDENCE)
+            runs = Runs.of(away | ~telling)
+            tells, own = telling[runs.cells], (seen[runs.cells], usual[runs.cells])
+            pooled = is_far(*(runs.totals(np.trunc(riders * tells)) for riders in own))
+            far = evidence[runs.cells[0]] * tells * (pooled | is_far(*own))
+            inside[runs.cells] |= tells & (runs.totals(far) >= _EVIDENCE)
         usual_riders = np.maximum(usual, _TELLING_RIDERS)
         ongoing = np.logical_and.accumulate((inside | ~telling)[::-1])[::-1] & telling
         ongoing &= ~_is_passing(_is_high(seen, usual) & telling, ongoing)
@@ -83,15 +83,15 @@ class LevelShifts:
         return cls(levels, np.where(ongoing.any(axis=0), present, 1).astype(np.float32), off)
 
 
-def _is_low(seen: Values | Indices, usual: Values | Indices) -> Mask:
+def _is_low(seen: Values, usual: Values) -> Mask:
     return seen + _chance(seen) < _FAR * usual
 
 
-def _is_high(seen: Values | Indices, usual: Values | Indices) -> Mask:
+def _is_high(seen: Values, usual: Values) -> Mask:
     return _FAR * (seen - _chance(seen)) > usual + 1
 
 
-def _chance(seen: Values | Indices) -> Values:
+def _chance(seen: Values) -> Values:
     return np.asarray(3 * np.sqrt(seen) + _TELLING_RIDERS)
 
 

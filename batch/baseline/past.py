@@ -159,6 +159,8 @@ class Past:
 
     @cached_property
     def _unlisted(self) -> Unlisted | None:
+        if self.parts.minutes == DAY_MINUTES:  # There a crowd looks like any other rise.
+            return None
         untypical = self.exclusions.untypical(self.parts)
         return Unlisted.find(self._without_events, untypical)
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles
+from tapshift.batch.baseline.runs import Runs
 from tapshift.calendar import Calendar
 
 # A place is out of use while it takes under this part of its busy days' share of the network...
@@ -29,7 +30,9 @@ def days_in_use(riders: Singles, seen: Mask, weekdays: Indices) -> Mask:
     missed = idle & ~_days_off(idle, weekdays)
     quiet = idle | ~seen.any(axis=1)  # An excluded day does not bring a place back into use.
     unopened = np.logical_and.accumulate(quiet, axis=0)
-    closed = (run_totals(idle, quiet) >= _IDLE_DAYS) & (run_totals(missed, quiet) >= _MISSED_DAYS)
+    runs, closed = Runs.of(quiet), np.zeros_like(quiet)
+    is_long = runs.totals(idle[runs.cells]) >= _IDLE_DAYS
+    closed[runs.cells] = is_long & (runs.totals(missed[runs.cells]) >= _MISSED_DAYS)
     in_use: Mask = ~(unopened | closed) | (usual < _IDLE_RIDERS)
     return in_use
 
@@ -67,21 +70,6 @@ def days_of_service(known: Ordinals, ahead: Ordinals, calendar: Calendar) -> Mas
     on_holidays = not off[-1] or holidays(known).any()
     runs: Mask = ~off[(ahead - 1) % _WEEK] & (on_holidays | ~holidays(ahead))
     return runs
-
-
-def run_totals(weights: Indices | Mask, inside: Mask) -> Indices:
-    """For each day of a run of days that are `inside`, the sum of the run's weights.
-
-    >>> run_totals(np.array([1, 2, 4, 8]), np.array([True, True, False, True])).tolist()
-    [3, 3, 0, 8]
-    """
-
-    def so_far(order: slice) -> Indices:
-        totals = np.cumsum(weights[order], axis=0)
-        before = np.maximum.accumulate(totals * ~inside[order], axis=0)
-        return (totals - before).astype(np.intp)[order]
-
-    return np.where(inside, so_far(slice(None)) + so_far(slice(None, None, -1)) - weights, 0)
 
 
 def _days_off(idle: Mask, weekdays: Indices) -> Mask:

@@ -9,7 +9,7 @@ import polars as pl
 
 from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles, column_medians
 from tapshift.batch.baseline.service_days import days_in_use
-from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar, day_numbers
 from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 
@@ -33,8 +33,8 @@ class Cells:
 
     @classmethod
     def of(cls, intervals: pl.DataFrame, minutes: int, calendar: Calendar) -> Self:
-        ordinals = intervals["day"].to_physical().to_numpy() + date(1970, 1, 1).toordinal()
-        days, day = np.unique(ordinals.astype(np.int64), return_inverse=True)
+        ordinals = day_numbers(intervals) + date(1970, 1, 1).toordinal()
+        days, day = np.unique(ordinals, return_inverse=True)
         minute = intervals["minute"].to_numpy() - calendar.day_starts_at * HOUR_MINUTES
         return cls(days, day, (minute % DAY_MINUTES // minutes).astype(np.intp))
 
@@ -60,7 +60,7 @@ class DayTable:
         seen = np.isfinite(history.values)
         if not seen.any():
             raise NotEnoughDataError("there are no counts before that time")
-        day = history.intervals["day"].to_physical().to_numpy()
+        day = day_numbers(history.intervals)
         seen[day <= day[seen.any(axis=1)][-1] - most_days] = False
         if exclude is not None:
             kept = seen & ~exclude[: len(seen)]

@@ -15,7 +15,6 @@ from tapshift.batch.baseline.crowds import DRAWS, Crowds, draw
 from tapshift.batch.baseline.events import Listed
 from tapshift.batch.baseline.table import Cells, spike_limits, weekdays_of
 from tapshift.batch.baseline.uneventful import Cube
-from tapshift.calendar import DAY_MINUTES
 from tapshift.grid import Grid
 
 # An hour over the first multiple of a quiet day's is a crowd, and a day with none over the second
@@ -41,8 +40,7 @@ class Unlisted:
 
     @classmethod
     def find(cls, history: Grid, untypical: Mask) -> Self | None:
-        if history.minutes == DAY_MINUTES:  # In daily counts a crowd looks like any other rise.
-            return None
+        """In hourly counts."""
         cube = Cube.of(replace(history, values=np.where(untypical, np.nan, history.values)))
         columns = np.flatnonzero(_has_peaks(cube))
         if not len(columns):

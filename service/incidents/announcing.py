@@ -29,7 +29,7 @@ def announce(
 ) -> None:
     """Queue the messages that an incident's newest state calls for."""
     destinations = workspace.settings.destinations() if workspace.serving else []
-    if not destinations and change not in {"acknowledged", "resolved"}:
+    if workspace.replaying or (not destinations and change not in {"acknowledged", "resolved"}):
         return
     now = workspace.clock.now()
     outbox.withdraw_held(transaction, incident.id)

@@ -10,13 +10,11 @@ from tapshift.service.incidents.announcing import announce
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Transaction
 from tapshift.store.incidents import (
-    find_incident,
     find_incidents,
-    find_past_incident,
     read_incident,
     read_incidents,
-    write_event,
-    write_incident,
+    write_events,
+    write_incidents,
 )
 
 
@@ -27,11 +25,14 @@ class Lifecycle:
     workspace: Workspace
 
     def record(self, incidents: Sequence[Incident], state: Callable[[Transaction], None]) -> None:
-        """Store the incidents and the state behind them, together."""
-        with self.workspace.database.write() as transaction:
-            for incident in incidents:
-                record(self.workspace, transaction, incident)
-            state(transaction)
+        """Store the incidents and the state behind them, together. A replay never starts again,
+        and needs no state."""
+        replaying = self.workspace.replaying
+        if incidents or not replaying:
+            with self.workspace.database.write() as transaction:
+                record(self.workspace, transaction, *incidents)
+                if not replaying:
+                    state(transaction)
 
     def accepted(self, ids: Collection[str], moment: datetime) -> set[str]:
         """Those that are the new normal by then: by a user's word, or by having lasted."""
@@ -48,28 +49,28 @@ class Lifecycle:
         return {one.id for one in [*incidents, *lasting] if one.accepted}
 
 
-def record(workspace: Workspace, transaction: Transaction, incident: Incident) -> None:
-    """Store an incident's newest state, and queue its messages in the same transaction.
+def record(workspace: Workspace, transaction: Transaction, *incidents: Incident) -> None:
+    """Store incidents' newest states, in order, and queue their messages in the same transaction.
 
-    `updated_at` is the time of its newest evidence. A resolved incident stays as it was resolved.
+    `updated_at` is the time of the newest evidence. A resolved incident stays as it was resolved.
     """
-    before = find_incident(transaction, incident.id)
-    if before and before.resolved_at:
-        return
-    known = before or find_past_incident(transaction, incident.id)
-    if known and known.mark:
-        incident = incident.model_copy(update={"mark": known.mark})
-    if before and before.acknowledged_at:
-        kept = {
-            "acknowledged_at": before.acknowledged_at,
-            "acknowledged_by": before.acknowledged_by,
-        }
-        incident = incident.model_copy(update=kept)
-    write_incident(transaction, incident)
-    change = _news(before, incident)
-    if change:
-        write_event(transaction, incident, change)
-    announce(workspace, transaction, incident, change)
+    ids = {incident.id for incident in incidents}
+    stored = find_incidents(transaction, ids)
+    past = find_incidents(transaction, ids - stored.keys(), found_afterwards=True)
+    changed: dict[str, Incident] = {}
+    events = []
+    for given in incidents:
+        before = changed.get(given.id) or stored.get(given.id)
+        if before and before.resolved_at:
+            continue
+        incident = _carried_over(given, before, past.get(given.id))
+        if incident != before:
+            changed[incident.id] = incident
+        if change := _news(before, incident):
+            events.append((incident, change))
+        announce(workspace, transaction, incident, change)
+    write_incidents(transaction, changed.values())
+    write_events(transaction, events)
 
 
 def acknowledge(workspace: Workspace, incident_id: str, user: str | None = None) -> Incident:
@@ -102,8 +103,7 @@ def accept(workspace: Workspace, incident_id: str, user: str | None = None) -> I
                 ).model_copy(update={"accepted_by": user})
                 for one in [incident, *filter(incident.covers, others)]
             )
-            for each in (incident, *covered):
-                record(workspace, transaction, each)
+            record(workspace, transaction, incident, *covered)
     return incident
 
 
@@ -111,7 +111,20 @@ def mark(workspace: Workspace, incident_id: str, mark: Mark) -> Incident:
     """Give a verdict on an incident, open or not. It changes what is learned, and tells nobody."""
     with workspace.database.write() as transaction:
         incident = read_incident(transaction, incident_id).model_copy(update={"mark": mark})
-        write_incident(transaction, incident)
+        write_incidents(transaction, [incident])
+    return incident
+
+
+def _carried_over(incident: Incident, before: Incident | None, past: Incident | None) -> Incident:
+    """With what people have said of it, which the job that raised it does not know."""
+    if (known := before or past) and known.mark:
+        incident = incident.model_copy(update={"mark": known.mark})
+    if before and before.acknowledged_at:
+        kept = {
+            "acknowledged_at": before.acknowledged_at,
+            "acknowledged_by": before.acknowledged_by,
+        }
+        incident = incident.model_copy(update=kept)
     return incident
 
 

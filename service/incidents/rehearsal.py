@@ -10,7 +10,7 @@ from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.jobs.roster import incident_jobs
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Database
-from tapshift.store.incidents import write_incident
+from tapshift.store.incidents import write_incidents
 from tapshift.stream.detection.graces import LEAST_GRACE
 
 WARM_UP = timedelta(days=7)
@@ -31,9 +31,9 @@ def rehearse(
     clock = ManualClock(calendar.start_of(first))
     scratch.use_one_thread()
     with scratch.write() as transaction:
-        for incident in known:
-            if incident.opened_at < clock.time:
-                write_incident(transaction, incident.model_copy(update={"found_afterwards": False}))
+        earlier = (one for one in known if one.opened_at < clock.time)
+        as_if_live = [one.model_copy(update={"found_afterwards": False}) for one in earlier]
+        write_incidents(transaction, as_if_live)
     jobs = incident_jobs(workspace.rehearsal(scratch, clock))
     for day in Period(first - timedelta(days=1), period.last).days():
         clock.time = min(calendar.end_of(day), end) + grace

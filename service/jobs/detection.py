@@ -27,7 +27,8 @@ class DetectionJob:
         workspace = self._workspace
         now, days = workspace.clock.now(), workspace.history.days()
         uptime, minute = self._uptime.until(now), now.replace(second=0, microsecond=0)
-        if minute != self._minute or not self._graces.settled:
+        is_stale = minute != self._minute or not self._graces.settled
+        if self._minute is None or (is_stale and not workspace.replaying):
             self._graces = workspace.graces()
         # Taken, and put back only after success: a failed run starts again from what was saved.
         detector, self._detector = self._detector or self._load(now, days), None

@@ -24,8 +24,6 @@ from tapshift.settings.watches import Watch
 from tapshift.store.days import DAY_GRACE
 from tapshift.store.incidents import read_incidents
 from tapshift.store.offsets import caught_up_at
-from tapshift.store.plans import read_plans
-from tapshift.store.stops import read_attributes
 from tapshift.store.watches import read_feed_outages
 
 # A plan excuses a line, zone or mode if it takes in this share of the stops there.
@@ -46,17 +44,15 @@ class Inputs:
 
 
 def read_inputs(workspace: Workspace) -> Inputs:
-    calendar = workspace.history.calendar()
-    days = workspace.whole_days().frame
-    with workspace.history.database.read() as reader:
-        attributes = read_attributes(reader)
-        plans = [plan for plan in read_plans(reader) if plan.kind != "holiday"]
+    history = workspace.history
+    calendar, days = history.calendar(), workspace.whole_days().frame
+    plans = [plan for plan in history.plans() if plan.kind != "holiday"]
+    with workspace.database.read() as reader:
         if workspace.serving and workspace.settings.topic:
             # In a backlog, the newest day is still arriving however long ago it ended.
             read_to, newest = caught_up_at(reader, workspace.settings.topic), pl.col("day").max()
             over = pl.col("day") < calendar.day_of(read_to) if read_to else pl.lit(False)
             days = days.filter(over | (pl.col("day") < newest))
-    with workspace.database.read() as reader:
         outages = read_feed_outages(reader)
     spans = [(plan.start, plan.end) for plan in plans if not plan.places]
     spans += [(since, until or workspace.clock.now()) for since, until in outages]
@@ -64,8 +60,8 @@ def read_inputs(workspace: Workspace) -> Inputs:
     return Inputs(
         calendar,
         _digest(
-            workspace.history.stops().frame.write_json()
-            + attributes.write_csv(include_header=False)
+            history.stops().frame.write_json()
+            + history.attributes().write_csv(include_header=False)
         ),
         revisions,
         [plan for plan in plans if plan.places],
@@ -168,12 +164,8 @@ class StoredWatch:
             return set({"stop": plan.stops, "route": plan.lines}.get(by, ()))
         served = stops.explode("lines").rename({"lines": "line"})
         if by not in served:
-            with self.workspace.history.database.read() as reader:
-                served = (
-                    read_attributes(reader)
-                    .filter(attribute=by)
-                    .select("stop", pl.col("value").alias(by))
-                )
+            attributes = self.workspace.history.attributes().filter(attribute=by)
+            served = attributes.select("stop", pl.col("value").alias(by))
         shares = served.group_by(by).agg(pl.col("stop").is_in(plan.stops).mean())
         return set(shares.filter(pl.col("stop") >= _PLANNED_SHARE)[by])
 

@@ -29,6 +29,7 @@ class WatchJob:
         self._seen: Inputs | None = None
         self._days: dict[str, list[date]] = {}  # Each watch's comparable days, as last seen.
         self._totals: defaultdict[str, Totals] = defaultdict(dict)
+        self._kept: dict[str, WatchState] | None = None
 
     def run(self) -> bool:
         inputs = read_inputs(self._workspace)
@@ -38,7 +39,8 @@ class WatchJob:
             StoredWatch(self._workspace, name, watch, inputs, self._totals[name])
             for name, watch in self._workspace.settings.watches.items()
         ]
-        states = self._states(watches)
+        # Taken, and put back only after success: a failed run starts again from what was saved.
+        states, self._kept = self._kept or self._states(watches), None
         for watched in watches:
             if not self._has_only_grown(watched):
                 self._amend(watched, states[watched.name])
@@ -48,6 +50,7 @@ class WatchJob:
                 if day > states[watched.name].through:
                     self._judge(watched, states[watched.name], day)
         self._seen, self._days = inputs, {watched.name: watched.days for watched in watches}
+        self._kept = states
         return True
 
     def _has_only_grown(self, watched: StoredWatch) -> bool:
@@ -104,7 +107,7 @@ class WatchJob:
         for day, fingerprint in wanted.items():
             if day == max(wanted) and day >= state.last_window and fingerprint != state.judged:
                 self._judge(watched, state, day)
-            elif fingerprint != known.get(day):
+            elif fingerprint != known.get(day) and not self._workspace.replaying:
                 self._search(watched, day)
 
     def _judge(self, watched: StoredWatch, state: WatchState, day: date) -> None:
@@ -131,14 +134,11 @@ class WatchJob:
             found = demand.search(demand.narrowed(table), watched.watch)
         except (InputError, NotEnoughDataError) as error:
             table, found = None, Findings(notes=(f"Not searched: {error}.",), conclusive=False)
-        searched = stored.Searched(
-            watched.name,
-            day,
-            watched.fingerprint(window),
-            window.baseline,
-            window.current,
-            found.notes,
-        )
-        with self._workspace.database.write() as transaction:
-            stored.write_result(transaction, searched, found.movers, found.patterns)
+        if not self._workspace.replaying:  # Only its incidents are ever seen.
+            sides = window.baseline, window.current
+            searched = stored.Searched(
+                watched.name, day, watched.fingerprint(window), *sides, found.notes
+            )
+            with self._workspace.database.write() as transaction:
+                stored.write_result(transaction, searched, found.movers, found.patterns)
         return table, found

@@ -18,7 +18,7 @@ from tapshift.settings.detection import DetectionSettings
 from tapshift.store.database import Database
 from tapshift.store.facts import read_fact, write_fact
 from tapshift.store.hindsight import read_past_incidents, replace_past_incidents
-from tapshift.store.incidents import read_incidents, write_incident
+from tapshift.store.incidents import read_incidents, write_incidents
 from tapshift.store.opening import open_database
 
 _AFTERMATH = timedelta(days=2)  # In which a late upload may explain a fall at the period's end.
@@ -43,8 +43,7 @@ def findings(workspace: Workspace, period: Period) -> Iterator[Database]:
     found = _in_loaded_days(workspace, span)
     with open_database(None) as results:
         with results.write() as transaction:
-            for incident in [*live, *marked]:
-                write_incident(transaction, incident)
+            write_incidents(transaction, [*live, *marked])
             replace_past_incidents(transaction, start, found)
         yield results
 

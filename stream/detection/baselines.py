@@ -14,7 +14,6 @@ from tapshift.store.database import Database
 from tapshift.store.days import Days
 from tapshift.store.history import History
 from tapshift.store.incidents import count_changes, read_judgements
-from tapshift.store.plans import read_plans
 from tapshift.stream.detection.baseline import DayBaseline
 from tapshift.stream.detection.building import BaselineCache, build_baseline
 from tapshift.stream.expectations import Basis, coarse_minutes
@@ -49,12 +48,10 @@ class Baselines:
         known, minutes = days_to_learn_from(days, day), self.history.days().minutes(day)
         if len(known) < DAYS_TO_LEARN:
             return None
-        with self.history.database.read() as reader:
-            plans = read_plans(reader)
         with self.results.read() as reader:
             start = days.coverage.calendar.start_of(day)
             incidents = count_changes(reader, start), read_judgements(reader)
-        key = known.marks, known.coverage.calendar, minutes, plans, incidents
+        key = known.marks, known.coverage.calendar, minutes, self.history.plans(), incidents
         with cache.lock:
             made = cache.made.pop(day, None)
             if made is None or made[0] != key:

@@ -15,7 +15,6 @@ from tapshift.places import UNASSIGNED
 from tapshift.store.database import Transaction
 from tapshift.store.days import Days
 from tapshift.store.detection import write_detector
-from tapshift.store.plans import read_plans
 from tapshift.stream.detection.baseline import DayBaseline
 from tapshift.stream.detection.baselines import Baselines
 from tapshift.stream.detection.causes import explain, is_suspended
@@ -131,8 +130,7 @@ class Runner:
         steps = [step for one in measures for step in due_steps(history, self.feed, detector, one)]
         if not steps:
             return
-        with history.database.read() as reader:
-            plans = [plan for plan in read_plans(reader) if plan.end > baseline.edges[0]]
+        plans = [plan for plan in history.plans() if plan.end > baseline.edges[0]]
         narrator = self._narrator(baseline.day)
         sensitivity = self.sensitivity * keenness(baseline.minutes)
         for one in measures:
@@ -160,8 +158,7 @@ class Runner:
             self._commit([narrator.incident(episode) for episode in episodes])
 
     def _commit(self, incidents: list[Incident]) -> None:
-        document = self.detector.to_json()
-        self.recorder.record(incidents, lambda transaction: write_detector(transaction, document))
+        self.recorder.record(incidents, lambda into: write_detector(into, self.detector.to_json()))
         self.changed = True
 
     def _first_day(self) -> date:

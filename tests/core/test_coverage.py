@@ -19,7 +19,7 @@ def coverage(grid, until=None):
 
 def partial(grid):
     found = coverage(grid)
-    return [(day - MONDAY).days for day in found.days if day not in found.whole]
+    return [day - (MONDAY - date(1970, 1, 1)).days for day in found.days if day not in found.whole]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_day_under_way_is_covered_so_far_and_not_whole():
     so_far = COUNTS.between(None, at(20, 11))
     found = coverage(so_far, at(20, 11))
     assert found.covers(so_far.intervals, 60).all()
-    assert found.whole == found.days[:-1]
+    assert found.whole.tolist() == found.days[:-1].tolist()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from tapshift.incidents import Incident
 from tapshift.service.health import Health
 from tapshift.service.http import page
-from tapshift.store.incidents import write_incident
+from tapshift.store.incidents import write_incidents
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_summaries_in_the_html_stay_text(client, workspace):
     incident = Incident(id="a", kind="drop", severity="minor", summary=summary, **times, **riders)
     assert "no open incidents" in client.get("/").text
     with workspace.database.write() as transaction:
-        write_incident(transaction, incident)
+        write_incidents(transaction, [incident])
 
     assert "&lt;img src=x onerror=alert(1)&gt; and $plotly closed" in client.get("/").text
 

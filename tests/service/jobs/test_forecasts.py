@@ -16,7 +16,7 @@ from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
 from tapshift.store.forecasts import read_stops_forecast
 from tapshift.store.history import History
-from tapshift.store.incidents import write_incident
+from tapshift.store.incidents import write_incidents
 from tapshift.store.opening import open_database
 from tests.support.alerting import incident
 from tests.support.needs import eventually
@@ -117,7 +117,7 @@ class TestCommand:
         bent = sum(row["mean"] for row in ask())
         over = {"kind": "network", "since": at(14, 3), "resolved_at": at(15, 23)}
         with opened(db) as workspace, workspace.database.write() as transaction:
-            write_incident(transaction, incident(at(14, 4)).model_copy(update=over))
+            write_incidents(transaction, [incident(at(14, 4)).model_copy(update=over)])
         usual = MEANS.values[:24].sum()
         assert bent < 0.5 * usual
         assert sum(row["mean"] for row in ask("--start=2025-01-22T03:00")) == pytest.approx(
