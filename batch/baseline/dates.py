@@ -56,7 +56,7 @@ class Dates:
             np.log1p(model.week.usual.sum(axis=1, dtype=np.float32))[
                 weekdays_of(days[:WEEK]), None
             ],
-            days_of_service(table.days, days[past:], calendar),
+            days_of_service(table.served, days[past:], calendar),
             Pools.of(first, past, len(days) - past, calendar),
         )
 

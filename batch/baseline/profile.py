@@ -78,7 +78,7 @@ def _profile(
     risk = np.hypot(_day_risk(table, model, cells.days)[:, None], unsettled * _UNSETTLED_STOP_RISK)
     constant, value = table.constants()
     mean[..., constant] = value
-    mean[~days_of_service(table.days, cells.days, table.calendar)] = 0
+    mean[~days_of_service(table.served, cells.days, table.calendar)] = 0
     shape = (len(cells.day), mean.shape[2])
     return Profile(
         mean[cells.day, cells.slot],

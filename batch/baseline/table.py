@@ -13,6 +13,7 @@ from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar, day_numbers
 from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 
+_EPOCH = date(1970, 1, 1).toordinal()
 _SPIKE_ALLOWANCE = 10  # Riders, so that a group at a quiet stop is no spike.
 _WILD_RATIO = 100  # Times the busiest stop's usual peak. No opening or event comes near it.
 _SWAMPING_RISE, _SWAMPING_SHARE = 2.5, 0.15  # Less moves the other stops by a few percent at most.
@@ -33,7 +34,7 @@ class Cells:
 
     @classmethod
     def of(cls, intervals: pl.DataFrame, minutes: int, calendar: Calendar) -> Self:
-        ordinals = day_numbers(intervals) + date(1970, 1, 1).toordinal()
+        ordinals = day_numbers(intervals) + _EPOCH
         days, day = np.unique(ordinals, return_inverse=True)
         minute = intervals["minute"].to_numpy() - calendar.day_starts_at * HOUR_MINUTES
         return cls(days, day, (minute % DAY_MINUTES // minutes).astype(np.intp))
@@ -53,6 +54,7 @@ class DayTable:
     seen: Mask
     in_use: Mask  # Days by stops: False before a stop opens, and through a long closure.
     network: Singles  # Days by slots: the riders of all stops as if all were seen, or NaN.
+    served: Ordinals  # The days that had data, also those of which all is excluded.
 
     @classmethod
     def fold(cls, history: Grid, exclude: Mask | None, most_days: int) -> Self:
@@ -62,6 +64,7 @@ class DayTable:
             raise NotEnoughDataError("there are no counts before that time")
         day = day_numbers(history.intervals)
         seen[day <= day[seen.any(axis=1)][-1] - most_days] = False
+        served = np.unique(day[seen.any(axis=1)]) + _EPOCH
         if exclude is not None:
             kept = seen & ~exclude[: len(seen)]
             # Odd counts are better than none, and a place's first riders are all that it has.
@@ -81,7 +84,7 @@ class DayTable:
         in_use = days_in_use(riders, known, weekdays)
         typical = in_use & ~_swamping(riders, in_use, weekdays)
         network = _network_riders(riders, known & typical[:, None])
-        return cls(history.calendar, days, riders, known, in_use, network)
+        return cls(history.calendar, days, riders, known, in_use, network, served)
 
     def before(self, day: int, slot: int) -> Self:
         """The table as it stood when that slot of that day began."""
@@ -94,6 +97,7 @@ class DayTable:
             seen=self.seen[:size] & past[..., None],
             in_use=self.in_use[:size],
             network=np.where(past, self.network[:size], np.nan),
+            served=self.served[self.served < day + bool(slot)],
         )
 
     def at(self, stops: Indices | slice) -> Self:

@@ -85,6 +85,17 @@ def test_a_route_is_expected_on_the_weekdays_that_it_runs_and_on_no_other(runs_o
     assert week == pytest.approx(means.between(at(40, 3), at(47, 3)).by_day()[:, -1], rel=0.1)
 
 
+def test_a_weekday_that_is_excluded_for_weeks_on_end_is_still_a_day_of_service():
+    counts = daily(sampled(true_means(70)))
+    hidden = np.zeros(counts.values.shape, np.bool_)
+    hidden[41::7] = True
+    usual, spared = (
+        expected_riders(counts, at(76, 3), at(77, 3), exclude=mask).values
+        for mask in (None, hidden)
+    )
+    assert spared == pytest.approx(usual, rel=0.1)
+
+
 @pytest.mark.parametrize(("stops", "days"), [(1, [27]), (5, [12, 19]), (5, [26, 27])])
 def test_wild_counts_change_no_expectation(stops, days):
     counts = daily(sampled(true_means(28, stops)))
