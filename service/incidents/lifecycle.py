@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from tapshift.errors import InputError
-from tapshift.incidents import Change, Incident, Mark
+from tapshift.incidents import Change, Incident, Mark, rank
 from tapshift.service.incidents.announcing import announce
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Transaction
@@ -116,7 +116,10 @@ def mark(workspace: Workspace, incident_id: str, mark: Mark) -> Incident:
 
 
 def _carried_over(incident: Incident, before: Incident | None, past: Incident | None) -> Incident:
-    """With what people have said of it, which the job that raised it does not know."""
+    """With what the job that raised it does not know: what people have said of it, and how grave
+    they were told it was. A severity that went down and up again would page them twice."""
+    if before and rank(before.severity) > rank(incident.severity):
+        incident = incident.model_copy(update={"severity": before.severity})
     if (known := before or past) and known.mark:
         incident = incident.model_copy(update={"mark": known.mark})
     if before and before.acknowledged_at:

@@ -27,9 +27,11 @@ _NEW_LEVEL = 0.25  # An interval this far from it, beyond chance, begins another
 
 
 @dataclass
-class Emptiness:
-    """The run of intervals in which a place has taken next to nobody, and its `longest` run."""
+class LowRun:
+    """The run of intervals in which a place has taken no more than a `share` of its riders, and
+    the minutes of its `longest` such run."""
 
+    share: float = _CLOSED_BELOW
     observed: float = 0
     expected: float = 0
     minutes: float = 0
@@ -39,7 +41,7 @@ class Emptiness:
         self.observed += observed
         self.expected += expected
         self.minutes += span / timedelta(minutes=1)
-        if self.observed > _CLOSED_BELOW * self.expected:
+        if self.observed > self.share * self.expected:
             self.observed = self.expected = self.minutes = 0
         elif self.expected >= _RIDERS_FOR_A_CLOSURE:
             self.longest = max(self.longest, self.minutes)
@@ -64,7 +66,8 @@ class Flag:
     pending_expected: float = 0
     latest_observed: float = 0
     latest_expected: float = 0
-    empty: Emptiness = field(default_factory=Emptiness)
+    empty: LowRun = field(default_factory=LowRun)
+    nearly_empty: LowRun = field(default_factory=lambda: LowRun(_COLLAPSED_BELOW))
     ending: Ending | None = None
     cause: str = ""
     after: "Flag | None" = None  # For a rise, a drop that the same place had just had.

@@ -204,7 +204,8 @@ class _Trial:
                 flag.place
                 and expected > _NIGHT_BELOW * self.interval.group.each.expected[:, column].mean()
             ):
-                flag.empty.extend(observed, expected, end - start)
+                for low in flag.empty, flag.nearly_empty:
+                    low.extend(observed, expected, end - start)
             calm = self._calm_needed(flag) if back == 1 else _LONGEST_UNSEEN if unseen else None
             if calm and end - flag.until >= calm:
                 flag.ending = flag.ending or "recovered"
@@ -235,9 +236,10 @@ class _Trial:
             aspect=group.aspect,
             usual_error=self.interval.usual_error if self.subject == "level" else 0,
         )
-        flag.empty.extend(flag.observed, flag.expected, end - flag.since)
-        if not flag.empty.minutes:  # It may have closed partway through the run.
-            flag.empty.extend(flag.latest_observed, flag.latest_expected, end - self.interval.start)
+        for low in flag.empty, flag.nearly_empty:
+            low.extend(flag.observed, flag.expected, end - flag.since)
+            if not low.minutes:  # It may have closed partway through the run.
+                low.extend(flag.latest_observed, flag.latest_expected, end - self.interval.start)
         return flag
 
     def _raise(self, column: int, flag: Flag) -> bool:

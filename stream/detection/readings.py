@@ -113,12 +113,14 @@ class Interval:
         )
 
     def allowing(self, reading: Reading, *, in_all: bool = False) -> Reading:
-        """With references that take in what is explained, at each place or `in_all`."""
+        """With references that take in what is explained, at each place or `in_all`. The whole
+        group does not expect those riders either, since another incident counts them."""
         if (multiple := self.explained) is None:
             return reading
         if in_all:
             weights = self.expected * self.group.counted + TINY
             multiple = np.average(multiple, weights=weights, keepdims=True)
+            reading = replace(reading, expected=reading.expected * multiple)
         low, high = reading.low * np.minimum(multiple, 1), reading.high * np.maximum(multiple, 1)
         return replace(reading, low=low, high=high)
 

@@ -8,7 +8,8 @@ from tapshift.places import Place
 from tapshift.stream.detection.episodes import Episode, Flag, figures_of
 
 _LOOKING_AHEAD = timedelta(hours=2)  # Longer grades more incidents as grave from the start.
-_CLOSED_AFTER_MINUTES = 30  # Sooner would page for every gate line that restarts.
+# Sooner would page for every gate line that restarts, and every crowd that is held outside.
+_CLOSED_AFTER_MINUTES, _AS_GOOD_AS_CLOSED_AFTER_MINUTES = 30, 60
 # A network that often strays far is allowed so many deviations, up to a share of its riders.
 _USUAL_DEVIATIONS, _MOST_ALLOWED = 1.5, 0.3
 
@@ -27,8 +28,12 @@ def severity_of(episode: Episode, entries_a_day: float) -> Severity:
 
 
 def _has_closure(episode: Episode) -> bool:
-    closed = (flag for flag in episode.flags if flag.empty.longest > _CLOSED_AFTER_MINUTES)
-    return any(Place.parse(flag.place).kind == "stop" for flag in closed)
+    return any(
+        flag.empty.longest > _CLOSED_AFTER_MINUTES
+        or flag.nearly_empty.longest > _AS_GOOD_AS_CLOSED_AFTER_MINUTES
+        for flag in episode.flags
+        if Place.parse(flag.place).kind == "stop"
+    )
 
 
 def _has_grave_drop(episode: Episode, entries_a_day: float) -> bool:

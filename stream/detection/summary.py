@@ -14,7 +14,7 @@ from tapshift.places import UNASSIGNED, Measure, Place
 from tapshift.stops import Stops
 from tapshift.stream.detection.episodes import Episode, Flag, figures_of
 from tapshift.stream.detection.severity import severity_of
-from tapshift.wording import counted, listed
+from tapshift.wording import counted, listed, plural
 
 _NAMES_SHOWN = 4  # A summary has to fit a pager.
 _ALIKE = 2 / 3  # Two gaps in this ratio may be the same riders, given the error of each.
@@ -201,7 +201,11 @@ class Narrator:
         return f"{subject} by {until}."
 
     def _names(self, flags: Sequence[Flag]) -> str:
-        names = [Place.parse(flag.place).name(self.stops.names) for flag in flags]
+        places = [Place.parse(flag.place) for flag in flags]
+        names, kinds = [one.name(self.stops.names) for one in places], {one.kind for one in places}
+        if len(places) > 1 and len(kinds) == 1 and "stop" not in kinds:
+            first, *others = places
+            names = [f"{plural(first.kind).capitalize()} {first.id}", *(one.id for one in others)]
         if len(names) > _NAMES_SHOWN + 1:
             names[_NAMES_SHOWN:] = [f"{len(names) - _NAMES_SHOWN} others"]
         return listed(names)

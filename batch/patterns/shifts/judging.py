@@ -87,6 +87,7 @@ class Judgement:
             shift.typical_growth = levels.table.typical_growth
             for move in shift.moves:
                 levels.measure(move)
+                move.back = move.key in back
             return
         normals = [move for move in shift.moves if move.key not in back]
         # Coming back is a move the other way to a baseline that has rolled over the shift.

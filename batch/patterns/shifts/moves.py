@@ -30,6 +30,7 @@ class Move(BaseModel):
     before: float
     now: float
     foretold: bool = False  # Whether the place made most of this move a year before.
+    back: bool = False  # Whether it has returned, while its shift goes on.
 
     @property
     def key(self) -> Key:

@@ -44,7 +44,8 @@ def as_incident(shift: Shift, watched: Watched, day: date) -> Incident:
 
 
 def _summary(shift: Shift, watched: Watched) -> str:
-    lead, by = shift.moves[0], watched.watch.by
+    away = [move for move in shift.moves if not move.back]
+    lead, by = away[0], watched.watch.by
     scope = "" if watched.watch.what() == "entries" else f" in {watched.watch.what()}"
     summary = (
         f"{lead.name} went {riders_changed(lead.before, lead.now)}, "
@@ -54,6 +55,8 @@ def _summary(shift: Shift, watched: Watched) -> str:
     if len(shift.moves) == 1:
         return f"Lasting change{scope}: {summary}"
     for direction, verb in (("down", "Worse"), ("up", "Better")):
-        if names := [move.name for move in shift.moves if move.direction == direction]:
+        if names := [move.name for move in away if move.direction == direction]:
             summary += f" {verb} than typical: {listed(names, _NAMED)}."
+    if back := [move.name for move in shift.moves if move.back]:
+        summary += f" Back near {'their' if back[1:] else 'its'} baseline: {listed(back, _NAMED)}."
     return f"Lasting change{scope} at {counted(len(shift.moves), by)}: {summary}"

@@ -60,6 +60,14 @@ def test_a_failing_pass_reads_as_that_and_hides_no_closure(town, modes):
     assert [one.summary for one in town.live(at(12, 20), 5 * HOUR)[2:]] == []
 
 
+def test_a_fall_of_the_network_does_not_count_a_failing_pass_again(town):
+    town.gone = (pl.col("category") == "student") & (at(12, 10) <= TIME)
+    town.change(METRO + BUSES, 0.5, at(12, 12))
+    failure, fall = town.live(at(12, 15), 3 * HOUR)
+    assert (failure.kind, fall.kind) == ("drop", "network")
+    assert fall.observed == approx(0.5 * fall.expected, rel=0.1)
+
+
 def test_closed_stations_are_one_incident_of_their_entries_and_none_of_a_category(town):
     town.change(METRO[6:], 0, at(12, 10))
     (closure,) = town.live(at(12, 14), 3 * HOUR)
@@ -96,6 +104,24 @@ class GrowingTown(Town):
         new = taps.filter(STOP.is_in(METRO[:3]), trial | (at(12, 3) <= TIME))
         riders = pl.when(trial).then(2).otherwise(RIDERS)
         return pl.concat([taps, new.with_columns(stop="N" + STOP, riders=riders)])
+
+
+class SlowTown(Town):
+    """A new stop takes 80 riders on the 11th, and 80 more on each day after."""
+
+    def taps(self, start, end):
+        taps = super().taps(start, end)
+        noons = taps.filter(at(11, 3) <= TIME, METRO[0] == STOP).sort("time")
+        noons = noons.filter(TIME.dt.hour() == 12).unique(TIME.dt.date())
+        riders = (80 * (TIME.dt.day().cast(int) - 10)).cast(taps["riders"].dtype)
+        return pl.concat([taps, noons.with_columns(stop=pl.lit("NEW"), riders=riders)])
+
+
+def test_a_stop_that_builds_up_slowly_is_an_opening_from_its_first_day(workspace, tmp_path):
+    town = SlowTown(workspace, tmp_path)
+    town.load(at(3, 3), at(19, 3), 60)
+    (opening,) = (one for one in town.replay(at(11, 3), at(17, 3)) if one.kind == "opening")
+    assert opening.summary == "NEW opened on 11 November 2025: 2,240 riders by 17 November 2025."
 
 
 def test_new_stations_are_one_opening_with_all_their_riders(workspace, tmp_path):

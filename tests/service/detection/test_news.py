@@ -13,6 +13,7 @@ from tapshift.service.operations.alerts import IncidentOptions, MarkOptions, mar
 from tapshift.service.operations.evidence import evidence
 from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.operations.now import NowOptions, now
+from tapshift.store.incidents import read_events, read_incidents
 from tapshift.store.readings import take_readings
 from tests.support import alerting
 from tests.support.town import BUSES, DAY, HOUR, METRO, MINUTE, Town, at, listed
@@ -34,6 +35,24 @@ def test_a_closed_stop_is_never_minor_however_quiet(town):
     town.change(["B00"], 0, at(12, 9))
     (incident,) = town.live(at(12, 15), 6 * HOUR)
     assert (incident.riders_affected < 100, incident.severity) == (True, "major")
+
+
+def test_a_quiet_stop_that_keeps_a_tenth_of_its_riders_for_hours_is_not_minor(town):
+    town.change(["B00"], 0.1, at(12, 9))
+    (incident,) = town.live(at(12, 19), 10 * HOUR)
+    assert ("collapsed" in incident.summary, incident.severity) == (True, "major")
+
+
+def test_an_incident_keeps_the_highest_severity_that_it_was_told_with(workspace):
+    grave = alerting.incident(at(12, 9)).model_copy(update={"severity": "critical"})
+    alerting.store(workspace, grave, alerting.later(grave, at(12, 10), severity="minor"))
+    with workspace.database.read() as reader:
+        (stored,), changes = read_incidents(reader), read_events(reader, grave.id)["change"]
+    assert (stored.severity, stored.updated_at, list(changes)) == (
+        "critical",
+        at(12, 10),
+        ["opened"],
+    )
 
 
 def test_accepting_takes_the_present_level_and_the_past_keeps_its_expectation(town):

@@ -182,8 +182,11 @@ def test_days_fed_quickly_and_slowly_give_the_same_incidents(town):
     quickly = town.run(11, 25)
     assert len(quickly) == 2  # And the second watch repeats none of them.
     with open_database(None) as scratch:
-        town.workspace = town.workspace.rehearsal(scratch, town.workspace.clock)
+        town.workspace = replace(town.workspace, database=scratch)
         assert town.run(*range(11, 26)) == quickly
+    (both,) = (one for one in quickly if len(one.stops) == 2)
+    assert both.summary.startswith("Lasting change at 2 stops: B went from")
+    assert both.summary.endswith("Better than typical: B. Back near its baseline: H.")
 
 
 @pytest.mark.parametrize(("end", "accepted"), [(None, False), (13, True), (15, False)])
