@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from tapshift.arrays import Floats, Indices, Mask, Singles
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT, Calendar
 from tapshift.coverage import Coverage
 from tapshift.errors import NotEnoughDataError
+from tapshift.places import SeriesKind, place_texts
 
 
 @dataclass(frozen=True)
@@ -82,13 +84,26 @@ class Grid:
         """One grid over [start, end), in which a later part replaces the rows of an earlier."""
         calendar, minutes = parts[0].calendar, parts[0].minutes
         intervals = calendar.intervals(start, end, minutes)
-        stops = tuple(sorted({stop for part in parts for stop in part.stops}))
+        stops = tuple(sorted({*chain.from_iterable(part.stops for part in parts)}))
         values = np.zeros((intervals.height, len(stops)), np.float32)
         for whole in parts:
             if len((part := whole.between(intervals["time"][0], end)).values):
                 top = intervals["time"].search_sorted(part.intervals["time"][:1])[0]
                 values[top : top + len(part.values)] = part.at(stops)
         return cls(intervals, stops, values, minutes, calendar)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[Self]) -> Self:
+        """One grid of the same intervals, with all their places in order."""
+        parts = [part for part in parts if part.stops] or parts[:1]
+        stops = tuple(stop for part in parts for stop in part.stops)
+        values = np.hstack([part.values for part in parts]) if parts[1:] else parts[0].values
+        return replace(parts[0], stops=stops, values=values).narrowed(tuple(sorted(stops)))
+
+    def of_kind(self, kind: SeriesKind) -> Self:
+        """With the text of a `Place` for each id."""
+        ids = pl.DataFrame({"id": self.stops}, {"id": pl.String})
+        return replace(self, stops=tuple(ids.select(place_texts(kind, pl.col("id"))).to_series()))
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -101,10 +116,13 @@ class Grid:
         columns = _columns_in(self.stops, tuple(stops))
         if (columns >= 0).all():
             return np.take(self.values, columns, axis=1)
-        uncovered = np.isnan(self.values).all(axis=1, keepdims=True) & bool(self.stops)
-        nobody = np.where(uncovered, np.float32("nan"), np.float32(0))
-        padded: Singles = np.hstack([self.values, nobody])
-        return np.take(padded, columns, axis=1)
+        if not self.stops:
+            return np.zeros((len(self.values), len(columns)), np.float32)
+        uncovered = np.isnan(self.values[:, 0])
+        uncovered[uncovered] = np.isnan(self.values[uncovered]).all(axis=1)
+        values: Singles = np.take(self.values, columns, axis=1)
+        values[:, columns < 0] = np.where(uncovered, np.nan, 0)[:, None]
+        return values
 
     def narrowed(self, stops: Sequence[str]) -> Self:
         return replace(self, stops=tuple(stops), values=self.at(stops))

@@ -1,9 +1,10 @@
 """The counts as a replay reads them: the same things day after day, none of which change."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, TypeVar, cast
 
 import polars as pl
@@ -103,12 +104,11 @@ class FrozenHistory(History):
         if grid is None or start < first or last < end:
             ahead = timedelta(days=self._days_ahead(minutes))
             last = self.calendar().end_of(self.calendar().day_of(end) + ahead)
-            grid = History(self.database).heard(kinds, minutes, start, last, measure)
+            grid = History(self.database, sparse=True).heard(kinds, minutes, start, last, measure)
             self._ahead[key] = start, last, grid
         part = grid.between(start, end)
         seen = (part.values != 0).any(axis=0)  # A place that has yet to open must not show.
-        stops = tuple(stop for stop, kept in zip(part.stops, seen, strict=True) if kept)
-        return replace(part, stops=stops, values=part.values[:, seen])
+        return part.narrowed(tuple(compress(part.stops, seen)))
 
     @cached_property
     def _block(self) -> Callable[..., pl.DataFrame]:

@@ -12,7 +12,7 @@ from tapshift.clock import Clock
 from tapshift.errors import NotEnoughDataError
 from tapshift.grid import Grid
 from tapshift.periods import HourBand, Period
-from tapshift.places import PARTS, UNASSIGNED, Measure, SeriesKind, place_texts, riders_of
+from tapshift.places import PARTS, UNASSIGNED, Measure, SeriesKind, riders_of
 from tapshift.plans import Plan
 from tapshift.stops import Stops
 from tapshift.store.counts import MEASURES
@@ -46,6 +46,8 @@ _MAY_COUNT_FOR = """c.stop IN (
     FROM asked UNION ALL SELECT stop FROM stops WHERE station IN (FROM asked))"""
 _BY_DAY = """(
     SELECT day, stop, mode, sum(entries) AS entries, sum(exits) AS exits FROM {} GROUP BY ALL)"""
+_WITH_RIDERS = {"entries": "entries > 0", "exits": "exits > 0", "both": "true"}
+_DAYS_UNSUMMED = timedelta(days=2)  # More days' rows could take much memory.
 _IN_BAND = "epoch_us(c.time) IN (SELECT unnest(?::BIGINT[]))"
 _LINES = "LEFT JOIN (SELECT stop, unnest(lines) AS line FROM stops) AS served USING (stop)"
 _ATTRIBUTE = "LEFT JOIN (FROM stop_attributes WHERE attribute = ?) AS a USING (stop)"
@@ -56,10 +58,12 @@ _UNKNOWN_SHARE = 0.02
 
 @dataclass(frozen=True)
 class History:
-    """The stored counts. With a `horizon`, nothing from that clock's future can be seen."""
+    """The stored counts. With a `horizon`, nothing from that clock's future can be seen. If it is
+    `sparse`, a grid lacks the places without riders of its measure, as a fine one always does."""
 
     database: Database
     horizon: Clock | None = None
+    sparse: bool = False
     _index: DayIndex = field(default_factory=DayIndex, init=False, compare=False)
 
     def calendar(self) -> Calendar:
@@ -110,15 +114,19 @@ class History:
         What a file marked as unknown is NaN in both.
         """
         calendar = self.calendar()
+        sparse = measure if self.sparse or minutes < HOUR_MINUTES else None
 
-        def sums(kind: SeriesKind, start: datetime, end: datetime) -> pl.DataFrame:
-            rows = self.counts(kind, minutes, start=start, end=end, only=only, masked=True)
+        def grid(kind: SeriesKind, start: datetime, end: datetime) -> Grid:
+            rows = self.counts(
+                kind, minutes, start=start, end=end, only=only, masked=True, sparse=sparse
+            )
             place = pl.col("place") if kind in PARTS else pl.col("place").fill_null(UNASSIGNED)
             riders = riders_of(measure).cast(pl.Float64).fill_null(float("nan"))
-            return rows.select("time", stop=place_texts(kind, place), count=riders)
+            rows = rows.select("time", stop=place, count=riders)
+            return Grid.summed(rows, calendar, minutes, start, end).of_kind(kind)
 
         parts = [
-            Grid.summed(pl.concat(sums(kind, *span) for kind in kinds), calendar, minutes, *span)
+            Grid.side_by_side([grid(kind, *span) for kind in kinds])
             for span in self._spans(calendar, minutes, start, end)
         ]
         return parts[0] if len(parts) == 1 else Grid.joined(parts, start, end)
@@ -137,6 +145,7 @@ class History:
         category: tuple[str, ...] = (),
         masked: bool = False,
         extract: pl.DataFrame | None = None,
+        sparse: Measure | None = None,
     ) -> pl.DataFrame:
         """Unordered sums with columns `day`, `time`, `place`, `entries` and `exits`.
 
@@ -144,6 +153,8 @@ class History:
         for both. Under an hour, rows come at the interval they were stored.
         If `masked`, a sum is null where unknown counts would have made a difference to it.
         Days are summed from an `extract` if one is given, which has the same filters.
+        `sparse` is for a grid of one measure: rows without it may be left out, and a stop's may
+        come unsummed, which is far quicker where few of them share an interval.
         """
         calendar, period, end = self.calendar(), period or _ALL_TIME, self._visible(end)
         first = max(period.first, calendar.day_of(start)) if start else period.first
@@ -172,16 +183,20 @@ class History:
             given = {clause: value for clause, value in filters.items() if value is not None}
 
             def summed(rows: str, kind: str, **frames: pl.DataFrame) -> pl.DataFrame:
-                rows = f"(FROM {rows} AS c WHERE {' AND '.join(given)})"
+                thinned = [_WITH_RIDERS[sparse]] if sparse and unknown is None else []
+                rows = f"(FROM {rows} AS c WHERE {' AND '.join([*given, *thinned])})"
                 if minutes == DAY_MINUTES and by not in _AS_SENT:
                     rows = _BY_DAY.format(rows)
+                is_brief = minutes < DAY_MINUTES and last - first <= _DAYS_UNSUMMED
+                as_stored = thinned and by == "stop" and is_brief
+                total, grouping = ("", "") if as_stored else ("sum", "GROUP BY ALL")
                 return reader.frame(
                     f"""
                     SELECT c.day, {"" if minutes == DAY_MINUTES else "c.time,"} {place} AS place,
-                           sum(entries)::{kind} AS entries, sum(exits)::{kind} AS exits
+                           {total}(entries)::{kind} AS entries, {total}(exits)::{kind} AS exits
                     FROM {rows if by in _AS_SENT and not mode else resolved(rows)} AS c {join}
                     WHERE {" AND ".join(["true", *wanted])}
-                    GROUP BY ALL
+                    {grouping}
                     """,
                     [*given.values(), *attribute, *wanted.values()],
                     **frames,

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tapshift.arrays import Indices, Mask, Values
+from tapshift.arrays import Indices, Mask, Values, blocks_of
 from tapshift.batch.baseline.level import common_level
 from tapshift.batch.baseline.precedents import crowds, quiet_riders, quiet_share
 from tapshift.batch.baseline.shape import shares_of_hour
@@ -48,8 +48,8 @@ class Baseline:
 
 @dataclass(frozen=True)
 class PastDays:
-    """What was `forecast` by [day, hour, place], and what was `observed` by [day, interval, place].
-    In daily data a day has one hour and one interval."""
+    """What was `forecast` by [day, hour, place], and what was `observed` by [day, hour, interval,
+    place]. In daily data a day has one hour and one interval."""
 
     kinds: Indices
     forecast: Values
@@ -58,15 +58,20 @@ class PastDays:
 
     @classmethod
     def of(cls, observed: Grid, untypical: Mask, expected: Mapping[date, Grid]) -> Self:
-        rows = observed.intervals["day"].is_in(list(expected)).to_numpy()
-        shape = len(expected), -1, len(observed.stops)
+        wanted = observed.intervals["day"].is_in(list(expected)).to_numpy()
+        rows, shape = (
+            slice(None) if wanted.all() else wanted,
+            (len(expected), -1, len(observed.stops)),
+        )
         forecast = np.stack([grid.values for grid in expected.values()])
-        riders, typical = observed.values[rows].reshape(shape), ~untypical[rows].reshape(shape)
-        typical &= np.isfinite(riders)
-        riders = np.nan_to_num(riders)
-        usable = typical & (riders <= spike_limits(riders)) & forecast.any(axis=1, keepdims=True)
+        riders, usable = observed.values[rows].reshape(shape), ~untypical[rows].reshape(shape)
+        if not (known := np.isfinite(riders)).all():
+            riders, usable = np.where(known, riders, 0), usable & known
+        usable &= riders <= spike_limits(riders)
+        usable &= forecast.any(axis=1, keepdims=True)
+        by_hour = *forecast.shape[:2], -1, len(observed.stops)
         kinds = np.array([_kind_of(day, observed.calendar) for day in expected])
-        return cls(kinds, forecast, riders, usable)
+        return cls(kinds, forecast, riders.reshape(by_hour), usable.reshape(by_hour))
 
     def at(self, columns: slice) -> Self:
         forecast, observed = self.forecast[..., columns], self.observed[..., columns]
@@ -100,56 +105,72 @@ def calibrate(
     earlier: PastDays, forecast: Values, counted: Mask, day: Timetable
 ) -> tuple[Baseline, Baseline, Values]:
     """The baselines of each place and of their sum, and that sum on a working day."""
-    per_hour = earlier.observed.shape[1] // earlier.forecast.shape[1]
-    riders = earlier.observed * earlier.usable
-    by_kind = np.stack([riders[earlier.kinds == kind].sum(axis=0) for kind in range(SUNDAY + 1)])
-    shares = shares_of_hour(by_kind[day.kind], per_hour)
+    kinds, places = earlier.kinds, len(counted)
+    by_kind = np.zeros((SUNDAY + 1, *earlier.observed.shape[1:]), np.float32)
+    for kind, riders, usable in zip(kinds, earlier.observed, earlier.usable, strict=True):
+        by_kind[kind] += riders * usable
+    shares = shares_of_hour(by_kind[day.kind]).reshape(-1, places)
     expected = forecast[day.hours] * shares[day.slots] / day.split
-
-    # A past day is shaped by the other days only, or its errors would look too small.
-    past = np.repeat(earlier.forecast, per_hour, axis=1)
-    past *= shares_of_hour(np.maximum(by_kind[earlier.kinds] - riders, 0), per_hour)
-    level = common_level(earlier.observed, past, earlier.usable & counted)
-    alike = (earlier.kinds == WEEKDAY) == (day.kind == WEEKDAY)
-
-    same_kind = earlier.kinds == day.kind
-
-    def by_hour(riders: Values) -> Values:
-        return np.asarray(riders.reshape(len(riders), -1, per_hour, riders.shape[-1]).sum(axis=2))
-
-    def baseline(expected: Values, observed: Values, mean: Values, usable: Mask) -> Baseline:
-        hour, in_hour = day.slots // per_hour, per_hour * day.split
-        hourly, hourly_mean = by_hour(np.where(usable, observed, np.nan)), by_hour(mean)
-        today = np.zeros_like(hourly_mean[0])
-        np.add.at(today, hour, expected)
-        # Days on which it was known not to run say nothing of how quiet today may be.
-        running = hourly_mean.sum(axis=1, keepdims=True) >= _RUNNING * today.sum(axis=0)
-        comparable, extra = np.where(running, hourly, np.nan), crowds(hourly, hourly_mean)
-        is_venue = extra.max(axis=0) > 0
-        floor = expected * quiet_share(quiet_riders(comparable[same_kind], is_venue), today)[hour]
-        ceiling = expected + extra[hour] / in_hour
-        # A quiet night's error is from the floor, or a closure would be lost in the spread.
-        quiet = np.array(
-            [quiet_riders(hourly[earlier.kinds == kind], is_venue) for kind in range(SUNDAY + 1)]
-        )
-        shares = np.repeat(quiet_share(quiet[earlier.kinds], hourly_mean), per_hour, axis=1)
-        mean = np.where(observed < mean * np.sqrt(shares), mean * shares, mean)
-        factors = learn_factors(observed, mean, usable, alike, per_hour)
-        sides = [
-            dispersion(f[hour], side) for f, side in zip(factors, (floor, expected), strict=True)
-        ]
-        if day.split > 1:
-            sides = [_with_unseen_shape(side, expected, day.split) for side in sides]
-        return Baseline(expected, floor, ceiling, *sides)
-
-    total, past_total = (part[..., counted].sum(-1, keepdims=True) for part in (expected, past))
+    mean, level, past_total = _hindcast(earlier, by_kind, counted)
+    total = expected[:, counted].sum(axis=-1, keepdims=True)
     any_usable = earlier.usable.max(axis=-1, keepdims=True)
-    working_days = max(np.count_nonzero(earlier.kinds == WEEKDAY), 1)
+    working_day = by_kind[WEEKDAY].reshape(-1, places)[:, counted].sum(axis=1)
     return (
-        baseline(expected, earlier.observed, past * level, earlier.usable),
-        baseline(total, past_total * level, past_total, any_usable),
-        by_kind[WEEKDAY][:, counted].sum(axis=1)[day.slots] / working_days / day.split,
+        _baseline(expected, earlier.observed, mean, earlier.usable, kinds, day),
+        _baseline(total, past_total * level, past_total, any_usable, kinds, day),
+        working_day[day.slots] / max(np.count_nonzero(kinds == WEEKDAY), 1) / day.split,
     )
+
+
+def _hindcast(earlier: PastDays, by_kind: Values, counted: Mask) -> tuple[Values, Values, Values]:
+    """For each past interval: the places' mean at its common level, that level, and the total that
+    was expected. A day is shaped by the other days only, or its errors would look too small."""
+    days, hours, per_hour, places = earlier.observed.shape
+    shape = days * hours, -1, places
+    observed, usable = earlier.observed.reshape(shape), earlier.usable.reshape(shape)
+    forecast = earlier.forecast.reshape(shape)
+    kinds, of_day = np.repeat(earlier.kinds, hours), np.tile(np.arange(hours), days)
+    mean = np.empty(observed.shape, np.float32)
+    level, total = np.empty((2, days * hours, per_hour, 1), np.float32)
+    for rows in blocks_of(mean):
+        others = by_kind[kinds[rows], of_day[rows]] - observed[rows] * usable[rows]
+        past = forecast[rows] * shares_of_hour(others.clip(0))
+        level[rows] = common_level(observed[rows], past, usable[rows] & counted)
+        mean[rows], total[rows, :, 0] = past * level[rows], past @ counted.astype(np.float32)
+    by_day = days, hours, per_hour, -1
+    return mean.reshape(by_day), level.reshape(by_day), total.reshape(by_day)
+
+
+def _baseline(
+    expected: Values, observed: Values, mean: Values, usable: Mask, kinds: Indices, day: Timetable
+) -> Baseline:
+    """From the past by [day, hour, interval, place]. It overwrites the `mean`."""
+    per_hour = observed.shape[2]
+    hour, in_hour = day.slots // per_hour, per_hour * day.split
+    hourly = np.where(usable.all(axis=2), observed.sum(axis=2), np.nan)
+    hourly_mean = mean.sum(axis=2)
+    today = ((hour == np.arange(observed.shape[1])[:, None]) @ expected).astype(mean.dtype)
+    # Days on which it was known not to run say nothing of how quiet today may be.
+    running = hourly_mean.sum(axis=1, keepdims=True) >= _RUNNING * today.sum(axis=0)
+    comparable = np.where(running[kinds == day.kind], hourly[kinds == day.kind], np.nan)
+    extra = crowds(hourly, hourly_mean)
+    is_venue = extra.max(axis=0) > 0
+    floor = expected * quiet_share(quiet_riders(comparable, is_venue), today)[hour]
+    ceiling = expected + extra[hour] / in_hour
+
+    # A quiet night's error is from the floor, or a closure would be lost in the spread.
+    quiet = np.array([quiet_riders(hourly[kinds == kind], is_venue) for kind in range(SUNDAY + 1)])
+    shares = quiet_share(quiet[kinds], hourly_mean)
+    days, hours, places = np.nonzero(shares < 1)
+    cells, share = (days, hours, slice(None), places), shares[days, hours, places, None]
+    mean[cells] *= np.where(observed[cells] < mean[cells] * np.sqrt(share), share, 1)
+    below, above = learn_factors(
+        observed, mean, usable, (kinds == WEEKDAY) == (day.kind == WEEKDAY)
+    )
+    sides = [dispersion(below[hour], floor), dispersion(above[hour], expected)]
+    if day.split > 1:
+        sides = [_with_unseen_shape(side, expected, day.split) for side in sides]
+    return Baseline(expected, floor, ceiling, *sides)
 
 
 def _kind_of(day: date, calendar: Calendar) -> int:

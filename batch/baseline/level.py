@@ -33,21 +33,23 @@ def common_level(observed: Values, expected: Values, usable: Mask) -> Values:
     def settle(level: Values) -> tuple[Values, Values]:
         for _ in range(_ROUNDS):
             mean = level * expected
-            chance = _WITHIN_DEVIATIONS * np.sqrt(mean * (1 + _RELATIVE_VARIANCE * mean)) + 1
-            near = np.abs(observed - mean) < chance
-            support = _total(due * near)
-            level = _ratio(_total(seen * near), support, level)
+            variance = mean * (1 + _RELATIVE_VARIANCE * mean)
+            near = np.abs(observed - mean) < _WITHIN_DEVIATIONS * np.sqrt(variance) + 1
+            chosen = near.astype(due.dtype)
+            support = _total(due, chosen)
+            level = _ratio(_total(seen, chosen), support, level)
         return level, support
 
     level, support = settle(normal)
-    holds = support >= _FAIR_PART * _total(due)
+    all_due = _total(expected, weights)
+    holds = support >= _FAIR_PART * all_due
     if holds.all():
         return level
-    return np.where(holds, level, settle(_ratio(_total(seen), _total(due), normal))[0])
+    return np.where(holds, level, settle(_ratio(_total(observed, weights), all_due, normal))[0])
 
 
-def _total(values: Values) -> Values:
-    total: Values = values.sum(axis=-1, keepdims=True)
+def _total(values: Values, weights: Values) -> Values:
+    total: Values = np.vecdot(values, weights)[..., None]
     return total
 
 

@@ -46,15 +46,14 @@ def quiet_share(quiet: Values, mean: Values) -> Values:
 def crowds(hourly: Values, mean: Values) -> Values:
     """By [hour, place]: the riders beyond the mean that it often has, at about that hour."""
     crowded = hourly - 3 * np.sqrt(hourly) > _CROWD_ABOVE * mean
-    extra = np.pad(
-        np.where(crowded, hourly - mean, 0),
-        ((_CROWDS_FOR_A_HABIT, 0), (_HOURS_AROUND,) * 2, (0, 0)),
-    )
-    hours = hourly.shape[1]
-    around = np.max(
-        [extra[:, step : step + hours] for step in range(2 * _HOURS_AROUND + 1)], axis=0
-    )
-    usual: Values = np.sort(around, axis=0)[-_CROWDS_FOR_A_HABIT]
+    often = np.flatnonzero(crowded.any(axis=1).sum(axis=0) >= _CROWDS_FOR_A_HABIT)
+    usual = np.zeros(hourly.shape[1:], hourly.dtype)
+    if len(often):
+        extra = np.where(crowded[..., often], hourly[..., often] - mean[..., often], 0)
+        extra = np.pad(extra, ((0, 0), (_HOURS_AROUND,) * 2, (0, 0)))
+        steps = range(2 * _HOURS_AROUND + 1)
+        around = np.max([extra[:, step : step + len(usual)] for step in steps], axis=0)
+        usual[:, often] = np.sort(around, axis=0)[-_CROWDS_FOR_A_HABIT]
     return usual
 
 

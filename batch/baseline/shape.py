@@ -10,15 +10,14 @@ from tapshift.arrays import Values
 _PRIOR_RIDERS = 40  # More smooths out chance, and with it a stop's own bell times.
 
 
-def shares_of_hour(riders: Values, per_hour: int) -> Values:
-    """Shares that sum to one in each hour, from past riders by [..., interval, place].
+def shares_of_hour(riders: Values) -> Values:
+    """Shares that sum to one in each hour, from past riders by [hour, interval, place].
 
     >>> import numpy as np
-    >>> shares_of_hour(np.array([[2999.0], [999.0]]), per_hour=2).round(2).ravel().tolist()
+    >>> shares_of_hour(np.array([[[2999.0], [999.0]]])).round(2).ravel().tolist()
     [0.75, 0.25]
     """
-    by_hour = riders.reshape(*riders.shape[:-2], -1, per_hour, riders.shape[-1])
-    pooled = by_hour.sum(axis=-1, keepdims=True) + 1
-    blended = by_hour + _PRIOR_RIDERS * pooled / pooled.sum(axis=-2, keepdims=True)
+    pooled = riders.sum(axis=-1, keepdims=True) + 1
+    blended = riders + _PRIOR_RIDERS * pooled / pooled.sum(axis=-2, keepdims=True)
     shares: Values = blended / blended.sum(axis=-2, keepdims=True)
-    return shares.reshape(riders.shape)
+    return shares

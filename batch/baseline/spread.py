@@ -8,7 +8,7 @@ The low and the high side are learned apart, since a stadium's stop only ever er
 
 import numpy as np
 
-from tapshift.arrays import Mask, Values
+from tapshift.arrays import Mask, Values, blocks_of
 
 _RELATIVE_VARIANCE = 0.005  # `c`. Higher would blunt the detector at the busiest places.
 _STEADYING_RIDERS = 0.3  # Near Anscombe's 3/8, which steadies the variance of small counts.
@@ -36,28 +36,42 @@ def dispersion(factor: Values, mean: Values) -> Values:
 
 
 def learn_factors(
-    observed: Values, mean: Values, usable: Mask, alike: Mask, per_hour: int
+    observed: Values, mean: Values, usable: Mask, alike: Mask
 ) -> tuple[Values, Values]:
-    """`phi` below and above the mean, by [hour, place], from past days by [day, interval, place].
+    """`phi` below and above the mean, by [hour, place], from the past by [day, hour, interval,
+    place]. `alike` marks the days of the same kind as the one to be judged."""
+    days, hours, per_hour, places = observed.shape
+    shape = -1, per_hour, places
+    observed, mean, usable = observed.reshape(shape), mean.reshape(shape), usable.reshape(shape)
+    errors, telling = np.empty_like(mean), np.empty_like(usable)
+    for rows in blocks_of(errors):
+        # Empty nights would pass for calm.
+        telling[rows] = usable[rows] & ((mean[rows] > 0.5) | (observed[rows] > 2))
+        errors[rows] = squared_errors(observed[rows], mean[rows]) * telling[rows]
+    of_place = _place_factors(errors, _counted(telling).sum(axis=0))
 
-    `alike` marks the days of the same kind as the one to be judged.
-    """
-    usable = usable & ((mean > 0.5) | (observed > 2))  # Empty nights would pass for calm.
-    errors = squared_errors(observed, mean) * usable
-    of_place = _place_factors(errors, usable.sum(axis=(0, 1)))
-    relative = np.minimum(errors[alike] / of_place, _HOUR_CLIP)
-    usable, low = usable[alike], (observed < mean)[alike]
-    below, above = (
-        of_place * _hour_factors(_by_hour(relative * side, per_hour), _by_hour(side, per_hour))
-        for side in (usable & low, usable & ~low)
-    )
+    sums, counts = np.zeros((2, 2, days * hours, places), np.float32)  # By side, then by hour.
+    wanted = np.repeat(alike, hours)
+    for rows in (rows for rows in blocks_of(errors) if wanted[rows].any()):
+        relative = np.minimum(errors[rows] / of_place, _HOUR_CLIP)
+        low = observed[rows] < mean[rows]
+        for side, cells in enumerate((telling[rows] & low, telling[rows] & ~low)):
+            sums[side, rows], counts[side, rows] = (relative * cells).sum(axis=1), _counted(cells)
+    sums, counts = (one.reshape(2, days, hours, -1)[:, alike].sum(axis=1) for one in (sums, counts))
+    below, above = (of_place * _hour_factors(*side) for side in zip(sums, counts, strict=True))
     return below, above
+
+
+def _counted(cells: Mask) -> Values:
+    """How many are true in each hour."""
+    return np.asarray(cells.view(np.uint8).sum(axis=1, dtype=np.uint8), np.float32)
 
 
 def _place_factors(errors: Values, counts: Values) -> Values:
     factors = np.ones(errors.shape[-1], errors.dtype)
     for _ in range(_ROUNDS):
-        sums = np.minimum(errors, _PLACE_CLIP * factors).sum(axis=(0, 1))
+        clipped = (np.minimum(errors[rows], _PLACE_CLIP * factors) for rows in blocks_of(errors))
+        sums = np.sum([block.sum(axis=(0, 1)) for block in clipped], axis=0)
         shared = (sums.sum() + 1) / (counts.sum() + 1)
         factors = np.maximum(_drawn(sums, counts, shared), _LEAST_FACTOR).astype(errors.dtype)
     return factors
@@ -66,12 +80,6 @@ def _place_factors(errors: Values, counts: Values) -> Values:
 def _hour_factors(sums: Values, counts: Values) -> Values:
     of_hour = _drawn(sums.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True), 1)
     return of_hour * _drawn(_with_neighbours(sums / of_hour), _with_neighbours(counts), 1)
-
-
-def _by_hour(past: Values | Mask, per_hour: int) -> Values:
-    by_interval: Values = past.sum(axis=0, dtype=np.float32)
-    summed: Values = by_interval.reshape(-1, per_hour, past.shape[-1]).sum(axis=1)
-    return summed
 
 
 def _with_neighbours(by_hour: Values) -> Values:

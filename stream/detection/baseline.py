@@ -66,10 +66,13 @@ class ModeGroup:
     def heard(self, observed: Values, expected: Values) -> float:
         """The group's riders, from those at each place. Where most should name a stop and none do,
         the others do not make up for it: the feed has lost its stops."""
-        usual = expected[self.is_stop].sum()
-        at_stops = float(observed[self.is_stop].sum())
-        lost = at_stops <= SILENT_SHARE * usual and 2 * usual > expected[self.counted].sum()
-        return at_stops if lost else float(observed[self.counted].sum())
+        (at_stops, in_all), (usual, due) = self._sums @ observed, self._sums @ expected
+        lost = at_stops <= SILENT_SHARE * usual and 2 * usual > due
+        return float(at_stops if lost else in_all)
+
+    @cached_property
+    def _sums(self) -> Values:
+        return np.array([self.is_stop, self.counted], np.float64)
 
     def _of_kind(self, kind: SeriesKind) -> Mask:
         return np.array([Place.parse(place).kind == kind for place in self.places])

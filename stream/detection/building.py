@@ -157,7 +157,7 @@ def _groups(
         counted, modes = np.full(len(places), True), tuple(sorted(set().union(*watchlist.groups)))
         named = np.array([Place.parse(place).id != UNASSIGNED for place in places])
         alike = past.observed[past.kinds == timetable.kind][..., first:]
-        named &= alike.any(axis=1).sum(axis=0) >= _REGULAR_SHARE * len(alike)
+        named &= alike.any(axis=(1, 2)).sum(axis=0) >= _REGULAR_SHARE * len(alike)
         baselines = calibrate(
             past.at(slice(first, None)), today.values[:, first:], counted, timetable
         )

@@ -12,6 +12,7 @@ lacks, it may be a late train, and only an empty station is believed at once.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -156,22 +157,22 @@ class Cusum:
         sensitivity: float,
     ) -> Mask:
         """Add an interval to each alternative that is `allowed`; return those now proved."""
-        reference = np.stack([reading.low, reading.low, reading.high + STRAY_RIDERS])
-        spread = np.stack([reading.below, reading.below, reading.above])
-        ratios, thresholds = np.array([(one.ratio, one.threshold) for one in tests]).T[..., None]
-        ratios[1:] = _nearer_normal(ratios[1:], sensitivity)
+        reference = np.array([reading.low, reading.low, reading.high + STRAY_RIDERS])
+        spread = np.array([reading.below, reading.below, reading.above])
+        ratios, thresholds = _terms(tuple(tests), sensitivity, len(reading.expected))
         support = log_likelihood_ratio(reading.tested, reference, spread, ratios)
         support[0] *= _stakes(reading.expected)
-        thresholds += np.log(max(len(reading.expected) / _PLACES_ALLOWED_FOR, 1))
-        gain = np.minimum(support * sensitivity / thresholds, cap)
+        gain = np.minimum(support / thresholds, cap)
         fresh = self.sums < np.maximum(_NEGLIGIBLE_SHARE * gain, 0.01)  # It truly begins here.
         self.sums = np.maximum(self.sums + gain, 0) * allowed
-        running = self.sums > 0
+        running, carried = self.sums > 0, ~fresh
         self.since = np.where(fresh, reading.start, self.since) * running
-        self.observed = (self.observed * ~fresh + reading.observed) * running
-        self.expected = (self.expected * ~fresh + reading.expected) * running
-        affected = SIGNS[:, None] * (self.observed - self.expected) * sensitivity
-        proved: Mask = (self.sums >= 1) & (affected >= _FEWEST_RIDERS_AFFECTED)
+        self.observed = (self.observed * carried + reading.observed) * running
+        self.expected = (self.expected * carried + reading.expected) * running
+        proved: Mask = self.sums >= 1
+        if proved.any():
+            affected = SIGNS[:, None] * (self.observed - self.expected) * sensitivity
+            proved &= affected >= _FEWEST_RIDERS_AFFECTED
         return proved
 
     def update_recovery(
@@ -191,6 +192,16 @@ class Cusum:
         support = -log_likelihood_ratio(reading.tested[columns], reference, spread, ratio)
         self.recovery[columns] = (self.recovery[columns] + support / _RECOVERY_THRESHOLD).clip(0, 1)
         return self.recovery[columns]
+
+
+@lru_cache(maxsize=64)
+def _terms(
+    tests: tuple[Alternative, ...], sensitivity: float, places: int
+) -> tuple[Values, Values]:
+    """Each test's ratio and threshold, as columns."""
+    ratios, thresholds = np.array([(one.ratio, one.threshold) for one in tests]).T[..., None]
+    ratios[1:] = _nearer_normal(ratios[1:], sensitivity)
+    return ratios, (thresholds + np.log(max(places / _PLACES_ALLOWED_FOR, 1))) / sensitivity
 
 
 def _stakes(expected: Values) -> Values:

@@ -12,6 +12,7 @@ from tapshift.incidents import Incident
 from tapshift.notices import Notice
 from tapshift.periods import Period
 from tapshift.places import UNASSIGNED
+from tapshift.store.counts import FINE_MINUTES
 from tapshift.store.database import Transaction
 from tapshift.store.days import Days
 from tapshift.store.detection import write_detector
@@ -70,6 +71,8 @@ class Runner:
         first, last = self._first_day(), calendar.day_of(feed.watermark)
         for day in Period(first, last).days() if first <= last else ():
             self._accept(calendar.start_of(day))  # So that the day's baseline takes it in.
+            if feed.watermark - calendar.start_of(day) < timedelta(minutes=FINE_MINUTES):
+                break  # None of its intervals can have ended.
             measures = self._baselines_of(day)
             if measures:
                 self._judge(measures)

@@ -17,6 +17,7 @@ from tapshift.stream.detection.geography import Geography
 # Shares of a route's riders whose stops are closed. A stop's share varies over the day, so from
 # the first only a collapse of the rest is news, and from the second too few are left to tell.
 _PARTLY_CLOSED, _MOSTLY_CLOSED = 0.1, 0.6
+_BUT_COLLAPSE = [alternative is not COLLAPSE for alternative in ALTERNATIVES]
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,13 @@ class Suppression:
             elif plan.kind == "closure":
                 places[:] = True
             else:  # An empty station is unusual even on a special day.
-                places[[alternative is not COLLAPSE for alternative in ALTERNATIVES]] = True
+                places[_BUT_COLLAPSE] = True
                 special = True
         lost = _closed_shares(shut, group, geography)
-        places[[alternative is not COLLAPSE for alternative in ALTERNATIVES]] |= (
-            lost >= _PARTLY_CLOSED
-        )
-        places |= lost >= _MOSTLY_CLOSED
-        closed = bool(places[ALTERNATIVES.index(COLLAPSE), group.counted].all())
+        if shut:
+            places[_BUT_COLLAPSE] |= lost >= _PARTLY_CLOSED
+            places |= lost >= _MOSTLY_CLOSED
+        closed = bool((places[ALTERNATIVES.index(COLLAPSE)] | ~group.counted).all())
         return cls(places, special or closed, closed, 1 - lost.clip(max=_MOSTLY_CLOSED))
 
 

@@ -37,7 +37,7 @@ def test_the_common_level_follows_a_change_everywhere_however_sparse_the_counts(
 
 def test_a_busy_place_keeps_its_own_shape_and_a_quiet_one_takes_the_modes():
     riders = np.array([[9000.0, 200.0, 0.0], [1000.0, 1800.0, 1.0]])
-    shares = shares_of_hour(riders, per_hour=2)
+    shares = shares_of_hour(riders)
     assert shares.sum(axis=0) == pytest.approx(1)
     assert shares[0] == pytest.approx([0.9, 0.1, 0.76], abs=0.02)
 
@@ -48,7 +48,8 @@ def test_each_place_and_side_gets_the_spread_that_it_has_shown():
     observed = random.poisson(mean).astype(float)
     observed[..., 1] = random.normal(200, 30, (28, 96))
     observed[::4, 72:80, 2] *= 2  # A stadium empties on one evening in four.
-    factors = learn_factors(observed, mean, mean > 0, np.full(28, True), per_hour=4)
+    by_hour = (one.reshape(28, 24, 4, 3) for one in (observed, mean, mean > 0))
+    factors = learn_factors(*by_hour, np.full(28, True))
     below, above = (dispersion(factor, mean[0, :24]) for factor in factors)
     assert np.median(below, axis=0)[:2] == pytest.approx([1, 30**2 / 200], rel=0.2)
     assert above[18, 2] > 5 * max(below[18, 2], above[6, 2])
