@@ -30,7 +30,7 @@ def severity_of(episode: Episode, entries_a_day: float) -> Severity:
 def _has_closure(episode: Episode) -> bool:
     return any(
         flag.empty.longest > _CLOSED_AFTER_MINUTES
-        or flag.nearly_empty.longest > _AS_GOOD_AS_CLOSED_AFTER_MINUTES
+        or (flag.collapsed and flag.nearly_empty.longest > _AS_GOOD_AS_CLOSED_AFTER_MINUTES)
         for flag in episode.flags
         if Place.parse(flag.place).kind == "stop"
     )
