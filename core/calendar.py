@@ -15,6 +15,8 @@ HOUR_MINUTES = 60
 DAY_MINUTES = 24 * HOUR_MINUTES
 INSTANT = zones.INSTANT
 
+_INTERVALS_A_BLOCK = 1440  # Working out so many costs little more than one does.
+
 
 @dataclass(frozen=True)
 class Calendar:
@@ -103,28 +105,36 @@ def _start_of(day: date, hour: int, timezone: str) -> datetime:
     return datetime.combine(day, time(hour), ZoneInfo(timezone)).astimezone(UTC)
 
 
-@lru_cache(maxsize=256)
-def _days_of_year(calendar: Calendar, year: int) -> pl.DataFrame:
-    days = pl.date_range(date(year, 1, 1), date(year, 12, 31), eager=True).to_frame("day")
-    starts = days.select(time=calendar.day_starts(pl.col("day")), day="day")
-    return starts.with_columns(minute=_minute(calendar))
-
-
-def _minute(calendar: Calendar) -> pl.Expr:
-    wall = calendar.wall_time(pl.col("time"))
-    return wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute()
-
-
 @lru_cache(maxsize=32)  # Every step of a day's work asks for the same few spans.
 def _intervals(calendar: Calendar, start: datetime, end: datetime, minutes: int) -> pl.DataFrame:
-    if minutes == DAY_MINUTES and start < end:
-        since, until = calendar.day_of(start), calendar.day_of(end - timedelta.resolution)
-        years = pl.concat(_days_of_year(calendar, one) for one in range(since.year, until.year + 1))
-        return years.slice(since.timetuple().tm_yday - 1, (until - since).days + 1).rechunk()
-    # Every zone's offset is a whole number of quarter hours, so these probes miss nothing.
-    step = minutes if minutes < HOUR_MINUTES else 15
-    first = start - timedelta(seconds=start.timestamp() % (step * 60))
-    probes = pl.datetime_range(first, end, f"{step}m", closed="left", time_unit="us")
-    return pl.select(time=calendar.floor(probes, minutes).unique().sort()).with_columns(
-        day=calendar.service_days(pl.col("time")), minute=_minute(calendar)
+    length = _INTERVALS_A_BLOCK * minutes // DAY_MINUTES
+    first, last = (calendar.day_of(edge).toordinal() // length for edge in (start, max(start, end)))
+    blocks = (_block(calendar, one * length, length, minutes) for one in range(first, last + 1))
+    rows = pl.concat(blocks, rechunk=True)
+    starts = rows["time"].cast(pl.Int64).to_numpy()
+    top = starts.searchsorted(microseconds(start), "right") - 1
+    return rows[top : starts.searchsorted(microseconds(end))]
+
+
+@lru_cache(maxsize=128)
+def _block(calendar: Calendar, ordinal: int, days: int, minutes: int) -> pl.DataFrame:
+    """The intervals of so many days."""
+    start, end = (calendar.start_of(date.fromordinal(day)) for day in (ordinal, ordinal + days))
+    if minutes == DAY_MINUTES:
+        first = date.fromordinal(ordinal)
+        times = calendar.day_starts(pl.date_range(first, first + timedelta(days=days - 1)))
+    else:
+        # Every zone's offset is a whole number of quarter hours, so these probes miss nothing.
+        step = minutes if minutes < HOUR_MINUTES else 15
+        probes = pl.datetime_range(start, end, f"{step}m", closed="left", time_unit="us")
+        times = calendar.floor(probes, minutes).unique().sort()
+    wall = calendar.wall_time(pl.col("time"))
+    return pl.select(time=times).with_columns(
+        day=calendar.service_days(pl.col("time")),
+        minute=wall.dt.hour().cast(pl.Int16) * HOUR_MINUTES + wall.dt.minute(),
     )
+
+
+def microseconds(moment: datetime) -> int:
+    """Since the epoch, as a column of instants holds it."""
+    return (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta.resolution

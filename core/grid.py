@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Self
@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tapshift.arrays import Floats, Indices, Mask, Singles
-from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT, Calendar
+from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, INSTANT, Calendar, microseconds
 from tapshift.coverage import Coverage
 from tapshift.errors import NotEnoughDataError
 from tapshift.places import SeriesKind, place_texts
@@ -161,8 +161,8 @@ class Grid:
     def between(self, start: datetime | None, end: datetime | None) -> Self:
         """The intervals that start in [start, end), sharing this grid's values."""
         times = self.intervals["time"].cast(pl.Int64).to_numpy()
-        first = 0 if start is None else int(times.searchsorted(_microseconds(start)))
-        last = len(times) if end is None else int(times.searchsorted(_microseconds(end)))
+        first = 0 if start is None else int(times.searchsorted(microseconds(start)))
+        last = len(times) if end is None else int(times.searchsorted(microseconds(end)))
         if last - first == len(times):
             return self
         return replace(self, intervals=self.intervals[first:last], values=self.values[first:last])
@@ -172,10 +172,6 @@ class Grid:
 def _columns_in(stops: tuple[str, ...], wanted: tuple[str, ...]) -> NDArray[np.intp]:
     column_of = {stop: column for column, stop in enumerate(stops)}
     return np.array([column_of.get(stop, -1) for stop in wanted], np.intp)
-
-
-def _microseconds(moment: datetime) -> int:
-    return (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta.resolution
 
 
 def first_rows(keys: pl.Series) -> Indices:
