@@ -116,11 +116,10 @@ class Basis:
 
     @cached_property
     def exclusions(self) -> Exclusions:
-        day_ends = self.calendar.end_of(self.calendar.day_of(self.start))
         # Older ones exclude nothing, and would change the fingerprint as they were forgotten.
         first = self.calendar.start_of(self.marks[0][0])
         incidents = (one for one in self.incidents if (one.resolved_at or first) >= first)
-        return Exclusions.known_at(self.start, day_ends, incidents, self.plans, self.hierarchy)
+        return Exclusions.known_at(self.start, self.calendar, incidents, self.plans, self.hierarchy)
 
     @cached_property
     def fingerprint(self) -> object:

@@ -10,11 +10,11 @@ import numpy as np
 
 from tapshift.arrays import Indices, Singles
 from tapshift.batch.baseline.holidays import occasion_of
+from tapshift.batch.baseline.kinds import WEEKDAY, kind_of
 from tapshift.calendar import Calendar
 
 YEAR = 365.2425
 
-_FRIDAY = 4
 # By days apart. More weight on neighbours averages out the weather, and blurs a term's first day.
 _WORKING_NEIGHBOURS = {0: 1, -1: 0.4, 1: 0.4, -7: 0.3, 7: 0.3, -2: 0.2, 2: 0.2}
 _WEEKEND_NEIGHBOURS = {0: 1, -7: 0.4, 7: 0.4, -1: 0.25, 1: 0.25, -14: 0.15, 14: 0.15}
@@ -67,14 +67,14 @@ def anniversaries(day: int, years: int, calendar: Calendar) -> tuple[tuple[int, 
             return ((same, 1 if _kind(same) == _kind(day) else _OTHER_NEIGHBOUR),)
         if occasion.kind != "bridge":
             return ()
-    neighbours = _WORKING_NEIGHBOURS if _kind(day) == _FRIDAY else _WEEKEND_NEIGHBOURS
+    neighbours = _WORKING_NEIGHBOURS if _kind(day) == WEEKDAY else _WEEKEND_NEIGHBOURS
     pool = [(same_weekday + apart, weight) for apart, weight in neighbours.items()]
     if (beside := _beside_the_same_holiday(day, same_date, calendar)) is not None:
         pool = [(beside, 1), *((other, weight * _OTHER_NEIGHBOUR) for other, weight in pool)]
     return tuple(
         (other, weight)
         for other, weight in pool
-        if not occasion_of(other, calendar) and (_kind(other) == _FRIDAY) == (_kind(day) == _FRIDAY)
+        if not occasion_of(other, calendar) and (_kind(other) == WEEKDAY) == (_kind(day) == WEEKDAY)
     )
 
 
@@ -99,4 +99,4 @@ def _nearest(day: int, test: Callable[[int], object], reach: int = _HOLIDAY_MOVE
 
 
 def _kind(day: int) -> int:
-    return max((day - 1) % 7, _FRIDAY)
+    return kind_of(date.fromordinal(day).weekday())

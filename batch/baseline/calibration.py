@@ -1,6 +1,6 @@
 """From a day's hourly means and earlier days' errors to its baseline, interval by interval."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Self
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tapshift.arrays import Indices, Mask, Values, blocks_of
+from tapshift.batch.baseline.kinds import KINDS, WEEKDAY, kinds_of, run_as
 from tapshift.batch.baseline.level import common_level
 from tapshift.batch.baseline.precedents import crowds, quiet_riders, quiet_share
 from tapshift.batch.baseline.shape import shares_of_hour
@@ -17,7 +18,6 @@ from tapshift.batch.baseline.table import Cells, spike_limits
 from tapshift.calendar import HOUR_MINUTES, Calendar
 from tapshift.grid import Grid
 
-WEEKDAY, SATURDAY, SUNDAY = range(3)
 _RUNNING = 0.05  # Of today's riders. Higher would leave a stadium without a floor in its season.
 _UNSEEN_SHAPE_PENALTY = 1.5  # Fewer false alarms, but slower ones, until fine counts build up.
 
@@ -70,7 +70,7 @@ class PastDays:
         usable &= riders <= spike_limits(riders)
         usable &= forecast.any(axis=1, keepdims=True)
         by_hour = *forecast.shape[:2], -1, len(observed.stops)
-        kinds = np.array([_kind_of(day, observed.calendar) for day in expected])
+        kinds = _kinds(expected, observed.calendar)
         return cls(kinds, forecast, riders.reshape(by_hour), usable.reshape(by_hour))
 
     def at(self, columns: slice) -> Self:
@@ -94,7 +94,7 @@ class Timetable:
     ) -> Self:
         hours = calendar.floor(pl.col("time"), max(minutes, HOUR_MINUTES)).rle_id()
         return cls(
-            _kind_of(intervals["day"][0], calendar),
+            int(_kinds(intervals["day"][:1], calendar)[0]),
             intervals.select(hours).to_series().to_numpy().astype(np.intp),
             Cells.of(intervals, past_minutes, calendar).slot,
             past_minutes // minutes,
@@ -106,7 +106,7 @@ def calibrate(
 ) -> tuple[Baseline, Baseline, Values]:
     """The baselines of each place and of their sum, and that sum on a working day."""
     kinds, places = earlier.kinds, len(counted)
-    by_kind = np.zeros((SUNDAY + 1, *earlier.observed.shape[1:]), np.float32)
+    by_kind = np.zeros((len(KINDS), *earlier.observed.shape[1:]), np.float32)
     for kind, riders, usable in zip(kinds, earlier.observed, earlier.usable, strict=True):
         by_kind[kind] += riders * usable
     shares = shares_of_hour(by_kind[day.kind]).reshape(-1, places)
@@ -159,7 +159,7 @@ def _baseline(
     ceiling = expected + extra[hour] / in_hour
 
     # A quiet night's error is from the floor, or a closure would be lost in the spread.
-    quiet = np.array([quiet_riders(hourly[kinds == kind], is_venue) for kind in range(SUNDAY + 1)])
+    quiet = np.array([quiet_riders(hourly[kinds == kind], is_venue) for kind in KINDS])
     shares = quiet_share(quiet[kinds], hourly_mean)
     days, hours, places = np.nonzero(shares < 1)
     cells, share = (days, hours, slice(None), places), shares[days, hours, places, None]
@@ -173,9 +173,8 @@ def _baseline(
     return Baseline(expected, floor, ceiling, *sides)
 
 
-def _kind_of(day: date, calendar: Calendar) -> int:
-    friday = 4
-    return SUNDAY if calendar.holiday(day) else max(day.weekday() - friday, WEEKDAY)
+def _kinds(days: Iterable[date], calendar: Calendar) -> Indices:
+    return kinds_of(run_as(np.array([day.toordinal() for day in days]), calendar))
 
 
 def _with_unseen_shape(usual: Values, expected: Values, split: int) -> Values:

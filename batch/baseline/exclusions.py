@@ -11,6 +11,7 @@ import numpy as np
 from tapshift.arrays import Mask
 from tapshift.batch.baseline.events import local_events, margin
 from tapshift.batch.baseline.hierarchy import Hierarchy
+from tapshift.calendar import Calendar
 from tapshift.grid import Grid
 from tapshift.incidents import AffectedStop, Incident
 from tapshift.places import NETWORK, Place
@@ -44,14 +45,14 @@ class Exclusions:
     def known_at(
         cls,
         start: datetime,
-        day_ends: datetime,
+        calendar: Calendar,
         incidents: Iterable[Incident],
         plans: Iterable[Plan],
         hierarchy: Hierarchy,
     ) -> Self:
         """A change that is accepted in the course of a day holds for that day. A `shift` or a false
         alarm excludes nothing: the baseline follows it."""
-        known = []
+        known, day_ends = [], calendar.end_of(calendar.day_of(start))
         for incident in incidents:
             ended = incident.resolved_at
             if incident.traits.lasting or (

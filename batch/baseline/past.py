@@ -81,8 +81,7 @@ class Past:
     def as_of(self, start: datetime) -> Self:
         """As things stood when an earlier service day began."""
         known, calendar = self.exclusions, self.parts.calendar
-        day_ends = calendar.end_of(calendar.day_of(start))
-        then = Exclusions.known_at(start, day_ends, known.incidents, known.plans, known.hierarchy)
+        then = Exclusions.known_at(start, calendar, known.incidents, known.plans, known.hierarchy)
         first = None if self.parts.minutes == DAY_MINUTES else start - timedelta(days=HISTORY_DAYS)
         parts, sharers = self.parts.between(first, start), self.sharers
         venues = self.venues and self.venues.between(None, start)

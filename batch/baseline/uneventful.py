@@ -1,18 +1,17 @@
 """What a place would have carried in each interval of its past, had there been no crowd."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tapshift.arrays import Indices, Mask, Singles, column_quantiles
-from tapshift.batch.baseline.table import Cells, weekdays_of
+from tapshift.batch.baseline.kinds import kinds_of, run_as
+from tapshift.batch.baseline.table import Cells
 from tapshift.calendar import DAY_MINUTES
 from tapshift.grid import Grid
 
-_FRIDAY, _SUNDAY = 4, 6
 _FEWEST_DAYS = 2  # With one, a single odd day would be the yardstick.
 _STEADYING_RIDERS = 5
 _DAYS_AROUND = 10  # For a day without a level of its own. Fewer would not outlast a run of games.
@@ -32,13 +31,11 @@ class Cube:
         shape = len(cells.days), DAY_MINUTES // grid.minutes, len(grid.stops)
         riders = np.full(shape, np.nan, np.float32)
         riders[cells.day, cells.slot] = grid.values
-        off = [bool(grid.calendar.holiday(date.fromordinal(day))) for day in cells.days.tolist()]
-        return cls(cells, riders, np.where(off, _SUNDAY, weekdays_of(cells.days)))
+        return cls(cells, riders, run_as(cells.days, grid.calendar))
 
     @property
     def kinds(self) -> Indices:
-        """Working days are one kind, and Saturdays and Sundays one each."""
-        return self.weekdays.clip(_FRIDAY)
+        return kinds_of(self.weekdays)
 
     def usual(self, groups: Indices, quantile: float, known: Mask | None = None) -> Singles:
         """For each day, that quantile of the `known` counts on the days of its group."""

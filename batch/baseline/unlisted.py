@@ -13,6 +13,7 @@ import polars as pl
 from tapshift.arrays import Floats, Mask, Singles
 from tapshift.batch.baseline.crowds import DRAWS, Crowds, draw
 from tapshift.batch.baseline.events import Listed
+from tapshift.batch.baseline.kinds import kinds_of
 from tapshift.batch.baseline.table import Cells, spike_limits, weekdays_of
 from tapshift.batch.baseline.uneventful import Cube
 from tapshift.grid import Grid
@@ -27,7 +28,6 @@ _QUIET_DAY, _QUIET_WEEKDAY = 0.3, 0.15
 _HALF_LIFE = 45.0  # In days. Shorter follows a season's end sooner, on fewer examples.
 _OTHER_WEEKDAY, _OTHER_KIND = 0.3, 0.1  # What such a day says about the one to come.
 _OTHER_EVE = 0.4  # Games come in runs, so a day after a crowd is most like others that were.
-_FRIDAY = 4
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Unlisted:
     def _on(self, day: int, venue: int) -> Floats:
         days, excess = self.cube.cells.days, self.excess[..., venue].astype(np.float64)
         weekday = weekdays_of(np.array(day))
-        alike = np.where(self.cube.kinds == max(weekday, _FRIDAY), _OTHER_WEEKDAY, _OTHER_KIND)
+        alike = np.where(self.cube.kinds == kinds_of(weekday), _OTHER_WEEKDAY, _OTHER_KIND)
         weights = np.where(self.cube.weekdays == weekday, 1, alike)
         weights = weights * 0.5 ** ((days[-1] - days) / _HALF_LIFE)
         had_crowd = np.nansum(excess, axis=1) > 0
