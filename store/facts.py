@@ -5,10 +5,14 @@ from typing import Any
 
 from tapshift.store.database import Reader, Transaction
 
+# A filter on `facts` itself would go to its index, and so wait until any checkpoint is over, which
+# takes a second in a large store. DuckDB moves no filter past an OFFSET.
+FACTS = "(FROM facts OFFSET 0)"
+
 
 def read_fact(reader: Reader, name: str) -> Any:
     """The value stored under a name, or None."""
-    text = reader.value("SELECT value FROM facts WHERE name = ?", [name])
+    text = reader.value(f"SELECT value FROM {FACTS} WHERE name = ?", [name])
     return None if text is None else json.loads(text)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tapshift.store.database import Reader
+from tapshift.store.facts import FACTS
 
 Rows = list[dict[str, Any]]
 
@@ -37,8 +38,8 @@ _QUERIES = {
     "backlog": """
         SELECT target, count(*) AS messages, epoch(min(queued_at)) AS oldest
         FROM outbox WHERE state = 'pending' GROUP BY target""",
-    "facts": """
-        SELECT name, value FROM facts
+    "facts": f"""
+        SELECT name, value FROM {FACTS}
         WHERE name IN ('demand', 'forecast_issue', 'forecast_accuracy', 'backup')""",
 }
 _STATEMENT = "SELECT " + ", ".join(
