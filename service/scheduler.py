@@ -11,9 +11,12 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from tapshift.clock import Clock
 from tapshift.errors import TapshiftError
+from tapshift.service.allocator import release_freed_memory
 from tapshift.service.jobs import Closable, Job
 
 log = logging.getLogger(__name__)
+
+_RELEASE_SECONDS = 5  # More often would have busy jobs fetch the same pages again and again.
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Scheduler:
         self._clock = clock
         self._stopping = False
         self._scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(max(len(jobs), 1))},
+            executors={"default": ThreadPoolExecutor(len(jobs) + 1)},
             job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
             timezone=UTC,
         )
@@ -58,6 +61,7 @@ class Scheduler:
                 seconds=job.every_seconds,
                 next_run_time=datetime.now(UTC),
             )
+        self._scheduler.add_job(release_freed_memory, "interval", seconds=_RELEASE_SECONDS)
         self._scheduler.start()
 
     def pause(self) -> None:
