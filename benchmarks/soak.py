@@ -1,4 +1,4 @@
-"""Ninety simulated days through Kafka and a real service, with faults along the way.
+"""Half a simulated year through Kafka and a real service, with faults along the way.
 
 The service runs on a clock that this script moves. It checks that totals equal an independent
 count and that each staged closure is one incident, and prints memory and file size as it goes.
@@ -67,7 +67,7 @@ class Soak:
         self.clock = FileClock(folder / "clock")
         self.database = disk / "soak.duckdb"
         self.truth, self.faults = Counter(), Counter()
-        self.held_back, self.sent = [], 0
+        self.held_back, self.sent, self.resident = [], 0, []
         source = f'kafka = "{broker.bootstrap}"\ntopic = "{self.topic}"\ndb = "{self.database}"'
         (folder / "settings.toml").write_text(SETTINGS + source)
 
@@ -87,6 +87,7 @@ class Soak:
                     self.send(now, now := now + STEP)
                     self.clock.set(now)
                 self.wait_until_counted(now)
+                self.resident.append(psutil.Process(self.service.process.pid).memory_info().rss)
                 if not step * STEP % timedelta(days=2):
                     self.wait_for_detector(now)
                 if not step * STEP % timedelta(days=10):
@@ -168,10 +169,13 @@ class Soak:
         eventually(has_run, 180)
 
     def report(self, elapsed):
-        memory = psutil.Process(self.service.process.pid).memory_info().rss
+        """Memory swings with the job that is running, so one reading would say little."""
+        least, usual, most = np.percentile(self.resident, [0, 50, 100]) / 2**20
+        self.resident.clear()
         size = sum(file.stat().st_size for file in self.disk.glob("soak.duckdb*"))
         print(
-            f"day {elapsed.days:>3}: {memory >> 20} MB resident, {size / 2**20:.1f} MB stored",
+            f"to day {elapsed.days:>3}: median {usual:.0f} MB resident ({least:.0f} to {most:.0f}),"
+            f" {size / 2**20:.1f} MB stored",
             flush=True,
         )
 
@@ -241,7 +245,7 @@ def incidents_about(closure, incidents):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=90)
+    parser.add_argument("--days", type=int, default=180)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--small-disk", type=Path, help="an empty file system of under 1 GB to fill"

@@ -65,40 +65,41 @@ def time_ingest(path, layout):
     yield "Ingest, and on an empty store", "{:,.0f} and {:,.0f} taps a second".format(*rates)
 
 
-def time_service(path, simulation, seconds):
+def time_service(path, simulation, options):
     with TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
         topic, sender = broker.create_topic(4), producer(broker)
-        options = ["--timezone", TIMEZONE, "--kafka", broker.bootstrap, "--topic", topic]
-        service = Service(["serve", "--db", path, "--port", 0, *options], Path(folder, "out"))
+        flags = ["--timezone", TIMEZONE, "--kafka", broker.bootstrap, "--topic", topic]
+        service = Service(["serve", "--db", path, "--port", 0, *flags], Path(folder, "out"))
 
         def pressure(when):
             def deliver(text):
                 send(broker, topic, text.encode().splitlines(), 4, sender)
 
-            for name, figure in under_pressure(service, simulation, deliver, seconds).items():
+            figures = under_pressure(service, simulation, deliver, options.seconds)
+            for name, figure in figures.items():
                 yield f"{when}: {name}", figure
 
         try:
             yield from pressure("First fits")
-            for route in ("/v1/backtest?stored=true", "/v1/forecast/served?stop=M1-05"):
+            for route in ("/v1/backtest?stored=true", "/v1/forecast/served"):
                 eventually(lambda route=route: service.http.get(route).is_success, 900)
             yield from pressure("Settled")
-            yield from time_routes(service)
+            yield from time_routes(service, options.questions)
         finally:
             service.stop()
         assert "ERROR" not in service.log, service.log
 
 
-def measure(network, folder, parts, seconds):
+def measure(network, folder, options):
     stored = network.database(folder)
     yield "File size", f"{stored.stat().st_size / 2**20:,.0f} MB"
     measurements = {
-        "commands": time_commands,
+        "commands": lambda path: time_commands(path, network.simulation.layout, options.questions),
         "jobs": time_jobs,
         "ingest": lambda path: time_ingest(path, network.simulation.layout),
-        "service": lambda path: time_service(path, network.simulation, seconds),
+        "service": lambda path: time_service(path, network.simulation, options),
     }
-    for part in parts:
+    for part in options.parts:
         with TemporaryDirectory(dir=folder) as scratch:
             yield from measurements[part](Path(shutil.copy(stored, scratch)))
 
@@ -107,6 +108,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--questions", default="", help="only commands and routes that match this")
     parser.add_argument("--seconds", type=int, default=60, help="how long to keep up the load")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the databases for next time")
     options = parser.parse_args()
@@ -114,7 +116,7 @@ def main():
         for network in map(NETWORKS.get, options.networks):
             print(f"\n{network}")
             folder = options.keep or Path(scratch)
-            for name, figure in measure(network, folder, options.parts, options.seconds):
+            for name, figure in measure(network, folder, options):
                 print(f"  {name:<60}{figure}", flush=True)
 
 

@@ -1,7 +1,7 @@
 """Simulated networks, stored as they would be after months of service."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +10,7 @@ import polars as pl
 from tapshift.calendar import Calendar
 from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.simulator.city import as_stops_file
-from tapshift.service.simulator.demand import Simulation
+from tapshift.service.simulator.demand import Disruption, Simulation
 from tapshift.service.simulator.playing import past_taps
 from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
@@ -18,6 +18,7 @@ from tapshift.store.history import History
 from tapshift.store.opening import open_database
 
 TIMEZONE = "Europe/Lisbon"
+STATION = "M1-05"
 ROWS_A_FILE = 3_000_000
 
 
@@ -31,7 +32,11 @@ class Network:
 
     @property
     def simulation(self):
-        return Simulation(Calendar(TIMEZONE), self.stops, self.riders_a_day)
+        """A station was closed five days ago, so that there is an incident to ask about."""
+        calendar = Calendar(TIMEZONE)
+        noon = calendar.start_of(date.today() - timedelta(days=5)) + timedelta(hours=9)
+        closure = Disruption([STATION], 0, noon, noon + timedelta(hours=4))
+        return Simulation(calendar, self.stops, self.riders_a_day, disruptions=[closure])
 
     def database(self, folder, until=None):
         """Build the database in `folder`, or bring the one there up to the present."""

@@ -13,7 +13,7 @@ import psutil
 
 TAPS_A_SECOND = 5_000
 BATCHES_A_SECOND = 10
-PAGE_ROUTES = ("/v1/now", "/v1/alerts", "/v1/status")
+PAGE_ROUTES = ("/v1/now", "/v1/alerts?open=true", "/v1/status")
 
 
 def resident_mb(service):
@@ -50,7 +50,7 @@ def under_pressure(service, simulation, send, seconds):
     chores = (
         (pour, 1 / BATCHES_A_SECOND, seconds),
         (look, 0.2, seconds + 5),
-        (lambda: [service.get(route) for route in PAGE_ROUTES], 5, seconds),
+        (lambda: [service.http.get(route).raise_for_status() for route in PAGE_ROUTES], 5, seconds),
         (lambda: service.http.get("/metrics").elapsed.total_seconds(), 0.5, seconds),
         (lambda: resident_mb(service), 1, seconds),
     )

@@ -1,70 +1,159 @@
 """How long each command and each route takes."""
 
+import json
+import os
+import re
 import subprocess
 import time
-from datetime import date, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
 from statistics import median
 
+from benchmarks.scale.networks import STATION
+from tapshift.service.catalogue import OPERATIONS
 from tests.support.running import COMMAND
 
-
-def _periods():
-    end = date.today() - timedelta(days=2)
-    days = [end - timedelta(days=offset) for offset in (55, 28, 27, 0)]
-    return {"baseline": f"{days[0]}..{days[1]}", "current": f"{days[2]}..{days[3]}"}
+_OPERATIONS = {operation.name: operation for operation in OPERATIONS}
+_NEW_TAPS = 100_000
+_WORTH_REPEATING = 3  # Seconds.
 
 
-def time_commands(database):
-    """Seconds for each command, with no service running."""
-    week = ["--from", date.today() - timedelta(days=8), "--to", date.today() - timedelta(days=2)]
-    periods = [word for name, period in _periods().items() for word in (f"--{name}", period)]
-    commands = {
-        "status": [],
-        "stops": [],
-        "counts (a week, by stop and hour)": week,
-        "counts (everything, by line and day)": ["--by", "line", "--every", "day"],
-        "compare": periods,
-        "patterns": periods,
-        "impact": ["--only", "M1-05", "--current", _periods()["current"]],
-        "report (a week)": week,
-        "forecast": [],
-        "clusters": [],
-        "cointegration": [],
-        "backtest": [],
-        "replay (a week)": week,
-        "alerts": [],
-    }
-    yield "--help", _timed(["--help"])
-    for name, options in commands.items():
-        yield name, _timed([name.split()[0], "--db", database, "--format", "csv", *options])
+@dataclass(frozen=True)
+class Question:
+    """An option may be a function of `ask`, to name something that an earlier question made."""
+
+    command: str
+    options: dict = field(default_factory=dict)
+    remark: str = ""
+
+    def __str__(self):
+        return ", ".join(filter(None, (f"`{self.command}`", self.remark)))
+
+    def values(self, ask):
+        return {key: one(ask) if callable(one) else one for key, one in self.options.items()}
+
+
+def _ago(days):
+    return date.today() - timedelta(days=days)
+
+
+def _newest(command, key, **options):
+    return lambda ask: ask(command, options)[-1][key]
+
+
+def _asked():
+    week, station = {"from": _ago(8), "to": _ago(2)}, {"only": STATION}
+    periods = {"baseline": f"{_ago(57)}..{_ago(30)}", "current": f"{_ago(29)}..{_ago(2)}"}
+    incident = {"id": _newest("alerts", "id", stop=STATION, **week)}
+    return [
+        *map(Question, ("status", "loads", "coverage", "rejects", "kinds", "stops", "watches")),
+        Question("counts", week, "a week by stop and hour"),
+        Question("counts", {"by": "line", "every": "day"}, "everything by line and day"),
+        Question("counts", {"by": "zone", "every": "month"}, "everything by zone and month"),
+        Question("compare", periods, "four weeks against four"),
+        Question("patterns", periods, "the same"),
+        Question("impact", station | {"current": f"{_ago(8)}..{_ago(2)}"}),
+        Question("now"),
+        Question("forecast"),
+        Question("forecast", {"by": "line", "days": 7, "every": "day"}, "a week's days by line"),
+        Question("forecast", {"every": "month"}, "a year by month"),
+        Question("forecast accuracy", station, "one stop"),
+        Question("forecast accuracy", remark="every stop"),
+        *map(Question, ("clusters", "cointegration", "backtest")),
+        Question("replay", week, "a week"),
+        Question("alerts", week, "a week not yet searched"),
+        Question("alerts"),
+        Question("alerts show", incident),
+        Question("alerts evidence", incident),
+        Question("report", week, "a week"),
+        Question("alerts ack", incident),
+        Question("alerts mark", incident | {"as": "data-fault"}),
+        Question("plans add", {"from": _ago(-3), "stop": STATION}),
+        Question("plans"),
+        Question("plans remove", {"id": _newest("plans", "id")}),
+        Question("stops merge", {"old": "M1-06", "new": STATION}),
+        Question("stops unmerge", {"old": "M1-06"}),
+    ]
+
+
+def _with_files(folder, layout):
+    """The commands that name files, and so have no route."""
+    taps, events = folder / "taps.csv", folder / "events.csv"
+    start = datetime.now(UTC) - timedelta(days=1)
+    stops = layout["stop"].sample(_NEW_TAPS, with_replacement=True, seed=1)
+    rows = (f"new-{n},{start + timedelta(seconds=n / 10)},{stop}\n" for n, stop in enumerate(stops))
+    taps.write_text("id,time,stop\n" + "".join(rows))
+    games = (
+        f"{_ago(days)} 19:00,{_ago(days)} 21:00,{STATION},game\n" for days in range(-90, 60, 7)
+    )
+    events.write_text("start,end,stops,type\n" + "".join(games))
+    return [
+        Question("export", {"file": folder / "all.parquet", "every": "day"}, "every stop's days"),
+        Question("backup", {"file": folder / "copy.duckdb"}),
+        Question("load", {"files": taps}, f"{_NEW_TAPS:,} more taps"),
+        Question("unload", {"load": taps.name}, "the same"),
+        Question("plans import", {"file": events}),
+    ]
+
+
+def _stored():
+    """What only a service has worked out."""
+    stored = {"stored": "true"}
+    return [
+        Question("forecast served", {"stop": STATION}),
+        Question("forecast scores"),
+        Question("clusters", stored, "stored"),
+        Question("cointegration", stored | {"stop": STATION}, "stored"),
+        Question("backtest", stored, "stored"),
+    ]
+
+
+def _chosen(questions, pattern):
+    return [question for question in questions if re.search(pattern, str(question))]
+
+
+def time_commands(database, layout, pattern):
+    """Each command from a cold start, with no service running. CPU time includes its workers'."""
+
+    def words(command, options, form):
+        by_position = _OPERATIONS[command].arguments
+        given = (
+            value if name in by_position else f"--{name}={value}" for name, value in options.items()
+        )
+        return [*command.split(), *given, "--db", database, "--format", form]
+
+    def ask(command, options):
+        return json.loads(subprocess.check_output([*COMMAND, *words(command, options, "json")]))
+
+    yield "`--help`", _timed(["--help"])
+    for question in _chosen([*_asked(), *_with_files(database.parent, layout)], pattern):
+        yield str(question), _timed(words(question.command, question.values(ask), "csv"))
 
 
 def _timed(arguments):
     started = time.perf_counter()
-    command = [*COMMAND, *map(str, arguments)]
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    return f"{time.perf_counter() - started:.2f} s"
+    with subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as process:
+        complaint = process.stderr.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, complaint
+    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    return f"{seconds:5.1f} s {cpu:6.1f} CPU s {usage.ru_maxrss >> 10:>6,} MB"
 
 
-def time_routes(service):
-    """The median of three answers from each route that the page asks."""
-    stored = {"stored": "true"}
-    routes = {
-        "now": {},
-        "status": {},
-        "alerts": {},
-        "stops": {},
-        "compare": _periods(),
-        "patterns": _periods(),
-        "impact": {"only": "M1-05", "current": _periods()["current"]},
-        "watches": {},
-        "forecast/served": {"stop": "M1-05"},
-        "forecast/scores": {},
-        "clusters": stored,
-        "cointegration": stored | {"stop": "M1-05"},
-        "backtest": stored,
-    }
-    for route, parameters in routes.items():
-        answers = [service.http.get(f"/v1/{route}", params=parameters) for _ in range(3)]
-        seconds = median(answer.raise_for_status().elapsed.total_seconds() for answer in answers)
-        yield f"GET /v1/{route}", f"{seconds:.2f} s"
+def time_routes(service, pattern):
+    """The median of three answers from each route, or the only one if it is slow or a change."""
+
+    def answer(command, options):
+        method = "POST" if _OPERATIONS[command].access == "write" else "GET"
+        path = f"/v1/{command.replace(' ', '/')}"
+        return service.http.request(method, path, params=options, timeout=None).raise_for_status()
+
+    for question in _chosen([*_stored(), *_asked()], pattern):
+        values = question.values(lambda *asked: answer(*asked).json())
+        answers = [first := answer(question.command, values)]
+        if first.request.method == "GET" and first.elapsed.total_seconds() < _WORTH_REPEATING:
+            answers += [answer(question.command, values) for _ in range(2)]
+        seconds = median(one.elapsed.total_seconds() for one in answers)
+        yield f"Route of {question}", f"{seconds:5.2f} s"
