@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import polars as pl
@@ -71,6 +72,9 @@ class Demand:
     ) -> pl.DataFrame:
         """Rows of `day`, `time`, `place` and `riders` on the days of each span. Null is unknown."""
         selection, minutes = self.selection, HOUR_MINUTES if hourly else DAY_MINUTES
+        extract = None if hourly else self.extract
+        if extract is not None:  # It holds no days between the spans, so one read does for all.
+            spans = (sorted(chain(*spans)),)
         sums = [
             self.workspace.history.counts(
                 kind_of(by),
@@ -81,7 +85,7 @@ class Demand:
                 only=only,
                 category=selection.category,
                 masked=masked,
-                extract=None if hourly else self.extract,
+                extract=extract,
             )
             .filter(pl.col("day").is_in(list(days)))
             .select("day", "time", "place", riders=riders_of(selection.measure))

@@ -47,7 +47,7 @@ _MAY_COUNT_FOR = """c.stop IN (
 _BY_DAY = """(
     SELECT day, stop, mode, sum(entries) AS entries, sum(exits) AS exits FROM {} GROUP BY ALL)"""
 _WITH_RIDERS = {"entries": "entries > 0", "exits": "exits > 0", "both": "true"}
-_DAYS_UNSUMMED = timedelta(days=2)  # More days' rows could take much memory.
+_ROWS_UNSUMMED = 2_000_000
 _IN_BAND = "epoch_us(c.time) IN (SELECT unnest(?::BIGINT[]))"
 _LINES = "LEFT JOIN (SELECT stop, unnest(lines) AS line FROM stops) AS served USING (stop)"
 _ATTRIBUTE = "LEFT JOIN (FROM stop_attributes WHERE attribute = ?) AS a USING (stop)"
@@ -118,7 +118,14 @@ class History:
 
         def grid(kind: SeriesKind, start: datetime, end: datetime) -> Grid:
             rows = self.counts(
-                kind, minutes, start=start, end=end, only=only, masked=True, sparse=sparse
+                kind,
+                minutes,
+                start=start,
+                end=end,
+                only=only,
+                masked=True,
+                sparse=sparse,
+                unsummed=kind == "stop" and minutes < DAY_MINUTES,
             )
             place = pl.col("place") if kind in PARTS else pl.col("place").fill_null(UNASSIGNED)
             riders = riders_of(measure).cast(pl.Float64).fill_null(float("nan"))
@@ -146,15 +153,16 @@ class History:
         masked: bool = False,
         extract: pl.DataFrame | None = None,
         sparse: Measure | None = None,
+        unsummed: bool = False,
     ) -> pl.DataFrame:
         """Unordered sums with columns `day`, `time`, `place`, `entries` and `exits`.
 
         `place` is an id, or null for taps that have no such place, and a stop on two lines counts
         for both. Under an hour, rows come at the interval they were stored.
         If `masked`, a sum is null where unknown counts would have made a difference to it.
-        Days are summed from an `extract` if one is given, which has the same filters.
-        `sparse` is for a grid of one measure: rows without it may be left out, and a stop's may
-        come unsummed, which is far quicker where few of them share an interval.
+        Days are summed from an `extract` if one is given, which is of the same days and filters.
+        `sparse` is for a grid of one measure: rows without it may be left out. Rows that may come
+        `unsummed` come far sooner, where few of them share an interval and a place.
         """
         calendar, period, end = self.calendar(), period or _ALL_TIME, self._visible(end)
         first = max(period.first, calendar.day_of(start)) if start else period.first
@@ -171,10 +179,7 @@ class History:
         wanted = {"c.mode = ?": mode, f"{place} IN (SELECT unnest(?))": list(only) or None}
         wanted = {clause: value for clause, value in wanted.items() if value is not None}
         with self.database.read() as reader:
-            if attribute:
-                require_attribute(reader, *attribute)
-            if category:
-                require_categories(reader, category)
+            _require_known(reader, attribute, category)
             unknown = read_unknown(reader, first, last) if masked else None
             if unknown is not None and minutes >= HOUR_MINUTES:
                 unknown = unknown.with_columns(time=calendar.floor(pl.col("time"), HOUR_MINUTES))
@@ -182,32 +187,34 @@ class History:
                 filters[_IN_BAND] = _band(reader, first, last, hours, unknown)
             given = {clause: value for clause, value in filters.items() if value is not None}
 
-            def summed(rows: str, kind: str, **frames: pl.DataFrame) -> pl.DataFrame:
-                thinned = [_WITH_RIDERS[sparse]] if sparse and unknown is None else []
-                rows = f"(FROM {rows} AS c WHERE {' AND '.join([*given, *thinned])})"
+            thinned = [_WITH_RIDERS[sparse]] if sparse and unknown is None else []
+            table = _table_for(minutes, hours)
+            as_stored = unsummed and unknown is None and _are_few(reader, table, first, last)
+            total, grouping = ("", "") if as_stored else ("sum", "GROUP BY ALL")
+
+            def chosen(table: str) -> tuple[str, list[Any]]:
+                rows = f"(FROM {table} AS c WHERE {' AND '.join([*given, *thinned])})"
                 if minutes == DAY_MINUTES and by not in _AS_SENT:
                     rows = _BY_DAY.format(rows)
-                is_brief = minutes < DAY_MINUTES and last - first <= _DAYS_UNSUMMED
-                as_stored = thinned and by == "stop" and is_brief
-                total, grouping = ("", "") if as_stored else ("sum", "GROUP BY ALL")
+                return rows if by in _AS_SENT and not mode else resolved(rows), [*given.values()]
+
+            def summed(rows: str, values: list[Any], kind: str, **frames: Any) -> pl.DataFrame:
                 return reader.frame(
                     f"""
                     SELECT c.day, {"" if minutes == DAY_MINUTES else "c.time,"} {place} AS place,
                            {total}(entries)::{kind} AS entries, {total}(exits)::{kind} AS exits
-                    FROM {rows if by in _AS_SENT and not mode else resolved(rows)} AS c {join}
-                    WHERE {" AND ".join(["true", *wanted])}
-                    {grouping}
+                    FROM {rows} AS c {join} WHERE {" AND ".join(["true", *wanted])} {grouping}
                     """,
-                    [*given.values(), *attribute, *wanted.values()],
+                    [*values, *attribute, *wanted.values()],
                     **frames,
                 )
 
             if extract is None:
-                sums = summed(_table_for(minutes, hours), "BIGINT")
+                sums = summed(*chosen(table), "BIGINT")
             else:
-                sums = summed("extracted", "BIGINT", extracted=extract)
+                sums = summed("extracted", [], "BIGINT", extracted=extract)
             if unknown is not None:
-                sums = _masked(sums, summed("gaps", "DOUBLE", gaps=unknown))
+                sums = _masked(sums, summed(*chosen("gaps"), "DOUBLE", gaps=unknown))
         if minutes == DAY_MINUTES:
             sums = sums.with_columns(time=calendar.day_starts(pl.col("day")))
         return sums.select("day", "time", "place", "entries", "exits")
@@ -219,31 +226,24 @@ class History:
         hours: HourBand | None,
         category: tuple[str, ...],
     ) -> pl.DataFrame:
-        """Some days' riders, summed once as far as `counts` by this kind, by any grouping of
-        stops, by mode and for the network all allow."""
+        """Some days' riders, summed and resolved once, as far as `counts` by this kind, by any
+        grouping of stops, by mode and for the network all allow."""
         filters: dict[str, Any] = {
             "day IN ?": list(days),
             "time < ?": self._visible(None),
             "category IN ?": list(category) or None,
         }
-        # Any one time, or category, passes the filters that all of them passed.
-        kept = {
-            "time": "any_value(time)",
-            "category": "any_value(category)" if category else "NULL",
-        }
-        kept |= {by: by} if by in ("route", "category") else {}
-        columns = ", ".join(f"{value} AS {name}" for name, value in kept.items())
+        keys = ["day", "stop", "mode", *[by] * (by in ("route", "category"))]
         with self.database.read() as reader:
             if hours:
                 filters[_IN_BAND] = _band(reader, min(days), max(days), hours)
             given = {clause: value for clause, value in filters.items() if value is not None}
-            return reader.frame(
-                f"""SELECT day, stop, mode, {columns},
-                           sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
-                    FROM {_table_for(DAY_MINUTES, hours)} AS c
-                    WHERE {" AND ".join(given)} GROUP BY ALL""",
-                list(given.values()),
-            )
+            sums = f"""(
+                SELECT {", ".join(keys)},
+                       sum(entries)::BIGINT AS entries, sum(exits)::BIGINT AS exits
+                FROM {_table_for(DAY_MINUTES, hours)} AS c WHERE {" AND ".join(given)} GROUP BY ALL
+            )"""
+            return reader.frame(f"FROM {resolved(sums)}", list(given.values())).rechunk()
 
     def service(self, start: datetime | None = None, end: datetime | None = None) -> pl.DataFrame:
         """Who serves each stop: see `store.service`."""
@@ -316,6 +316,19 @@ def _place_of(kind: SeriesKind) -> tuple[str, str, list[str]]:
     if kind.startswith("@"):
         return "a.value", _ATTRIBUTE, [kind[1:]]
     return _PLACE[kind], _LINES if kind == "line" else "", []
+
+
+def _require_known(reader: Reader, attribute: list[str], category: tuple[str, ...]) -> None:
+    if attribute:
+        require_attribute(reader, *attribute)
+    if category:
+        require_categories(reader, category)
+
+
+def _are_few(reader: Reader, table: str, first: date, last: date) -> bool:
+    """Whether those days' rows would fit in memory unsummed. Each route and category adds some."""
+    rows = reader.value(f"SELECT count(*) FROM {table} WHERE day BETWEEN ? AND ?", [first, last])
+    return bool(rows <= _ROWS_UNSUMMED)
 
 
 def _band(
