@@ -19,8 +19,10 @@ _KEY = "stop", "route", "mode"
 
 
 def read_service(reader: Reader, start: datetime | None, end: datetime | None) -> pl.DataFrame:
+    # No geometric mean of counts is below one, so most counts need not be ranked.
     tame = (
-        f"""coalesce(sum({name}) - coalesce(list_sum(list_filter(max({name}, {_WILD_COUNTS}),
+        f"""coalesce(sum({name}) - coalesce(list_sum(list_filter(
+                max({name}, {_WILD_COUNTS}) FILTER ({name} > {_WILD_RATIO}),
                 lambda n: n > {_WILD_RATIO} * geomean(nullif({name}, 0)))), 0), 0) AS {name}"""
         for name in MEASURES
     )

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.arrays import Indices, Singles
+from tapshift.arrays import Indices, Mask, Singles
 from tapshift.batch.baseline.holidays import occasion_of
 from tapshift.batch.baseline.kinds import WEEKDAY, kind_of
 from tapshift.calendar import Calendar
@@ -46,6 +46,11 @@ class Pools:
         size = max(*map(len, pools), 1)
         days, weights = np.array([pool + [(0, 0)] * (size - len(pool)) for pool in pools]).T
         return cls(days.astype(np.intp), weights.astype(np.float32))
+
+    @property
+    def seasoned(self) -> Mask:
+        """The days that have any anniversary."""
+        return np.asarray(self.weights.any(axis=0))
 
 
 @lru_cache(maxsize=1 << 15)

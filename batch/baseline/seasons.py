@@ -80,8 +80,7 @@ def year_ahead(history: Grid, days: int) -> Year:
         [block.runs(routes[at * _PLACES_AT_ONCE :]) for at, block in enumerate(blocks)]
     )
     runs &= dates.served[:, None]
-    seasoned = dates.pools.weights.sum(axis=0) > 0
-    return Year((mean * runs)[:days], (median * runs)[:days], seasoned[:days])
+    return Year((mean * runs)[:days], (median * runs)[:days], dates.pools.seasoned[:days])
 
 
 @dataclass(frozen=True)
@@ -134,17 +133,16 @@ class _Places:
             self.weeks - weekly[:, None], around
         )
         departures = self.logs - self.dates.by_day(usual, slice(self.dates.past))
-        pooled = departures[self.dates.pools.days]
-        weights = np.where(np.isfinite(pooled), self.dates.pools.weights[..., None], 0)
-        typical, evidence = huber_means(pooled, weights), weights.sum(axis=0)
+        pools, seasoned = self.dates.pools, self.dates.pools.seasoned
+        pooled = departures[pools.days[:, seasoned]]
+        weights = np.where(np.isfinite(pooled), pools.weights[:, seasoned, None], 0)
+        typical = np.full((len(seasoned), pooled.shape[2]), np.nan, pooled.dtype)
+        evidence, lifted = np.zeros((2, *typical.shape), weights.dtype)
+        typical[seasoned], evidence[seasoned] = huber_means(pooled, weights), weights.sum(axis=0)
         # Game days lift a mean over its median: as on its anniversaries, or else as on all days.
-        lifts = _lifts(pooled - typical)
+        lifted[seasoned] = (weights * _lifts(pooled - typical[seasoned])).sum(axis=0)
         anyhow = _lifts(departures[-WEEKS * WEEK :]).mean(axis=0)
-        return (
-            typical,
-            evidence,
-            ((weights * lifts).sum(axis=0) + TINY * anyhow) / (evidence + TINY),
-        )
+        return typical, evidence, (lifted + TINY * anyhow) / (evidence + TINY)
 
     def ahead(
         self, seasons: tuple[Singles, Singles, Singles], common: Singles, growth: Singles

@@ -77,10 +77,13 @@ def means_of_weeks(weeks: Singles, weights: Mask | Floats) -> Singles:
 
 def huber_means(values: Singles, weights: Singles) -> Singles:
     """Along the first axis, with far values counting ever less. NaN where nothing has weight."""
-    values, trust = np.nan_to_num(values), weights
-    for _ in range(4):
-        mass = trust.sum(axis=0)
-        mean: Singles = (trust * values).sum(axis=0) / np.where(mass > 0, mass, np.nan)
-        gaps = np.nan_to_num(values - mean) ** 2
-        trust = weights / (np.sqrt(1 + gaps / _HUBER**2) * (1 + gaps / NO_SEASON**2))
-    return mean
+    values, known = np.nan_to_num(values), weights.any(axis=0)
+
+    def mean_by(trust: Singles | Floats) -> Singles:
+        return np.asarray((trust * values).sum(axis=0) / np.where(known, trust.sum(axis=0), 1))
+
+    mean = mean_by(weights)
+    for _ in range(3):
+        gaps = (values - mean) ** 2
+        mean = mean_by(weights / (np.sqrt(1 + gaps / _HUBER**2) * (1 + gaps / NO_SEASON**2)))
+    return np.where(known, mean, np.nan)

@@ -36,7 +36,7 @@ class Forecast:
         column_of = {stop: column for column, stop in enumerate(self.stops)}
         columns = [column_of.get(stop, -1) for stop in stops]
         mean, median, lower, upper = (np.pad(x, ((0, 0), (0, 1)))[:, columns] for x in self.arrays)
-        methods = tuple((*self.methods, "closed")[column] for column in columns)
+        methods = tuple(self.methods[column] if column >= 0 else "closed" for column in columns)
         return type(self)(self.intervals, tuple(stops), mean, median, lower, upper, methods)
 
     def between(self, start: datetime, end: datetime) -> Self:
