@@ -22,6 +22,7 @@ from tenacity import RetryError
 
 from tapshift.calendar import Calendar
 from tapshift.service.cli.terminal import start_logging
+from tapshift.service.jobs.upkeep import UpkeepJob
 from tapshift.service.rendering import with_local_times
 from tapshift.service.running import serve
 from tapshift.service.simulator.demand import Disruption, Simulation
@@ -36,6 +37,7 @@ FIRST_DAY = date(2025, 9, 1)  # The clocks change on the way.
 STEP = timedelta(hours=12)
 LATE_SHARE, REPEATED_SHARE = 0.003, 0.02
 PARTITIONS = 3
+UPKEEP_SECONDS = 3
 SETTINGS = f"""
 timezone = "{CALENDAR.timezone}"
 port = 0
@@ -209,7 +211,8 @@ class Soak:
         print(f"{self.truth.total():,} taps; by stop and day: {'exact' if exact else 'WRONG'}")
         print(f"{len(raised)} closures, by their number of incidents: {dict(Counter(raised))}")
         print("missed:", [one for one, n in zip(closures, raised, strict=True) if not n])
-        print(f"all incidents: {dict(Counter(incident['kind'] for incident in incidents))}")
+        others = [one for one in incidents if not any(incidents_about(c, [one]) for c in closures)]
+        print("other incidents:", *((one["since"], one["summary"]) for one in others), sep="\n  ")
         logs = "".join(log.read_text() for log in sorted(self.folder.glob("service-*.log")))
         errors = Counter(line.partition(" ERROR ")[2][:90] for line in logs.splitlines())
         print(
@@ -254,6 +257,8 @@ def main():
     options = parser.parse_args()
     if options.serve:
         start_logging()
+        # Beats go by the real clock, on which its usual one would come once in a hundred days.
+        UpkeepJob.every_seconds = UPKEEP_SECONDS
         settings = read_settings(options.serve / "settings.toml")
         return serve(settings.db, settings, FileClock(options.serve / "clock"))
     if options.small_disk and shutil.disk_usage(options.small_disk).total > 2**30:
