@@ -4,10 +4,12 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 from tapshift.errors import InputError
+from tapshift.service.allocator import release_freed_memory
 from tapshift.settings.server import WorkerSettings
 
 P = ParamSpec("P")
@@ -20,10 +22,35 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 class LocalWorkers(Executor):
-    """Processes that start when first needed, and start again after one is killed."""
+    """Each call goes to the idle process that worked last. In one pool they would take turns, and
+    soon every one would hold the 200 MB of the models' libraries."""
 
     def __init__(self, count: int) -> None:
-        self._count = count
+        self._workers = [_Worker() for _ in range(count)]
+        self._idle = list(self._workers)
+        self._callers = ThreadPoolExecutor(count, "worker")
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        return self._callers.submit(self._call, partial(fn, *args, **kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Calls under way are cut short, and those that wait fail."""
+        for worker in self._workers:
+            worker.shutdown(wait)
+        self._callers.shutdown(wait)
+
+    def _call(self, work: Callable[[], T]) -> T:
+        worker = self._idle.pop()
+        try:
+            return worker.submit(_tidily, work).result()
+        finally:
+            self._idle.append(worker)
+
+
+class _Worker(Executor):
+    """A process that starts when first needed, and starts again after it is killed."""
+
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._pool: Executor | None = None
         self._closed = False
@@ -48,7 +75,7 @@ class LocalWorkers(Executor):
         from loky import ProcessPoolExecutor
 
         pool: Executor = ProcessPoolExecutor(
-            self._count,
+            1,
             timeout=_IDLE_SECONDS,
             initializer=_prepare_worker,
             initargs=(os.getpid(),),
@@ -56,6 +83,13 @@ class LocalWorkers(Executor):
         )
         self._pool = pool
         return pool
+
+
+def _tidily(work: Callable[[], T]) -> T:
+    try:
+        return work()
+    finally:
+        release_freed_memory()
 
 
 def _prepare_worker(parent: int) -> None:

@@ -20,10 +20,13 @@ pytestmark = pytest.mark.xdist_group("dask")
 def test_local_workers_start_again_after_one_is_killed():
     with LocalWorkers(2) as pool:
         worker = pool.submit(os.getpid).result()
-        long_fit = pool.submit(time.sleep, 600)
-        os.kill(worker, signal.SIGKILL)
-        assert isinstance(long_fit.exception(), BrokenExecutor)
+        assert isinstance(pool.submit(os.kill, worker, signal.SIGKILL).exception(), BrokenExecutor)
         assert pool.submit(pow, 2, 5).result() == 32
+
+
+def test_calls_that_come_one_at_a_time_share_one_worker():
+    with LocalWorkers(3) as pool:
+        assert len({pool.submit(os.getpid).result() for _ in range(6)}) == 1
 
 
 def test_stopping_does_not_wait_for_a_long_fit():
