@@ -1,23 +1,34 @@
-"""Keeping glibc's allocator from hoarding memory in a process that runs for months.
+"""When freed memory goes back to the system: soon in the service, and late in a command.
 
-Left alone, it opens eight arenas for each core, and each keeps the most that any job on its threads
-has ever needed. Jobs move from thread to thread, so the process grows long after its work has not.
+Left alone, glibc opens eight arenas for each core, and each keeps the most that any job on its
+threads has ever needed. Jobs move from thread to thread, so a service grows on the same work.
+A command has the opposite need: it would spend a tenth of its time fetching the same pages again.
 """
 
 import ctypes
+import os
 import platform
 
-_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_ARENA_MAX = -8  # From malloc.h.
-_ARENAS = 2  # More would let threads wait less for each other, and hold more memory.
+_MALLOC_H = {"trim_threshold": -1, "mmap_threshold": -3, "arena_max": -8}
+_IS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
-def limit_arenas() -> None:
-    """Call before the threads start."""
-    if _GLIBC:
-        _GLIBC.mallopt(_M_ARENA_MAX, _ARENAS)
+def tune_for_service() -> None:
+    """Call before the threads start. More arenas would let them wait less for each other."""
+    _set_glibc(arena_max=2)
+
+
+def tune_for_command() -> None:
+    """Call before polars is imported, which reads the variable for an allocator of its own."""
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
+    _set_glibc(mmap_threshold=32 * 2**20, trim_threshold=128 * 2**20)
 
 
 def release_freed_memory() -> None:
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)
+    if _IS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def _set_glibc(**options: int) -> None:
+    for name, value in options.items() if _IS_GLIBC else ():
+        ctypes.CDLL(None).mallopt(_MALLOC_H[name], value)

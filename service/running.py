@@ -17,7 +17,7 @@ from fastapi import FastAPI
 from tapshift.clock import Clock
 from tapshift.errors import InputError
 from tapshift.service.address import Address, published
-from tapshift.service.allocator import limit_arenas
+from tapshift.service.allocator import tune_for_service
 from tapshift.service.http.app import create_app
 from tapshift.service.jobs.roster import service_jobs
 from tapshift.service.scheduler import Scheduler
@@ -44,7 +44,7 @@ def serve(path: Path, settings: Settings, clock: Clock, feed: Feed | None = None
     """Run until interrupted or terminated."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     sys.setswitchinterval(_SWITCH_SECONDS)
-    limit_arenas()
+    tune_for_service()
     with _listen(settings) as listener:
         with patiently(lambda: open_database(path)) as database, database.write() as transaction:
             remember_network(transaction, settings)

@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from tapshift.errors import TapshiftError
+from tapshift.service.allocator import tune_for_command
 from tapshift.service.catalogue import OPERATIONS
 
 _OWN_COMMANDS = {
@@ -32,6 +33,8 @@ class _Commands(click.Group):
         if cmd_name not in SUMMARIES:
             return None
         module = cmd_name if cmd_name in _OWN_COMMANDS else "operations"
+        if module == "operations":
+            tune_for_command()
         command: click.Command = pkgutil.resolve_name(f"{__name__}.{module}:command")(cmd_name)
         command.help = SUMMARIES[cmd_name]
         return command

@@ -197,7 +197,7 @@ class Fold:
     def _mark_repeats(self, taps: pl.DataFrame) -> tuple[pl.DataFrame, Hashes]:
         """Also return the ids that are new, in order."""
         ids = taps.select(pl.when(IS_COUNTED).then("id")).to_series()
-        hashes = np.sort(ids.drop_nulls().to_numpy())
+        hashes = ids.drop_nulls().sort().to_numpy()
         if not len(hashes):
             return taps, hashes
         days = taps.select(UTC_DAY.filter(IS_COUNTED).unique())
@@ -205,7 +205,7 @@ class Fold:
         if self._newest is not None:
             # An id holds its tap's time, so taps that come in order are hardly ever looked up.
             earlier = ids.filter(taps.select(self._newest >= SECOND).to_series()).drop_nulls()
-            doubted = np.sort(earlier.to_numpy()) if len(earlier) < len(hashes) else hashes
+            doubted = earlier.sort().to_numpy() if len(earlier) < len(hashes) else hashes
             seen[hashes.searchsorted(doubted[self._new_ids.holds(doubted)])] = True
         again = np.append(False, hashes[1:] == hashes[:-1])
         if not (seen | again).any():

@@ -249,7 +249,9 @@ class Normaliser:
 
 def distinct_names(text: pl.Series) -> set[str]:
     """For a few records, Python is done before polars has woken its threads."""
-    return set((text if len(text) <= _FEW_RECORDS else text.unique()).to_list()) - {None}
+    return set(
+        (text if len(text) <= _FEW_RECORDS else text.unique(maintain_order=True)).to_list()
+    ) - {None}
 
 
 def spelt_times(fields: Fields) -> pl.Series:
