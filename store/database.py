@@ -222,6 +222,12 @@ class Database:
         self.close()
 
 
+def unindexed(table: str) -> str:
+    """SQL for a small table, to be filtered without a look at its key's index. That look would
+    wait until any checkpoint is over, which takes seconds in a large store."""
+    return f"(FROM {table} OFFSET 0)"  # DuckDB moves no filter past an offset.
+
+
 def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     # The prefix stops DuckDB from taking `taps.csv` or `md:x` for something else to open.
     # It would also end up in the name of the spill folder, which could then not be made.

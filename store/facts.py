@@ -3,16 +3,12 @@
 import json
 from typing import Any
 
-from tapshift.store.database import Reader, Transaction
-
-# A filter on `facts` itself would go to its index, and so wait until any checkpoint is over, which
-# takes a second in a large store. DuckDB moves no filter past an OFFSET.
-FACTS = "(FROM facts OFFSET 0)"
+from tapshift.store.database import Reader, Transaction, unindexed
 
 
 def read_fact(reader: Reader, name: str) -> Any:
     """The value stored under a name, or None."""
-    text = reader.value(f"SELECT value FROM {FACTS} WHERE name = ?", [name])
+    text = reader.value(f"SELECT value FROM {unindexed('facts')} WHERE name = ?", [name])
     return None if text is None else json.loads(text)
 
 

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tapshift.store.database import Reader
-from tapshift.store.facts import FACTS
+from tapshift.store.database import Reader, unindexed
 
 Rows = list[dict[str, Any]]
 
@@ -20,26 +19,27 @@ _QUERIES = {
         SELECT source, outcome, sum(records) AS records, sum(unlocated) AS unlocated,
                epoch(max(arrived)) AS last_arrival, coalesce(epoch(max(newest)), 0) AS newest_tap
         FROM tallies WHERE records > 0 GROUP BY source, outcome""",
-    "partitions": """
+    "partitions": f"""
         SELECT greatest(end_offset - next_offset, 0) AS lag,
                coalesce(epoch(caught_up_at), 0) AS caught_up
-        FROM kafka_offsets WHERE list_contains($topics::VARCHAR[], topic)""",
+        FROM {unindexed("kafka_offsets")} WHERE list_contains($topics::VARCHAR[], topic)""",
     "gaps": "SELECT missed FROM kafka_gaps",
     "incidents": """
         SELECT kind, severity, count(*) AS opened, count(*) FILTER (resolved_at IS NULL) AS open,
                count(*) FILTER (resolved_at IS NULL AND NOT acknowledged) AS unacknowledged,
                coalesce(sum(riders_affected) FILTER (resolved_at IS NULL), 0) AS riders
         FROM incidents GROUP BY kind, severity""",
-    "marks": """
+    "marks": f"""
         SELECT document ->> '$.mark.verdict' AS verdict, count(*) / sum(count(*)) OVER () AS share
-        FROM incidents WHERE opened_at > (SELECT max(opened_at) FROM incidents) - INTERVAL 90 DAY
+        FROM {unindexed("incidents")}
+        WHERE opened_at > (SELECT max(opened_at) FROM incidents) - INTERVAL 90 DAY
         GROUP BY verdict""",
     "deliveries": "SELECT target, outcome, total FROM delivery_totals",
     "backlog": """
         SELECT target, count(*) AS messages, epoch(min(queued_at)) AS oldest
         FROM outbox WHERE state = 'pending' GROUP BY target""",
     "facts": f"""
-        SELECT name, value FROM {FACTS}
+        SELECT name, value FROM {unindexed("facts")}
         WHERE name IN ('demand', 'forecast_issue', 'forecast_accuracy', 'backup')""",
 }
 _STATEMENT = "SELECT " + ", ".join(
