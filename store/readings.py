@@ -42,8 +42,9 @@ _QUERIES = {
         SELECT name, value FROM {unindexed("facts")}
         WHERE name IN ('demand', 'forecast_issue', 'forecast_accuracy', 'backup')""",
 }
-_STATEMENT = "SELECT " + ", ".join(
-    f"(SELECT coalesce(list(found), []) FROM ({query}) AS found)" for query in _QUERIES.values()
+# Each row fills its own query's column. Gathering each query into a list would take twice as long.
+_STATEMENT = " UNION ALL BY NAME ".join(
+    f"SELECT found AS {name} FROM ({query}) AS found" for name, query in _QUERIES.items()
 )
 
 
@@ -62,7 +63,7 @@ class Readings:
 
 
 def take_readings(reader: Reader, topics: Sequence[str]) -> Readings:
-    (answers,) = reader.rows(_STATEMENT, {"topics": list(topics)})
-    found = dict(zip(_QUERIES, answers, strict=True))
+    rows = reader.rows(_STATEMENT, {"topics": list(topics)})
+    found = {name: [row[at] for row in rows if row[at]] for at, name in enumerate(_QUERIES)}
     facts = {fact["name"]: json.loads(fact["value"]) for fact in found.pop("facts")}
     return Readings(**found, facts=facts)
