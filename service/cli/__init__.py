@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -65,6 +66,8 @@ def tapshift(context: click.Context) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # The matrices are small, and threads that wait for the next one spin on a core that taps need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Collecting every import's objects would delay the exit by 0.2 s.
     try:
