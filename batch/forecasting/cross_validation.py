@@ -10,9 +10,9 @@ import polars as pl
 from tapshift.arrays import Mask, Singles
 from tapshift.batch.baseline.expected import ForecastInput
 from tapshift.batch.baseline.past import Past
-from tapshift.batch.forecasting.direct import predict, sample_of, trials
-from tapshift.batch.forecasting.hindcasts import Hindcast
+from tapshift.batch.forecasting.direct import predict, sample_of, spread_of, trials
 from tapshift.batch.forecasting.horizon import MOST_DAYS, MOST_DAYS_AHEAD, Every, Horizon
+from tapshift.batch.forecasting.intervals import Spread
 from tapshift.batch.forecasting.places import Forecaster, means_only
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.batch.forecasting.scoring import score_terms
@@ -51,9 +51,9 @@ def cross_validation(
 
 @dataclass
 class _Calibrated:
-    """`direct_forecast` without its boosting, keeping its hindcasts for some origins to come."""
+    """`direct_forecast` without its boosting, keeping its spread for some origins to come."""
 
-    kept: dict[object, tuple[datetime, list[Hindcast]]] = field(default_factory=dict)
+    kept: dict[object, tuple[datetime, Spread]] = field(default_factory=dict)
 
     def __call__(
         self,
@@ -65,10 +65,11 @@ class _Calibrated:
         mean: Singles | None = None,
     ) -> Forecast:
         given, key = ForecastInput.of(history, start, end, exclude), (history.minutes, mean is None)
-        made, tried = self.kept.get(key, (start, []))
-        if (start - made).days >= min(_CALIBRATED_FOR, len(tried)):
-            self.kept[key] = made, tried = start, trials(given, sample_of(given), boost=False)
-        return predict(given, tried, boost=False, mean=mean)
+        if key not in self.kept or start >= self.kept[key][0]:
+            tried = trials(given, sample_of(given), boost=False)
+            until = start + timedelta(days=min(_CALIBRATED_FOR, len(tried)))
+            self.kept[key] = until, spread_of(given, tried)
+        return predict(given, [], boost=False, mean=mean, spread=self.kept[key][1])
 
 
 def _scored(forecast: Forecast, truth: Grid, horizon: Horizon) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from tapshift.batch.forecasting.quantiles import count_quantile
 from tapshift.batch.forecasting.result import Forecast
 from tapshift.grid import Grid
 
-__all__ = ["direct_forecast", "expected_riders", "predict", "sample_of", "trials"]
+__all__ = ["direct_forecast", "expected_riders", "predict", "sample_of", "spread_of", "trials"]
 
 _SAMPLE_STOPS = 300  # Hindcasts are made for at most this many.
 _MEDIAN_DISPERSION = 2.0  # Spread beyond this comes from whole days' levels, and has no skew.
@@ -53,16 +53,26 @@ def trials(given: ForecastInput, stops: Indices, *, boost: bool) -> list[Hindcas
     return hindcasts(given.table.at(stops), first_slot, _days_ahead(given), described=boost)
 
 
+def spread_of(given: ForecastInput, tried: list[Hindcast]) -> Spread:
+    return Spread.calibrate(tried, _days_ahead(given))
+
+
 def predict(
-    given: ForecastInput, tried: list[Hindcast], *, boost: bool, mean: Singles | None = None
+    given: ForecastInput,
+    tried: list[Hindcast],
+    *,
+    boost: bool,
+    mean: Singles | None = None,
+    spread: Spread | None = None,
 ) -> Forecast:
+    """The hindcasts size the intervals too, unless a `spread` is given."""
     next_day = int((given.lead == 0).sum())
     booster = Booster.fit(tried) if boost and next_day else None
     features = partial(describe, next_day) if booster else None
     profile = forecast_profile(given.table, given.cells, features)
     if mean is not None:
         profile.mean[:] = mean
-    spread = Spread.calibrate(tried, _days_ahead(given))
+    spread = spread or spread_of(given, tried)
     mean, dispersion = profile.mean, spread.dispersion(profile, given.lead)
     median = count_quantile(mean, dispersion.clip(max=_MEDIAN_DISPERSION), 0.5)
     median = (booster.correct(profile, median) if booster else median).clip(0).round()
