@@ -131,12 +131,13 @@ class Soak:
         if kind == "full disk" and self.disk == self.folder:
             kind = None
         if kind == "full disk":
-            with suppress(OSError):  # The service may take the last blocks first.
-                (self.disk / "ballast").write_bytes(bytes(shutil.disk_usage(self.disk).free))
+            self.fill_disk()
         yield
         self.faults.update([str(kind)] if kind else [])
         if kind == "full disk":
-            eventually(lambda: self.service.http.get("/readyz").status_code == 503)
+            eventually(
+                lambda: self.fill_disk() or self.service.http.get("/readyz").status_code == 503
+            )
             (self.disk / "ballast").unlink()
         elif kind == "broker restart":
             self.broker.kill()
@@ -150,6 +151,11 @@ class Soak:
                 with suppress(psutil.NoSuchProcess):
                     if "resource_tracker" not in " ".join(worker.cmdline()):
                         worker.kill()
+
+    def fill_disk(self):
+        """The service may take the last blocks first, or free some by a checkpoint."""
+        with suppress(OSError), (self.disk / "ballast").open("ab") as ballast:
+            ballast.write(bytes(shutil.disk_usage(self.disk).free))
 
     def wait_until_counted(self, now):
         def counted():

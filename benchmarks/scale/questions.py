@@ -62,11 +62,10 @@ def _asked():
         *map(Question, ("clusters", "cointegration", "backtest")),
         Question("replay", week, "a week"),
         Question("alerts", week, "a week not yet searched"),
-        Question("alerts"),
+        Question("alerts", week, "once searched"),
         Question("alerts show", incident),
         Question("alerts evidence", incident),
         Question("report", week, "a week"),
-        Question("alerts ack", incident),
         Question("alerts mark", incident | {"as": "data-fault"}),
         Question("plans add", {"from": _ago(-3), "stop": STATION}),
         Question("plans"),
@@ -113,7 +112,8 @@ def _chosen(questions, pattern):
 
 
 def time_commands(database, layout, pattern):
-    """Each command from a cold start, with no service running. CPU time includes its workers'."""
+    """Each command from a cold start, with no service running. CPU time includes its workers'.
+    Peak memory is of its largest process, and Linux never puts it below this script's own."""
 
     def words(command, options, form):
         by_position = _OPERATIONS[command].arguments
