@@ -11,7 +11,7 @@ import polars as pl
 from tapshift.arrays import Indices, Mask, Values, blocks_of
 from tapshift.batch.baseline.kinds import KINDS, WEEKDAY, kinds_of, run_as
 from tapshift.batch.baseline.level import common_level
-from tapshift.batch.baseline.precedents import crowds, quiet_riders, quiet_share
+from tapshift.batch.baseline.precedents import crowds, quiet_lately, quiet_riders, quiet_share
 from tapshift.batch.baseline.shape import shares_of_hour
 from tapshift.batch.baseline.spread import dispersion, learn_factors
 from tapshift.batch.baseline.table import Cells, spike_limits
@@ -155,7 +155,7 @@ def _baseline(
     comparable = np.where(running[kinds == day.kind], hourly[kinds == day.kind], np.nan)
     extra = crowds(hourly, hourly_mean)
     is_venue = extra.max(axis=0) > 0
-    floor = expected * quiet_share(quiet_riders(comparable, is_venue), today)[hour]
+    floor = expected * quiet_share(quiet_lately(comparable, is_venue), today)[hour]
     ceiling = expected + extra[hour] / in_hour
 
     # A quiet night's error is from the floor, or a closure would be lost in the spread.

@@ -18,6 +18,7 @@ _QUIET_QUANTILE = 0.25  # Higher would be a game night in a busy month; lower, o
 # Days nearer the mean than these are one kind of day, which the spread describes well enough.
 _QUIET_BELOW, _CROWD_ABOVE = 0.7, 1.6
 _FEWEST_DAYS = 3  # With fewer, any one low day would be the floor.
+_DAYS_WITHOUT_QUIET = 10  # Of one kind. Fewer would not outlast a run of home games.
 _CROWDS_FOR_A_HABIT = 3  # With two, a pair of odd days would hide the next real surge.
 _HOURS_AROUND = 2  # Events end at different times.
 _WEEKS_BEFORE = 4  # A year's move is measured against so many of its own weekdays.
@@ -36,6 +37,12 @@ def quiet_riders(hourly: Values, is_venue: Mask) -> Values:
     rank = np.where(known >= _FEWEST_DAYS, np.where(is_venue, rank, np.ceil(rank)), len(hourly))
     quiet: Values = np.take_along_axis(ordered, rank.astype(np.intp), axis=0)[0]
     return quiet + 0.7 * np.sqrt(quiet) + 0.5  # What chance alone takes off that quantile.
+
+
+def quiet_lately(hourly: Values, is_venue: Mask) -> Values:
+    """The same for the day to come. A place that has long had no quiet day has changed for good."""
+    least = np.fmin.reduce(hourly[-_DAYS_WITHOUT_QUIET:], axis=0, initial=np.nan)
+    return np.maximum(quiet_riders(hourly, is_venue), np.nan_to_num(least))
 
 
 def quiet_share(quiet: Values, mean: Values) -> Values:
