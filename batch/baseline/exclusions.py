@@ -24,6 +24,7 @@ _TIMES_FOR_A_HABIT, _HABIT_SPAN = 3, timedelta(days=28)
 # An accepted change rescales the past, unless the new level has history enough of its own, or
 # the old one was too near zero to scale.
 _OWN_HISTORY, _LARGEST_RESCALING = timedelta(days=14), 5
+_RETURN_KNOWN_WITHIN = timedelta(days=3)  # So a day's baseline is the same whenever it is made.
 _TELLING = 0.05  # Of a stop's riders. A rare ticket's incident must not hide every stop's counts.
 
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -90,7 +91,9 @@ class Exclusions:
             age = self.start - incident.since
             forget = ((scale > _LARGEST_RESCALING) & (age >= _LASTING)) | (age >= _OWN_HISTORY)
             values[before, columns] *= np.where(forget, 1, scale)
-            hidden[before, columns] |= forget
+            # Its first days may have had only some of the change.
+            shown = incident.moved[0].detected_at if incident.moved else incident.since
+            hidden[: len(history.between(None, shown).values), columns] |= forget
         return replace(history, values=values), hidden
 
     def untypical(self, past: Grid) -> Mask:
@@ -140,8 +143,21 @@ class Exclusions:
         for incident, places in exceptions:
             if not (_lasts(incident, minutes) or incident.counts_are_wrong):
                 places = [one for one in places if times[incident.kind, one] < _TIMES_FOR_A_HABIT]
-            spans.append((incident.since, incident.resolved_at, places))
+            spans += self._until_back(incident, places)
         return spans
+
+    def _until_back(self, incident: Incident, places: list[str]) -> list[Span]:
+        """A place that has long been back is not hidden for the sake of those that are not."""
+        known = self.start - _RETURN_KNOWN_WITHIN
+        back = {one: one.back_at for one in incident.stops if one.back_at and one.back_at < known}
+        if not back or incident.traits.whole_modes or not _lasts(incident, 0):
+            return [(incident.since, incident.resolved_at, places)]
+        rest = tuple(one for one in incident.stops if one not in back)
+        still = self._ratios(incident.model_copy(update={"stops": rest})).keys() & places
+        return [
+            (incident.since, max(back.values()), places),
+            (incident.since, incident.resolved_at, still),
+        ]
 
     @property
     def _left_out(self) -> list[Plan]:

@@ -55,6 +55,19 @@ def occasion_of(ordinal: int, calendar: Calendar) -> Occasion | None:
     return None
 
 
+def is_holiday(days: Ordinals, calendar: Calendar) -> Mask:
+    return _is_of_kind(days, calendar, "feast", "holiday")
+
+
+def is_make_up_day(days: Ordinals, calendar: Calendar) -> Mask:
+    return _is_of_kind(days, calendar, MAKE_UP_DAY)
+
+
+def _is_of_kind(days: Ordinals, calendar: Calendar, *kinds: str) -> Mask:
+    occasions = (occasion_of(day, calendar) for day in days.tolist())
+    return np.array([one is not None and one.kind in kinds for one in occasions], np.bool_)
+
+
 def is_ordinary(days: Ordinals, calendar: Calendar) -> Mask:
     """For each day, whether nothing makes it special."""
     return np.array([occasion_of(day, calendar) is None for day in days.tolist()])

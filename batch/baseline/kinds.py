@@ -1,10 +1,9 @@
 """The three kinds of day that most timetables have: working days, Saturdays and Sundays."""
 
-from datetime import date
-
 import numpy as np
 
 from tapshift.arrays import Indices, Ordinals
+from tapshift.batch.baseline.holidays import is_holiday
 from tapshift.batch.baseline.table import weekdays_of
 from tapshift.calendar import Calendar
 
@@ -24,5 +23,4 @@ def kinds_of(weekdays: Indices) -> Indices:
 
 def run_as(days: Ordinals, calendar: Calendar) -> Indices:
     """The weekday that each day is run as. A holiday is a Sunday."""
-    off = [bool(calendar.holiday(date.fromordinal(day))) for day in days.tolist()]
-    return np.where(off, _KIND_OF.index(SUNDAY), weekdays_of(days))
+    return np.where(is_holiday(days, calendar), _KIND_OF.index(SUNDAY), weekdays_of(days))

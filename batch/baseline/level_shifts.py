@@ -15,9 +15,9 @@ from typing import Self
 import numpy as np
 
 from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles, Values, column_medians
-from tapshift.batch.baseline.holidays import is_ordinary
+from tapshift.batch.baseline.holidays import is_holiday, is_make_up_day, is_ordinary
 from tapshift.batch.baseline.runs import Runs
-from tapshift.batch.baseline.service_days import weekdays_off
+from tapshift.batch.baseline.service_days import runs_on, weekdays_off
 from tapshift.batch.baseline.table import DayTable, weekdays_of
 from tapshift.batch.baseline.week import WORKING
 from tapshift.calendar import Calendar
@@ -38,10 +38,13 @@ class LevelShifts:
     levels: Singles  # Days by stops: the multiple of the usual in a shift, and otherwise 1.
     present: Singles  # For each stop, the same for the days to come.
     off: Mask  # Weekdays by stops: those on which it does not run, and has a level of zero.
+    off_on_holidays: Mask
 
     def ahead(self, days: Ordinals, calendar: Calendar) -> Singles:
         """Each stop's level on these days to come."""
-        return self.present * ~(self.off[weekdays_of(days)] & is_ordinary(days, calendar)[:, None])
+        off = self.off[weekdays_of(days)] & ~is_make_up_day(days, calendar)[:, None]
+        off[is_holiday(days, calendar)] = self.off_on_holidays
+        return self.present * ~off
 
     @classmethod
     def find(cls, table: DayTable, groups: Indices) -> Self:
@@ -80,7 +83,10 @@ class LevelShifts:
         within, level = (np.take_along_axis(x, last, axis=0) for x in (inside, seen / usual_riders))
         shown = (seen + _TELLING_RIDERS * level) / (usual + _TELLING_RIDERS)
         levels = np.where(within, np.where(telling, level, shown), 1).astype(np.float32) * ~resting
-        return cls(levels, np.where(ongoing.any(axis=0), present, 1).astype(np.float32), off)
+        present = np.where(ongoing.any(axis=0), present, 1).astype(np.float32)
+        holidays = is_holiday(table.days, table.calendar)
+        known = counted[holidays].any(axis=1) & table.in_use[holidays]
+        return cls(levels, present, off, off[-1] & ~runs_on(seen[holidays], known))
 
 
 def _is_low(seen: Values, usual: Values) -> Mask:

@@ -4,6 +4,7 @@ A stadium's station has game nights and quiet ones, and their mean describes nei
 empties every year in the same week. The expectation stays the mean; these only widen what is usual.
 """
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 import numpy as np
@@ -22,7 +23,8 @@ _DAYS_WITHOUT_QUIET = 10  # Of one kind. Fewer would not outlast a run of home g
 _CROWDS_FOR_A_HABIT = 3  # With two, a pair of odd days would hide the next real surge.
 _HOURS_AROUND = 2  # Events end at different times.
 _WEEKS_BEFORE = 4  # A year's move is measured against so many of its own weekdays.
-_LEAST_FORETOLD = 0.2  # Last year's closure must not excuse this year's.
+# Last year's closure says nothing of this year, and no season may excuse one.
+_WAS_CLOSED, _LEAST_FORETOLD = 0.1, 0.2
 _PRIOR_RIDERS = 20  # A quiet place's ratios are mostly chance.
 
 
@@ -42,7 +44,8 @@ def quiet_riders(hourly: Values, is_venue: Mask) -> Values:
 def quiet_lately(hourly: Values, is_venue: Mask) -> Values:
     """The same for the day to come. A place that has long had no quiet day has changed for good."""
     least = np.fmin.reduce(hourly[-_DAYS_WITHOUT_QUIET:], axis=0, initial=np.nan)
-    return np.maximum(quiet_riders(hourly, is_venue), np.nan_to_num(least))
+    quiet: Values = np.maximum(quiet_riders(hourly, is_venue), np.nan_to_num(least))
+    return quiet
 
 
 def quiet_share(quiet: Values, mean: Values) -> Values:
@@ -64,9 +67,14 @@ def crowds(hourly: Values, mean: Values) -> Values:
     return usual
 
 
-def foretold(daily: Grid, day: date, expected: Values) -> tuple[Values, Values]:
+def foretold(
+    daily: Grid, day: date, expected: Values, *, feels_weather: bool = False
+) -> tuple[Values, Values]:
     """The least and the most multiple of each place's `expected` riders for a day, if it moves
-    against its last weeks as it did on the like days of last year."""
+    against its last weeks as it did on the like days of last year.
+
+    A whole network `feels_weather` more than seasons, so one odd week in three foretells nothing.
+    """
     first = daily.intervals["day"][0]
 
     def riders(*days: date) -> Values:
@@ -76,25 +84,37 @@ def foretold(daily: Grid, day: date, expected: Values) -> tuple[Values, Values]:
     def lately(end: date) -> Values:
         return riders(*(end - timedelta(weeks=back + 1) for back in range(_WEEKS_BEFORE)))
 
-    moves = [riders(then) / lately(then) for then in like_days_last_year(day, daily.calendar)]
-    multiples = (
-        np.array(moves).reshape(-1, len(expected)) * lately(day) / (expected + _PRIOR_RIDERS)
+    moves, by_holiday = (
+        [riders(then) / lately(then) for then in days]
+        for days in like_days_last_year(day, daily.calendar)
     )
+    if feels_weather and moves:
+        moves = [column_medians(np.array(moves))]
+    moves += by_holiday
+    seasonal = np.array([np.where(move < _WAS_CLOSED, np.nan, move) for move in moves])
+    multiples = seasonal.reshape(-1, len(expected)) * lately(day) / (expected + _PRIOR_RIDERS)
     least, most = (extreme.reduce(multiples, initial=1) for extreme in (np.fmin, np.fmax))
     return least.clip(_LEAST_FORETOLD), most
 
 
-def like_days_last_year(day: date, calendar: Calendar) -> list[date]:
-    """The same weekday a year before, give or take a week, and the day that lay as near to the
+def like_days_last_year(day: date, calendar: Calendar) -> tuple[list[date], list[date]]:
+    """The same weekday a year before, give or take a week, and any day that lay as near to the
     same holiday. A holiday is no guide to a working day.
 
-    >>> [str(day) for day in like_days_last_year(date(2025, 4, 17), Calendar("UTC", "PT"))]
-    ['2024-03-28', '2024-04-11', '2024-04-18']
+    >>> weekdays, by_holiday = like_days_last_year(date(2025, 4, 17), Calendar("UTC", "PT"))
+    >>> [str(day) for day in weekdays], [str(day) for day in by_holiday]
+    (['2024-04-11', '2024-04-18'], ['2024-03-28'])
     """
-    days = {day - timedelta(weeks=weeks) for weeks in (51, 52, 53)}
+    by_holiday: set[date] = set()
     for offset in (timedelta(days=number) for number in range(-6, 7)):
         if name := calendar.holiday(day + offset):
             about = (day - timedelta(days=back) for back in range(330, 400))
             same = (then for then in about if calendar.holiday(then + offset) == name)
-            days.update(then for then in same if not offset or then.weekday() == day.weekday())
-    return sorted(then for then in days if calendar.holiday(day) or not calendar.holiday(then))
+            by_holiday.update(
+                then for then in same if not offset or then.weekday() == day.weekday()
+            )
+
+    def guides(days: Iterable[date]) -> list[date]:
+        return sorted(then for then in days if calendar.holiday(day) or not calendar.holiday(then))
+
+    return guides(day - timedelta(weeks=weeks) for weeks in (51, 52, 53)), guides(by_holiday)

@@ -1,11 +1,10 @@
 """When each place was in use: not before it opened, nor through a closure or between seasons."""
 
-from datetime import date
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles
+from tapshift.batch.baseline.holidays import is_holiday
 from tapshift.batch.baseline.runs import Runs
 from tapshift.calendar import Calendar
 
@@ -54,6 +53,12 @@ def weekdays_off(riders: Singles, usable: Mask, weekdays: Indices) -> Mask:
     return np.asarray(off & busy)
 
 
+def runs_on(riders: Singles, known: Mask) -> Mask:
+    """For each place, whether it ran on half or more of these days, and on one at least."""
+    ran = ((riders >= _IDLE_RIDERS) & known).sum(axis=0)
+    return np.asarray(2 * ran >= known.sum(axis=0).clip(1))
+
+
 def days_of_service(known: Ordinals, ahead: Ordinals, calendar: Calendar) -> Mask:
     """Whether the network runs on each day `ahead`, given the days that have data. A weekday that
     never has any is a day without service, and then so are holidays, if Sunday is."""
@@ -64,11 +69,8 @@ def days_of_service(known: Ordinals, ahead: Ordinals, calendar: Calendar) -> Mas
     times = np.bincount((absent - 1) % _WEEK, minlength=_WEEK)
     off = (times >= _ABSENCES) & ~np.isin(np.arange(_WEEK), (lately - 1) % _WEEK)
 
-    def holidays(days: Ordinals) -> Mask:
-        return np.array([bool(calendar.holiday(date.fromordinal(day))) for day in days.tolist()])
-
-    on_holidays = not off[-1] or holidays(known).any()
-    runs: Mask = ~off[(ahead - 1) % _WEEK] & (on_holidays | ~holidays(ahead))
+    on_holidays = not off[-1] or is_holiday(known, calendar).any()
+    runs: Mask = ~off[(ahead - 1) % _WEEK] & (on_holidays | ~is_holiday(ahead, calendar))
     return runs
 
 

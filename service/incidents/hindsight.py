@@ -32,8 +32,7 @@ _CUT_OFF = "It was still going on where the loaded counts end."
 def review(workspace: Workspace, period: Period = ALL_TIME) -> list[str]:
     """Bring history's incidents up to date, at least those that were open in a period. Return a
     note for the user if they are not yet."""
-    lasting = timedelta(days=workspace.settings.accept_after_days)
-    period = Period(max(period.first, date.min + lasting) - lasting, period.last)
+    period = with_lead(workspace, period)
     if not any(day in period for day in unsearched_days(workspace)):
         return []
     if workspace.serving:
@@ -44,6 +43,13 @@ def review(workspace: Workspace, period: Period = ALL_TIME) -> list[str]:
     for done, total in search(workspace, period):
         workspace.progress("Searching the history", done, total)
     return []
+
+
+def with_lead(workspace: Workspace, period: Period) -> Period:
+    """From the first day on which an incident that is open in the period can have begun. An older
+    one would have been accepted as normal."""
+    lasting = timedelta(days=workspace.settings.accept_after_days)
+    return Period(max(period.first, date.min + lasting) - lasting, period.last)
 
 
 def unsearched_days(workspace: Workspace) -> list[date]:

@@ -35,6 +35,10 @@ def replay(workspace: Workspace, options: ReplayOptions) -> Report:
         raise NotEnoughDataError(
             f"there are no counts to replay in {asked}: the database has {held}"
         )
+    if not days.frame["entries"].sum():
+        raise NotEnoughDataError(
+            "the database has only exits, which are judged beside entries: load those too"
+        )
     period = Period(max(asked.first, days.first), min(asked.last, days.last))
     end = days.end
     chosen = options.model_dump(include=set(DetectionSettings.model_fields))

@@ -11,6 +11,7 @@ from tapshift.service.incidents.hindsight import (
     as_found_afterwards,
     fingerprints_of,
     unsearched_days,
+    with_lead,
 )
 from tapshift.service.incidents.rehearsal import WARM_UP, rehearse
 from tapshift.service.workspace import Workspace
@@ -30,9 +31,8 @@ def findings(workspace: Workspace, period: Period) -> Iterator[Database]:
     """A database that has them. The search of all loaded history may take many minutes, so where
     it has not got this far, the period alone is replayed."""
     days = workspace.history.days()
-    # An older disruption would have been accepted as normal by the first day.
-    lead = max(timedelta(days=workspace.settings.accept_after_days) - WARM_UP, timedelta())
-    span = Period(max(period.first - lead, days.first), min(period.last + _AFTERMATH, days.last))
+    eve = with_lead(workspace, period).first - timedelta(days=1)  # Where a search would begin.
+    span = Period(max(eve, days.first), min(period.last + _AFTERMATH, days.last))
     if not any(day in span for day in unsearched_days(workspace)):
         yield workspace.database
         return

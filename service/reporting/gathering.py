@@ -49,10 +49,11 @@ def _gather(reading: Reading, period: Period) -> Ridership:
     incidents = [one for one in stored if is_reported(one) and one.since < edges[1]]
     spans = [period, *(days_of(incident, calendar) for incident in incidents)]
     reach = Period(min(one.first for one in spans), max(one.last for one in spans))
-    observed = reading.observed(reach, texts)
+    unlisted = {one.stop for incident in incidents for one in incident.moved} - set(texts)
+    observed = reading.observed(reach, [*texts, *sorted(unlisted)])
     expected = reading.expected(observed)
     lost = losses(incidents, late_uploads(stored), period, observed, expected)
-    observed, expected = observed.between(*edges), expected.between(*edges)
+    observed, expected = (grid.between(*edges).narrowed(texts) for grid in (observed, expected))
 
     past = {name: reading.observed(span, texts) for name, span in earlier.items()}
     comparisons = {name: Comparison.like_for_like(observed, grid) for name, grid in past.items()}

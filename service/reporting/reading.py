@@ -13,7 +13,7 @@ from tapshift.batch.baseline.expected import DAYS_TO_LEARN
 from tapshift.calendar import DAY_MINUTES, HOUR_MINUTES, Calendar
 from tapshift.grid import Grid
 from tapshift.periods import Period
-from tapshift.places import NETWORK, UNASSIGNED, SeriesKind, place_texts
+from tapshift.places import NETWORK, UNASSIGNED, Place, SeriesKind, place_texts
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Database
 from tapshift.store.days import Days
@@ -50,7 +50,8 @@ class Reading:
 
     def observed(self, period: Period, places: Sequence[str]) -> Grid:
         """By day, and missing on those that are not whole."""
-        heard = self.workspace.history.heard(KINDS, DAY_MINUTES, *self._span(period))
+        kinds = sorted({*KINDS, *(Place.parse(place).kind for place in places)})
+        heard = self.workspace.history.heard(kinds, DAY_MINUTES, *self._span(period))
         return self._on(self.whole, heard.narrowed(places))
 
     def hourly(self, period: Period) -> Grid:

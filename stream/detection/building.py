@@ -181,7 +181,9 @@ def _with_last_year(group: ModeGroup, daily: Grid, day: date) -> ModeGroup:
     return replace(
         group,
         each=group.each.widened(*foretold(each, day, group.each.expected.sum(axis=0))),
-        whole=group.whole.widened(*foretold(whole, day, group.whole.expected.sum(axis=0))),
+        whole=group.whole.widened(
+            *foretold(whole, day, group.whole.expected.sum(axis=0), feels_weather=True)
+        ),
     )
 
 

@@ -11,7 +11,7 @@ lacks, it may be a late train, and only an empty station is believed at once.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import Annotated, Self
 
@@ -42,6 +42,7 @@ COLLAPSE = Alternative(ratio=0.25, threshold=20, minutes=0)
 FALL = Alternative(ratio=0.55, threshold=12, minutes=25)
 RISE = Alternative(ratio=2.0, threshold=17, minutes=25)
 ALTERNATIVES = (COLLAPSE, FALL, RISE)
+_FALL_IN_QUARTERS = replace(FALL, threshold=9)
 SIGNS = np.array([DOWN, DOWN, UP])
 
 # A whole network that loses a seventh of its riders is news, though one stop that does is not.
@@ -89,6 +90,12 @@ def keenness(minutes: int) -> float:
     return _HOURLY_KEENNESS if minutes == HOUR_MINUTES else 1
 
 
+def alternatives(minutes: int) -> tuple[Alternative, ...]:
+    """The tests at each place. Quarter hours also give chance fewer tries than five minutes do,
+    which is spent on falls: at a quiet stop, those take all of two hours to show."""
+    return (COLLAPSE, _FALL_IN_QUARTERS, RISE) if 15 <= minutes < HOUR_MINUTES else ALTERNATIVES
+
+
 def caps(minutes: int) -> Values:
     """The most that one interval may add to each alternative's sum."""
     most: Values = minutes / np.maximum(_LEAST_MINUTES, minutes)
@@ -108,6 +115,7 @@ class Reading:
     high: Values
     below: Values
     above: Values
+    below_if_closed: Values | None = None  # A narrower one, for the test of a collapse.
 
 
 def level_caps(minutes: int, reading: Reading) -> Values:
@@ -158,7 +166,8 @@ class Cusum:
     ) -> Mask:
         """Add an interval to each alternative that is `allowed`; return those now proved."""
         reference = np.array([reading.low, reading.low, reading.high + STRAY_RIDERS])
-        spread = np.array([reading.below, reading.below, reading.above])
+        narrow = reading.below if reading.below_if_closed is None else reading.below_if_closed
+        spread = np.array([narrow, reading.below, reading.above])
         ratios, thresholds = _terms(tuple(tests), sensitivity, len(reading.expected))
         support = log_likelihood_ratio(reading.tested, reference, spread, ratios)
         support[0] *= _stakes(reading.expected)

@@ -15,7 +15,7 @@ EpisodeKind = Literal["drop", "surge", "network", "feed", "opening"]
 # A place, a group's common level, a group's silence, records that cannot be used, or a new place.
 Subject = Literal["place", "level", "silence", "rejects", "opening"]
 Ending = Literal[
-    "recovered", "late", "planned", "accepted", "released", "mistimed", "closed", "lapsed"
+    "recovered", "late", "planned", "accepted", "released", "mistimed", "closed", "eased", "lapsed"
 ]
 
 _COLLAPSED_BELOW = 0.15  # Leaves room for the riders of the interval in which it began.
@@ -23,6 +23,7 @@ _CLOSED_BELOW = 0.05  # Leaves room for staff, and for riders who tap at a shut 
 _RIDERS_FOR_A_CLOSURE = 15  # Fewer may stay away by chance.
 # The present level is that of about so many riders, and of the last few intervals at least.
 _LATEST_RIDERS, _LEAST_KEPT = 1000, 0.7
+_SAME_LEVEL = 0.7  # Levels in this ratio are one, given the error of each.
 _NEW_LEVEL = 0.25  # An interval this far from it, beyond chance, begins another.
 
 
@@ -73,6 +74,7 @@ class Flag:
     after: "Flag | None" = None  # For a rise, a drop that the same place had just had.
     aspect: Aspect = "entries"
     usual_error: float = 0  # Of a level, as it was when flagged: see `Interval.usual_error`.
+    in_part: bool = False  # For a level: whether its figures leave out other incidents' riders.
     announced: bool = False  # Whether a notice has told riders of it.
 
     @property
@@ -101,6 +103,17 @@ class Flag:
             self.observed = max(self.observed + self.pending_observed - closure.observed, 0)
             self.expected = max(self.expected + self.pending_expected - closure.expected, 1)
         self.until, self.ending = min(self.until, closure.since), "closed"
+        self.pending_observed = self.pending_expected = 0
+        self.latest_observed = self.latest_expected = 0  # They are the closure's.
+
+    def take_over_from(self, closure: "Flag") -> None:
+        """Go on if the closure that it gave way to has eased to this flag's level, and end with
+        that if the place is back."""
+        is_alike = _SAME_LEVEL * self.level < closure.level < self.level / _SAME_LEVEL
+        if closure.ending == "recovered":
+            self.until, self.ending = closure.until, "recovered"
+        elif is_alike and not (closure.ending or closure.level < _COLLAPSED_BELOW):
+            self.until, self.ending, closure.ending = closure.until, None, "eased"
 
     def extend(self, observed: float, expected: float, end: datetime, *, still_off: bool) -> None:
         usual = self.level * expected
@@ -159,6 +172,10 @@ class Episode:
         """Entries date it, unless exits had opened it before they moved."""
         counted = min(flag.since for flag in self.counted)
         return counted if counted < self.opened_at else min(flag.since for flag in self.main)
+
+    @property
+    def is_in_part(self) -> bool:
+        return any(flag.in_part for flag in self.main)
 
     @property
     def over(self) -> bool:

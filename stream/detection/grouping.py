@@ -58,8 +58,8 @@ class Grouping:
 
     def _belongs(self, flag: Flag, episode: Episode, members: list[Flag]) -> bool:
         if not flag.place:
-            same_kind = _KINDS[flag.subject] == episode.kind
-            return same_kind and flag.direction == episode.direction
+            alike = (_KINDS[flag.subject], flag.direction) == (episode.kind, episode.direction)
+            return alike and (episode.kind == "feed" or self._carries_on(flag, episode))
         if episode.kind in ("feed", "opening"):
             return False
         if flag.aspect == "exits" and any(_mirrors(flag, other) for other in episode.flags):
@@ -67,9 +67,17 @@ class Grouping:
         if flag.direction == "down" and flag.has_collapsed and not self._began_with(flag, episode):
             return False
         if episode.kind == "network":  # Places never all move by the same amount.
-            is_place = flag.aspect != "categories"
-            return is_place and any(level.group == flag.group for level in episode.main)
+            own = (level for level in episode.main if level.group == flag.group)
+            return flag.aspect != "categories" and any(self._is_during(flag, one) for one in own)
         return any(self._linked(flag, other) for other in members)
+
+    def _carries_on(self, level: Flag, episode: Episode) -> bool:
+        """A quiet mode may be slow to show that it is back, which is no reason to join it."""
+        own = [other for other in episode.main if other.group == level.group]
+        return any(self._is_during(level, other) for other in own or episode.main)
+
+    def _is_during(self, flag: Flag, level: Flag) -> bool:
+        return flag.since - level.until <= max(_SPREADING, self.interval)
 
     def _began_with(self, closure: Flag, episode: Episode) -> bool:
         """A later closure is news of its own, unless it is the same closure spreading."""

@@ -21,6 +21,7 @@ from tapshift.stream.detection.cusum import (
     Alternative,
     Cusum,
     Reading,
+    alternatives,
     caps,
     level_caps,
 )
@@ -34,6 +35,7 @@ _SIGN_OF = {"down": DOWN, "up": UP}
 _COLLAPSE = ALTERNATIVES.index(COLLAPSE)
 # A flag stays up while riders are nearer this share of the reference than the reference itself.
 _STILL_OFF, _STILL_SAGGING = 0.7, 0.88
+_ALL_BUT = 0.95  # With more of a group's riders, a level's figures pass for those of all.
 _SUSPECT = 0.3  # With this much evidence of a collapse, a place has no say in the level.
 
 # The longer a change has lasted, the longer it must be gone, so that one good hour ends nothing.
@@ -126,7 +128,7 @@ class Monitor:
         known = {
             column: flag for column, flag in places.items() if np.isfinite(interval.counts[column])
         }
-        each = _Trial("place", self.each, ALTERNATIVES, reading, interval, known)
+        each = _Trial("place", self.each, alternatives(minutes), reading, interval, known)
         raised = each.hold(
             caps(minutes),
             suppression.places,
@@ -145,12 +147,12 @@ class Monitor:
         levels = dict(enumerate(flag for flag in standing if flag.subject == "level"))
         whole = _Trial("level", self.whole, OF_THE_LEVEL, reading, interval, levels)
         suppressed = np.full((len(ALTERNATIVES), 1), suppression.level)
-        return (
-            whole.hold(
-                level_caps(minutes, reading), suppressed, np.array([group.is_network]), sensitivity
-            )
-            + raised
-        )
+        judged = np.array([group.is_network])
+        moved = whole.hold(level_caps(minutes, reading), suppressed, judged, sensitivity)
+        if reading.expected[0] < _ALL_BUT * group.whole.expected[interval.row, 0]:
+            for flag in (*levels.values(), *moved):
+                flag.in_part = True
+        return moved + raised
 
 
 @dataclass(frozen=True)

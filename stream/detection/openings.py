@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from itertools import compress, dropwhile
+from itertools import compress, takewhile
 from typing import Self
 
 import numpy as np
@@ -68,12 +68,13 @@ class WholeDay:
             return None
         earlier = self._most_before_the_week(new)
         new = self._far_above({place: max(earlier[place], before[place]) for place in new})
-        flags = [self._flag(place, is_building_up=place in building_up) for place in sorted(new)]
+        gradual = set(building_up) - set(self._far_above(_most(self.week)))
+        flags = [self._flag(place, is_building_up=place in gradual) for place in sorted(new)]
         return Episode("opening", now, now, flags) if flags else None
 
     def _flag(self, place: str, *, is_building_up: bool) -> Flag:
         riders = self.week.at([place])[:, 0].tolist()
-        days = len(list(dropwhile(lambda one: one <= _STRAY_RIDERS, riders))) * is_building_up
+        days = len(list(takewhile(lambda one: one > _STRAY_RIDERS, riders[::-1]))) * is_building_up
         since = self.week.calendar.start_of(self.day - timedelta(days=days))
         so_far = self.riders[place] + sum(riders[len(riders) - days :])
         return Flag("opening", "", place, "up", since, self.end, self.end, so_far, 0)

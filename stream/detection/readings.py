@@ -23,6 +23,9 @@ _DRIFT_RIDERS_AN_HOUR = 80  # A place this busy drifts at half the rate; quieter
 # A whole day is held to this error at most, so that any which is an eighth down is on record.
 # How far its network usually strays then decides only who is told.
 _STEADY_DAY = 0.02
+# In daily counts a closure has one interval to show in, so no stop is allowed more error than
+# this. Higher would miss one at a stop that has lately been erratic, and lower take less for one.
+_ERRATIC_DAY = 0.18
 
 _MEDIAN_SQUARED_NORMAL = 0.455
 # With fewer places or riders than these, the median error is itself too noisy to go by.
@@ -108,9 +111,13 @@ class Interval:
             self.observed[usable], usual[usable] * level, (below + above)[usable] / 2
         )
         figures = self.observed, self.expected, self.observed
-        return Reading(
-            self.start.timestamp(), *figures, low, high, below * inflation, above * inflation
-        )
+        below, above = below * inflation, above * inflation
+        narrow = None
+        if self.baseline.minutes == DAY_MINUTES:  # A route may be erratic by its timetable.
+            narrow = np.where(
+                self.group.is_stop, np.minimum(below, 1 + _ERRATIC_DAY**2 * low), below
+            )
+        return Reading(self.start.timestamp(), *figures, low, high, below, above, narrow)
 
     def allowing(self, reading: Reading, *, in_all: bool = False) -> Reading:
         """With references that take in what is explained, at each place or `in_all`. The whole

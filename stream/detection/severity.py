@@ -17,7 +17,8 @@ _USUAL_DEVIATIONS, _MOST_ALLOWED = 1.5, 0.3
 def severity_of(episode: Episode, entries_a_day: float) -> Severity:
     traits, flags = TRAITS[episode.kind], episode.counted
     observed, expected = figures_of(flags)
-    usual = min(_USUAL_DEVIATIONS * max(flag.usual_error for flag in flags), _MOST_ALLOWED)
+    error = sum(flag.usual_error * flag.expected for flag in flags) / max(expected, 1)
+    usual = min(_USUAL_DEVIATIONS * error, _MOST_ALLOWED)
     affected = abs(expected - observed) - expected * max(traits.allowance, usual)
     grade = traits.severity(_at_stake(flags, affected), entries_a_day)
     if episode.direction == "up" or episode.measure == "exits":

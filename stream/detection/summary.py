@@ -22,6 +22,7 @@ _TELLING_SHARE = 0.1  # A place with less of an incident's riders does not date 
 _RESOLUTIONS = {
     "late": "Late taps arrived and filled the gap: the riders were there.",
     "closed": "It turned into a closure, which is an incident of its own.",
+    "eased": "It is back at the low level of an earlier incident, which goes on.",
     "planned": "This is covered by a listed plan.",
     "mistimed": "The machine's clock was ahead: these taps were not yet due.",
     "lapsed": "No exits have been recorded for a week, so they are no longer expected.",
@@ -78,7 +79,7 @@ class Narrator:
             level=None if flag.subject == "opening" else round(flag.level, 3),
             measure="exits" if all(exits) else "both" if any(exits) else "entries",
             closed_minutes=max(one.empty.longest for one in same),
-            back_at=flag.until if _is_back(flag) else None,
+            back_at=flag.until if _is_back(flag) or flag.ending == "eased" else None,
             late_since=short.since if (short := _made_up_by(flag)) else None,
         )
 
@@ -95,6 +96,7 @@ class Narrator:
             modes = _modes(episode)
             where = "the network" if UNASSIGNED in modes else f"the {listed(modes)} network"
             text = f"Demand {moved} across {where} from {since}: {comparison}."
+            text += " That leaves out the riders of other incidents." * episode.is_in_part
             for flags, side in (down, "below"), (up, "above"):
                 text += f" Well {side} the rest: {self._names(flags)}." if flags else ""
             return text
@@ -104,7 +106,10 @@ class Narrator:
         aspect = episode.counted[0].aspect
         subject = "Exits" if aspect == "exits" else "Demand"
         at = "in" if aspect == "categories" else "at"
-        text = f"{subject} {moved} {at} {self._names(main)} from {since}: {comparison}."
+        counted_since = min(flag.since for flag in episode.counted)
+        began = self._when(counted_since)
+        text = f"{subject} {moved} {at} {self._names(main)} from {began}: {comparison}."
+        text += f" Exits had moved from {since}." * (episode.since < counted_since)
         text += "" if episode.over else self._returns(main)
         if others := [flag for flag in down or up if flag.place not in counted_at]:
             text += f" Exits {'fell' if down else 'rose'} at {self._names(others)} too."

@@ -51,12 +51,12 @@ def _summary(shift: Shift, watched: Watched) -> str:
         f"{lead.name} went {riders_changed(lead.before, lead.now)}, "
         f"against {expm1(shift.typical_growth):+z.0%} at the typical {by}."
     )
-    summary += " It did much the same a year ago." * lead.foretold
+    summary += " It parted from the rest in much the same way a year ago." * lead.foretold
     if len(shift.moves) == 1:
         return f"Lasting change{scope}: {summary}"
     for direction, verb in (("down", "Worse"), ("up", "Better")):
         if names := [move.name for move in away if move.direction == direction]:
             summary += f" {verb} than typical: {listed(names, _NAMED)}."
     if back := [move.name for move in shift.moves if move.back]:
-        summary += f" Back near {'their' if back[1:] else 'its'} baseline: {listed(back, _NAMED)}."
+        summary += f" Back in line with the rest: {listed(back, _NAMED)}."
     return f"Lasting change{scope} at {counted(len(shift.moves), by)}: {summary}"

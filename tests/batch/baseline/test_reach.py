@@ -85,6 +85,18 @@ def test_a_route_is_expected_on_the_weekdays_that_it_runs_and_on_no_other(runs_o
     assert week == pytest.approx(means.between(at(40, 3), at(47, 3)).by_day()[:, -1], rel=0.1)
 
 
+@pytest.mark.parametrize("runs_on_holidays", [False, True])
+def test_a_stop_that_is_shut_on_sundays_is_expected_on_holidays_as_it_has_been(runs_on_holidays):
+    means = true_means(112)
+    days = means.intervals["day"]
+    holidays = np.array([bool(LISBON.holiday(day)) for day in days])
+    shut = (days.dt.weekday() == 7).to_numpy() | (holidays & (not runs_on_holidays))
+    means.values[shut, -1] = 0
+    start, end = at(date(2025, 4, 25), 3), at(date(2025, 4, 26), 3)
+    expected = expected_riders(daily(sampled(means)), start, end).values[0, -1]
+    assert expected == pytest.approx(means.between(start, end).by_day()[0, -1], rel=0.3)
+
+
 def test_a_weekday_that_is_excluded_for_weeks_on_end_is_still_a_day_of_service():
     counts = daily(sampled(true_means(70)))
     hidden = np.zeros(counts.values.shape, np.bool_)

@@ -65,6 +65,7 @@ def test_a_fall_of_the_network_does_not_count_a_failing_pass_again(town):
     town.change(METRO + BUSES, 0.5, at(12, 12))
     failure, fall = town.live(at(12, 15), 3 * HOUR)
     assert (failure.kind, fall.kind) == ("drop", "network")
+    assert fall.summary.endswith("That leaves out the riders of other incidents.")
     assert fall.observed == approx(0.5 * fall.expected, rel=0.1)
 
 
@@ -86,6 +87,14 @@ def test_a_station_that_nobody_leaves_is_told_by_its_exits(town):
     assert len(town.live(at(12, 16), 4 * HOUR)) == 1
 
 
+def test_entries_that_follow_exits_are_counted_from_their_own_start(town):
+    town.gone = (STOP == "M06") & (pl.col("action") == "exit") & (at(12, 10) <= TIME)
+    town.change(["M06"], 0, at(12, 11))
+    (incident,) = town.live(at(12, 12), 3 * HOUR)
+    assert incident.summary.startswith("Demand collapsed at Station M06 from 11:00")
+    assert "Exits had moved from 10:00" in incident.summary
+
+
 def test_a_feed_that_loses_its_exits_is_told_from_a_dead_one(town):
     town.change(METRO + BUSES, 0, at(12, 10), at(12, 11))
     town.gone = (pl.col("action") == "exit") & (at(12, 13) <= TIME)
@@ -99,10 +108,10 @@ class GrowingTown(Town):
 
     def taps(self, start, end):
         taps = super().taps(start, end)
-        trial = (TIME.dt.date() == date(2025, 11, 10)) & (TIME.dt.hour() == 11)
+        trial = (TIME.dt.date() == date(2025, 11, 11)) & (TIME.dt.hour() == 11)
         trial &= TIME.dt.minute() < 5
         new = taps.filter(STOP.is_in(METRO[:3]), trial | (at(12, 3) <= TIME))
-        riders = pl.when(trial).then(2).otherwise(RIDERS)
+        riders = pl.when(trial).then(18).otherwise(RIDERS)
         return pl.concat([taps, new.with_columns(stop="N" + STOP, riders=riders)])
 
 

@@ -1,7 +1,5 @@
 """Incidents tell of what is new, once, and in words that agree with their figures."""
 
-from datetime import timedelta
-
 import numpy as np
 import polars as pl
 import pytest
@@ -11,7 +9,6 @@ from tapshift.errors import InputError
 from tapshift.service.incidents import lifecycle
 from tapshift.service.operations.alerts import IncidentOptions, MarkOptions, mark
 from tapshift.service.operations.evidence import evidence
-from tapshift.service.operations.load import LoadOptions, load
 from tapshift.service.operations.now import NowOptions, now
 from tapshift.store.incidents import read_events, read_incidents
 from tapshift.store.readings import take_readings
@@ -137,24 +134,22 @@ def test_a_stadium_raises_nothing_with_or_without_a_game_until_it_closes(new_tow
     assert (closure.since, listed(closure)) == (at(quiet, 21), {"M00": "down"})
 
 
-def test_what_last_year_foretold_is_no_page_and_a_closure_still_is(new_town):
-    days = pl.date_range(
-        at(1, 0, month=9).date() - timedelta(weeks=53), at(30, 0).date(), eager=True
-    )
-    rows = days.to_frame("time").join(pl.DataFrame({"stop": METRO}), how="cross")
-    day, random = pl.col("time"), np.random.default_rng(0)
-    recess = (day.dt.month() == 11) & (day.dt.week() >= 46) & (pl.col("stop") == "M03")
-    closed = (day == at(20, 0).date()) & (pl.col("stop") == "M09")
-    mean = pl.col("stop").str.slice(1).cast(int) * 300 + 4000
-    mean = mean * pl.when(recess).then(0.45).when(closed).then(0).otherwise(1)
-    means = rows.select(mean * pl.when(day.dt.weekday() > 5).then(0.5).otherwise(1)).to_series()
-    rows.with_columns(count=random.poisson(means)).write_parquet(
-        file := new_town.folder / "d.parquet"
-    )
-    new_town.workspace.clock.time = at(2, 0, month=12)
-    load(new_town.workspace, LoadOptions(files=(file,)))
-    pages = [one for one in new_town.replay(at(9, 3), at(23, 3)) if one.severity != "minor"]
-    assert [listed(one) for one in pages] == [{"M09": "down"}]
+def test_a_stop_that_has_opened_at_midday_for_weeks_is_missed_when_it_closes_then(new_town):
+    for day in range(1, 12):
+        new_town.change(["M00"], 0, at(day, 10), at(day, 14))
+    new_town.change(["M00"], 0, at(27, 11), at(27, 13))
+    new_town.load(at(1, 3), at(28, 3), 60)
+    found = [one for one in new_town.replay(at(27, 3), at(27, 3)) if one.kind == "drop"]
+    assert [(one.since, listed(one)) for one in found] == [(at(27, 11), {"M00": "down"})]
+
+
+def test_a_quiet_mode_neither_lowers_a_networks_severity_nor_hides_the_next_days_fall(new_town):
+    new_town.change(METRO + BUSES, 0.7, at(12, 15), at(12, 20))
+    new_town.change(["M09"], 0.4, at(13, 7), at(13, 13))
+    new_town.load(at(3, 3), at(14, 3))
+    network, drop = new_town.replay(at(12, 3), at(13, 3))
+    assert (network.modes, network.severity, network.stops) == (("bus", "metro"), "critical", ())
+    assert (drop.since, listed(drop)) == (at(13, 7), {"M09": "down"})
 
 
 @pytest.mark.parametrize(("verdict", "factor"), [("false-alarm", 0.3), ("data-fault", 1)])

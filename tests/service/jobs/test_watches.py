@@ -186,7 +186,7 @@ def test_days_fed_quickly_and_slowly_give_the_same_incidents(town):
         assert town.run(*range(11, 26)) == quickly
     (both,) = (one for one in quickly if len(one.stops) == 2)
     assert both.summary.startswith("Lasting change at 2 stops: B went from")
-    assert both.summary.endswith("Better than typical: B. Back near its baseline: H.")
+    assert both.summary.endswith("Better than typical: B. Back in line with the rest: H.")
 
 
 @pytest.mark.parametrize(("end", "accepted"), [(None, False), (13, True), (15, False)])
