@@ -135,6 +135,10 @@ class Detector:
 
     def sweep(self) -> list[Episode]:
         """Remove the episodes that are over. A place that is still off will be flagged anew."""
+        if waiting := [flag for one in self.episodes for flag in one.flags if flag.waiting]:
+            down = {flag.place for flag in self.standing() if flag.direction == "down"}
+            for flag in waiting:
+                flag.waiting = flag.ending == "closed" and flag.place in down
         over = [episode for episode in self.episodes if episode.over]
         for episode in over:
             episode.end("released")

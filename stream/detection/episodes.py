@@ -23,6 +23,7 @@ _CLOSED_BELOW = 0.05  # Leaves room for staff, and for riders who tap at a shut 
 _RIDERS_FOR_A_CLOSURE = 15  # Fewer may stay away by chance.
 # The present level is that of about so many riders, and of the last few intervals at least.
 _LATEST_RIDERS, _LEAST_KEPT = 1000, 0.7
+_WORTH_WAITING = timedelta(days=2)  # A shorter fall was probably the start of the closure.
 _SAME_LEVEL = 0.7  # Levels in this ratio are one, given the error of each.
 _NEW_LEVEL = 0.25  # An interval this far from it, beyond chance, begins another.
 
@@ -75,6 +76,7 @@ class Flag:
     aspect: Aspect = "entries"
     usual_error: float = 0  # Of a level, as it was when flagged: see `Interval.usual_error`.
     in_part: bool = False  # For a level: whether its figures leave out other incidents' riders.
+    waiting: bool = False  # Whether it gave way to a closure, and may go on after that.
     announced: bool = False  # Whether a notice has told riders of it.
 
     @property
@@ -105,6 +107,7 @@ class Flag:
         self.until, self.ending = min(self.until, closure.since), "closed"
         self.pending_observed = self.pending_expected = 0
         self.latest_observed = self.latest_expected = 0  # They are the closure's.
+        self.waiting = self.until - self.since >= _WORTH_WAITING
 
     def take_over_from(self, closure: "Flag") -> None:
         """Go on if the closure that it gave way to has eased to this flag's level, and end with
@@ -179,11 +182,11 @@ class Episode:
 
     @property
     def over(self) -> bool:
-        return all(flag.ending for flag in self.main)
+        return all(flag.ending and not flag.waiting for flag in self.main)
 
     def end(self, ending: Ending) -> None:
         for flag in self.flags:
-            flag.ending = flag.ending or ending
+            flag.ending, flag.waiting = flag.ending or ending, False
 
 
 def figures_of(flags: Sequence[Flag]) -> tuple[float, float]:

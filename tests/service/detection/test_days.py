@@ -42,7 +42,7 @@ def drops(town, first, last):
 def test_what_last_year_foretold_is_no_page_and_a_closure_still_is(new_town):
     recess = (DAY.dt.month() == 11) & (DAY.dt.week() >= 46) & (STOP == "M03")
     closed = DAY.is_in([date(2024, 11, 21), date(2025, 11, 20)]) & (STOP == "M09")
-    load_days(new_town, 66, pl.when(recess).then(0.45).when(closed).then(0.06).otherwise(1))
+    load_days(new_town, 66, pl.when(recess).then(0.45).when(closed).then(0.09).otherwise(1))
     pages = [one for one in new_town.replay(at(9, 3), at(23, 3)) if one.severity != "minor"]
     assert [listed(one) for one in pages] == [{"M09": "down"}]
 
@@ -53,22 +53,15 @@ def test_a_storm_is_news_although_last_year_had_one_in_the_week_after(new_town):
     assert [(one.kind, one.since) for one in drops(new_town, 19, 21)] == [("network", at(20, 3))]
 
 
-def test_a_closure_shows_at_a_stop_that_has_been_erratic(new_town):
-    swings = ((DAY.dt.ordinal_day() * 7919 % 11) / 10 + 0.5).cast(pl.Float64)
-    multiple = pl.when(on(26)).then(0.03).otherwise(swings)
-    load_days(new_town, 10, pl.when(STOP == "M05").then(multiple).otherwise(1))
-    assert [(one.since, listed(one)) for one in drops(new_town, 26, 27)] == [
-        (at(26, 3), {"M05": "down"})
-    ]
-
-
-def test_a_stop_that_reopens_at_its_low_level_goes_back_to_the_older_incident(new_town):
-    low = pl.when(STOP.is_in(["M05", "M06"]) & (date(2025, 11, 10) <= DAY)).then(0.45).otherwise(1)
+@pytest.mark.parametrize("stops", [["M05"], ["M05", "M06"]])
+def test_a_stop_that_reopens_at_its_low_level_goes_back_to_the_older_incident(new_town, stops):
+    low = pl.when(STOP.is_in(stops) & (date(2025, 11, 10) <= DAY)).then(0.45).otherwise(1)
     load_days(new_town, 10, pl.when(on(18) & (STOP == "M05")).then(0).otherwise(low))
     works, closure = drops(new_town, 10, 27)
     assert (closure.since, closure.resolved_at) == (at(18, 3), at(20, 3, 1))
     assert closure.resolution.startswith("It is back at the low level of an earlier incident")
-    assert [(one.level, one.back_at) for one in works.stops] == [(approx(0.45, abs=0.03), None)] * 2
+    assert [one.level for one in works.stops] == approx([0.45] * len(stops), abs=0.03)
+    assert (works.since, works.resolved_at) == (at(10, 3), None)
 
 
 def test_a_failing_pass_is_split_between_the_reports_that_it_spans(new_town):

@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -72,6 +72,20 @@ def test_each_of_bogotas_closures_opens_as_one_incident_within_half_an_hour(repl
         assert stops <= {stop["stop"] for stop in incident["stops"]}
         delay = datetime.fromisoformat(incident["opened_at"]) - datetime.fromisoformat(collapse)
         assert 0 <= delay.total_seconds() <= 30 * 60
+
+
+@pytest.mark.parametrize(
+    ("stop", "loaded_from", "day"),
+    [
+        ("41290", date(2019, 8, 1), date(2020, 10, 17)),
+        ("40760", date(2020, 4, 1), date(2020, 7, 18)),
+    ],
+    ids=["it closed a year before too", "it had been erratic"],
+)
+def test_a_weekend_closure_in_chicago_is_a_page(replay_city, stop, loaded_from, day):
+    incidents = replay_city(CHICAGO, loaded_from, day, day)
+    (incident,) = listing(incidents, {stop}, str(day + timedelta(days=1)))
+    assert incident["summary"].startswith("Demand collapsed") and incident["severity"] != "minor"
 
 
 def test_ohares_closure_shows_on_its_first_day_with_where_riders_went(replay_city):
