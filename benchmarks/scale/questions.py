@@ -8,6 +8,9 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from statistics import median
+from tempfile import TemporaryFile
+
+import psutil
 
 from benchmarks.scale.networks import STATION
 from tapshift.service.catalogue import OPERATIONS
@@ -112,8 +115,7 @@ def _chosen(questions, pattern):
 
 
 def time_commands(database, layout, pattern):
-    """Each command from a cold start, with no service running. CPU time includes its workers'.
-    Peak memory is of its largest process, and Linux never puts it below this script's own."""
+    """Each command from a cold start, with no service running. CPU time includes its workers'."""
 
     def words(command, options, form):
         by_position = _OPERATIONS[command].arguments
@@ -131,15 +133,18 @@ def time_commands(database, layout, pattern):
 
 
 def _timed(arguments):
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as process:
-        complaint = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, complaint
-    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    return f"{seconds:5.1f} s {cpu:6.1f} CPU s {usage.ru_maxrss >> 10:>6,} MB"
+    """Memory is sampled, since Linux starts a child's own record of its peak at its parent's."""
+    started, spent, peak = time.perf_counter(), sum(os.times()[2:4]), 0
+    with TemporaryFile("w+") as complaint:
+        command = [*COMMAND, *map(str, arguments)]
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=complaint)
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+        complaint.seek(0)
+        assert process.returncode == 0, complaint.read()
+    seconds, cpu = time.perf_counter() - started, sum(os.times()[2:4]) - spent
+    return f"{seconds:5.1f} s {cpu:6.1f} CPU s {peak >> 20:>6,} MB"
 
 
 def time_routes(service, pattern):
