@@ -15,12 +15,12 @@ from typing import Self
 import numpy as np
 
 from tapshift.arrays import TINY, Indices, Mask, Ordinals, Singles, Values, column_medians
-from tapshift.batch.baseline.holidays import is_holiday, is_make_up_day, is_ordinary
+from tapshift.batch.baseline.holidays import is_make_up_day, is_ordinary
+from tapshift.batch.baseline.network import NetworkModel
 from tapshift.batch.baseline.runs import Runs
 from tapshift.batch.baseline.service_days import runs_on, weekdays_off
 from tapshift.batch.baseline.table import DayTable, weekdays_of
 from tapshift.batch.baseline.week import WORKING
-from tapshift.calendar import Calendar
 
 _FAR = 0.6  # Days under this multiple of the usual, or over its inverse, make a shift...
 _NEAR = _FAR**0.5  # ...and it goes on until a day comes back within this.
@@ -40,15 +40,15 @@ class LevelShifts:
     off: Mask  # Weekdays by stops: those on which it does not run, and has a level of zero.
     off_on_holidays: Mask
 
-    def ahead(self, days: Ordinals, calendar: Calendar) -> Singles:
+    def ahead(self, days: Ordinals, network: NetworkModel) -> Singles:
         """Each stop's level on these days to come."""
-        off = self.off[weekdays_of(days)] & ~is_make_up_day(days, calendar)[:, None]
-        off[is_holiday(days, calendar)] = self.off_on_holidays
+        off = self.off[weekdays_of(days)] & ~is_make_up_day(days, network.calendar)[:, None]
+        off[network.keeps(days)] = self.off_on_holidays
         return self.present * ~off
 
     @classmethod
-    def find(cls, table: DayTable, groups: Indices) -> Self:
-        group = groups[weekdays_of(table.days)]
+    def find(cls, table: DayTable, network: NetworkModel) -> Self:
+        group = network.week.groups[weekdays_of(table.days)]
         ordinary = is_ordinary(table.days, table.calendar)[:, None]
         counted = table.seen & np.isfinite(table.network)[..., None]
         seen = table.riders.sum(axis=1, where=counted)
@@ -84,7 +84,7 @@ class LevelShifts:
         shown = (seen + _TELLING_RIDERS * level) / (usual + _TELLING_RIDERS)
         levels = np.where(within, np.where(telling, level, shown), 1).astype(np.float32) * ~resting
         present = np.where(ongoing.any(axis=0), present, 1).astype(np.float32)
-        holidays = is_holiday(table.days, table.calendar)
+        holidays = network.keeps(table.days)
         known = counted[holidays].any(axis=1) & table.in_use[holidays]
         return cls(levels, present, off, off[-1] & ~runs_on(seen[holidays], known))
 

@@ -10,9 +10,15 @@ from typing import Self
 
 import numpy as np
 
-from tapshift.arrays import Floats, Indices, Ordinals
+from tapshift.arrays import Floats, Indices, Mask, Ordinals
 from tapshift.batch.baseline.curves import ratio
-from tapshift.batch.baseline.holidays import MAKE_UP_DAY, Occasion, expected_rest, occasion_of
+from tapshift.batch.baseline.holidays import (
+    MAKE_UP_DAY,
+    Occasion,
+    expected_rest,
+    is_holiday,
+    occasion_of,
+)
 from tapshift.batch.baseline.smoothing import smooth
 from tapshift.batch.baseline.table import DayTable, weekdays_of
 from tapshift.batch.baseline.week import WORKING, UsualWeek
@@ -69,6 +75,13 @@ class NetworkModel:
             np.nan_to_num(np.log(shapes[recent])).clip(-_SHAPE_LIMIT, _SHAPE_LIMIT),
             week.normality[recent],
         )
+
+    def keeps(self, days: Ordinals) -> Mask:
+        """Whether each day is a holiday that it runs more like a rest day than a working one."""
+        kept = is_holiday(days, self.calendar)
+        occasions = filter(None, (occasion_of(day, self.calendar) for day in days[kept].tolist()))
+        kept[kept] = [expected_rest(occasion, self.rests) >= 1 / 2 for occasion in occasions]
+        return kept
 
     def usual(self, day: int) -> Floats:
         """The day's riders by slot, before the latest level and shape."""

@@ -59,7 +59,7 @@ def _profile(
     cells: Cells,
     describe: Describe | None,
 ) -> Profile:
-    shifts = LevelShifts.find(table, model.week.groups)
+    shifts = LevelShifts.find(table, model)
     estimates = estimate(table, weights, shifts.levels)
     past = len(weights.days) - len(cells.days)
     usable = table.seen[-past:] & table.in_use[-past:, None]
@@ -67,7 +67,7 @@ def _profile(
     expected = estimates.from_weekday[:past] * shifts.levels[-past:, None]
     normality = model.week.normality[-past:].astype(np.float32)
     latest = Latest(table.riders[-past:] * usable, expected * usable, normality)
-    levels = shifts.ahead(cells.days, table.calendar)[:, None]
+    levels = shifts.ahead(cells.days, model)[:, None]
     mean = _corrected(estimates.from_weekday[past:] * levels, latest, weights, cells.days)
     if cells.days[0] == table.days[-1]:
         known = np.isfinite(table.network[-1])

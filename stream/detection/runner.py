@@ -8,7 +8,7 @@ from typing import Protocol
 import polars as pl
 
 from tapshift.calendar import DAY_MINUTES
-from tapshift.incidents import Incident
+from tapshift.incidents import Incident, Severity
 from tapshift.notices import Notice
 from tapshift.periods import Period
 from tapshift.places import UNASSIGNED
@@ -138,10 +138,15 @@ class Runner:
         sensitivity = self.sensitivity * keenness(baseline.minutes)
         for one in measures:
             detector.begin(one)
-        news = []
+        news: list[Incident] = []
+        grades: dict[str, Severity] = {}
         for step in sorted(steps, key=lambda step: step.due):
             fed = step.fed and not self._owes_no_taps(step.interval)
             changed = detector.step(step.interval, step.due, plans, sensitivity, fed=fed)
+            # An incident keeps its highest severity, which must not depend on how often this runs.
+            graded, grades = grades, {one.id: narrator.severity(one) for one in detector.episodes}
+            regraded = (one for one in detector.episodes if grades[one.id] != graded.get(one.id))
+            changed += [episode for episode in regraded if episode not in changed]
             for episode in changed:
                 explain(episode, self.notices, self.feed.now)
             news += [narrator.incident(episode) for episode in changed]

@@ -9,7 +9,7 @@ import polars as pl
 
 from tapshift.batch.impact.diversion import Diversion
 from tapshift.calendar import Calendar
-from tapshift.incidents import AffectedStop, Incident
+from tapshift.incidents import AffectedStop, Incident, Severity
 from tapshift.places import UNASSIGNED, Measure, Place
 from tapshift.stops import Stops
 from tapshift.stream.detection.episodes import Episode, Flag, figures_of
@@ -44,7 +44,7 @@ class Narrator:
         return Incident(
             id=episode.id,
             kind=episode.kind,
-            severity=severity_of(episode, self.entries_a_day),
+            severity=self.severity(episode),
             since=episode.since,
             opened_at=episode.opened_at,
             updated_at=episode.updated_at,
@@ -61,6 +61,9 @@ class Narrator:
             unannounced=tuple(episode.unannounced),
             level=None if episode.kind == "opening" else _level(episode.counted),
         )
+
+    def severity(self, episode: Episode) -> Severity:
+        return severity_of(episode, self.entries_a_day)
 
     def _affected(self, flag: Flag, episode: Episode) -> AffectedStop:
         same = [

@@ -52,6 +52,14 @@ def test_an_incident_keeps_the_highest_severity_that_it_was_told_with(workspace)
     )
 
 
+def test_a_replay_has_the_severity_that_was_sent_at_the_worst_moment(new_town):
+    new_town.change(["B04"], 0.11, at(12, 6), at(12, 11))
+    new_town.change(["B04"], 0.35, at(12, 11))
+    new_town.load(at(3, 3), at(13, 3))
+    (incident,) = new_town.replay(at(12, 3), at(12, 3))
+    assert (incident.summary.startswith("Demand fell"), incident.severity) == (True, "major")
+
+
 def test_accepting_takes_the_present_level_and_the_past_keeps_its_expectation(town):
     town.change(["M06"], 0.4, at(12, 10))
     town.change(["M06"], 0, at(12, 10, 20))
