@@ -1,5 +1,6 @@
 """The running service: its parts, started in order and stopped in reverse."""
 
+import gc
 import ipaddress
 import logging
 import secrets
@@ -45,6 +46,7 @@ def serve(path: Path, settings: Settings, clock: Clock, feed: Feed | None = None
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     sys.setswitchinterval(_SWITCH_SECONDS)
     tune_for_service()
+    gc.freeze()  # Each full collection would stop every thread to look at the imports' objects.
     with _listen(settings) as listener:
         with patiently(lambda: open_database(path)) as database, database.write() as transaction:
             remember_network(transaction, settings)

@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from benchmarks.scale.networks import NETWORKS, TIMEZONE
 from benchmarks.scale.pressure import new_taps, under_pressure
 from benchmarks.scale.questions import time_commands, time_routes
 from tapshift.clock import ManualClock, WallClock
+from tapshift.service.jobs.detection import DetectionJob
 from tapshift.service.jobs.roster import service_jobs
 from tapshift.service.workspace import Workspace
 from tapshift.settings import Settings
@@ -35,7 +37,9 @@ def time_jobs(path):
     with open_database(path) as database:
         clock = ManualClock(datetime.now(UTC) - timedelta(days=1))
         workspace = Workspace(database, History(database, clock), Settings(), clock)
-        jobs, seconds = service_jobs(workspace), {}
+        # As in a replay, the detector takes the loaded day for a live one, and so judges all of it.
+        detection, seconds = DetectionJob(replace(workspace, replaying=True)), {}
+        jobs = [detection, *(job for job in service_jobs(workspace) if job.name != detection.name)]
         for _ in ("first fit", "next day"):
             for job in jobs:
                 started = time.process_time()
@@ -46,6 +50,7 @@ def time_jobs(path):
     for name, taken in seconds.items():
         if taken >= 0.05:
             yield f"A day of the {name} job", f"{taken:.1f} CPU s"
+    yield "A day of all the jobs", f"{sum(seconds.values()):.1f} CPU s"
 
 
 def time_ingest(path, layout):
