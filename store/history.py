@@ -27,7 +27,7 @@ from tapshift.store.stops import read_attributes, read_stations
 from tapshift.store.unknown import read_unknown
 
 _ALL_TIME = Period(date(1970, 1, 1), date(2999, 12, 31))
-_CELLS_A_READ = 1_500_000  # Rows take far more memory than a grid does, but each read costs time.
+_CELLS_A_READ = 600_000  # Rows take far more memory than a grid does, but each read costs time.
 _PLACE: dict[SeriesKind, str] = {
     "stop": "c.stop",
     "unlocated": "if(c.stop IS NULL, coalesce(c.route, ''), NULL)",
