@@ -30,7 +30,7 @@ _EARNEST = 0.25  # Of the stop's share on its best kind of day.
 _LATEST_DAYS = 3  # Fewer would follow a moving level sooner, and chance with it.
 _RISES_FOR_A_HABIT = 3
 _USUAL_DAYS = 28  # A shift that fills most of these has become the usual.
-_WEEK = 7
+_WEEK, _SUNDAY = 7, 6
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,13 @@ class LevelShifts:
     levels: Singles  # Days by stops: the multiple of the usual in a shift, and otherwise 1.
     present: Singles  # For each stop, the same for the days to come.
     off: Mask  # Weekdays by stops: those on which it does not run, and has a level of zero.
-    off_on_holidays: Mask
+    runs_on_holidays: Mask  # By stop: whether it did so on those that it would rest on otherwise.
 
     def ahead(self, days: Ordinals, network: NetworkModel) -> Singles:
         """Each stop's level on these days to come."""
         off = self.off[weekdays_of(days)] & ~is_make_up_day(days, network.calendar)[:, None]
-        off[network.keeps(days)] = self.off_on_holidays
+        holidays = network.keeps(days)
+        off[holidays] = (off[holidays] | self.off[_SUNDAY]) & ~self.runs_on_holidays
         return self.present * ~off
 
     @classmethod
@@ -86,7 +87,8 @@ class LevelShifts:
         present = np.where(ongoing.any(axis=0), present, 1).astype(np.float32)
         holidays = network.keeps(table.days)
         known = counted[holidays].any(axis=1) & table.in_use[holidays]
-        return cls(levels, present, off, off[-1] & ~runs_on(seen[holidays], known))
+        known &= off[weekdays[holidays]] | off[_SUNDAY]
+        return cls(levels, present, off, runs_on(seen[holidays], known))
 
 
 def _is_low(seen: Values, usual: Values) -> Mask:

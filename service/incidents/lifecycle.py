@@ -146,6 +146,8 @@ def _news(before: Incident | None, after: Incident) -> Change | None:
         return "acknowledged"
     if after.severity != before.severity or _places(after) != _places(before):
         return "updated"
+    if _still_off(after) - _still_off(before):
+        return "updated"
     if {cause.id for cause in after.causes} - {cause.id for cause in before.causes}:
         return "updated"
     return None
@@ -153,3 +155,7 @@ def _news(before: Incident | None, after: Incident) -> Change | None:
 
 def _places(incident: Incident) -> set[tuple[str, str]]:
     return {(stop.stop, stop.direction) for stop in incident.stops}
+
+
+def _still_off(incident: Incident) -> set[tuple[str, str]]:
+    return {(stop.stop, stop.direction) for stop in incident.stops if not stop.back_at}

@@ -90,7 +90,7 @@ class Detector:
         return self.sweep()
 
     def accept(self, ids: Collection[str]) -> list[Episode]:
-        """End these episodes as the new normal, and return them."""
+        """End these episodes as the new normal. Return them, and any that waited for them."""
         for episode in self.episodes:
             if episode.id in ids:
                 episode.end("accepted")
@@ -125,7 +125,7 @@ class Detector:
         raised = monitor.judge(
             self._with_categories(interval), standing, apart, suppression, sensitivity
         )
-        self._follow_closures(standing)
+        self._follow_closures(standing, baseline.minutes)
         self._note_late_uploads(raised, now)
         grouping = Grouping(baseline.geography, timedelta(minutes=baseline.minutes))
         grown = grouping.add(raised, self.episodes, now) if raised else []
@@ -146,13 +146,13 @@ class Detector:
             self.shortfalls += episode.main if episode.kind == "drop" else []
         return over
 
-    def _follow_closures(self, standing: list[Flag]) -> None:
+    def _follow_closures(self, standing: list[Flag], minutes: int) -> None:
         """A place that had fallen before it closed goes back to that incident when it reopens."""
         down = {(flag.key, flag.place): flag for flag in standing if flag.direction == "down"}
         for flag in (flag for episode in self.episodes for flag in episode.flags):
             closure = down.get((flag.key, flag.place), flag)
             if flag.ending == "closed" and closure is not flag:
-                flag.take_over_from(closure)
+                flag.take_over_from(closure, minutes)
 
     def _note_late_uploads(self, raised: list[Flag], now: datetime) -> None:
         """Give each new rise the drop at the same place that it may be making up for."""

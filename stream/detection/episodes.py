@@ -18,6 +18,8 @@ Ending = Literal[
     "recovered", "late", "planned", "accepted", "released", "mistimed", "closed", "eased", "lapsed"
 ]
 
+CALM_AFTER_COLLAPSE = timedelta(minutes=25)  # Sooner, a few who were let in would end a closure.
+
 _COLLAPSED_BELOW = 0.15  # Leaves room for the riders of the interval in which it began.
 _CLOSED_BELOW = 0.05  # Leaves room for staff, and for riders who tap at a shut gate.
 _RIDERS_FOR_A_CLOSURE = 15  # Fewer may stay away by chance.
@@ -77,6 +79,7 @@ class Flag:
     usual_error: float = 0  # Of a level, as it was when flagged: see `Interval.usual_error`.
     in_part: bool = False  # For a level: whether its figures leave out other incidents' riders.
     waiting: bool = False  # Whether it gave way to a closure, and may go on after that.
+    eased_minutes: int = 0  # For a closure, how long it has been at the level of a fall before it.
     announced: bool = False  # Whether a notice has told riders of it.
 
     @property
@@ -109,13 +112,15 @@ class Flag:
         self.latest_observed = self.latest_expected = 0  # They are the closure's.
         self.waiting = self.until - self.since >= _WORTH_WAITING
 
-    def take_over_from(self, closure: "Flag") -> None:
-        """Go on if the closure that it gave way to has eased to this flag's level, and end with
-        that if the place is back."""
-        is_alike = _SAME_LEVEL * self.level < closure.level < self.level / _SAME_LEVEL
+    def take_over_from(self, closure: "Flag", minutes: int) -> None:
+        """After an interval of so many `minutes`: go on if the closure that it gave way to has
+        eased to this flag's level, and end with that if the place is back."""
+        least = max(_SAME_LEVEL * self.level, _COLLAPSED_BELOW)
+        is_alike = least < closure.level < self.level / _SAME_LEVEL
+        closure.eased_minutes = closure.eased_minutes + minutes if is_alike else 0
         if closure.ending == "recovered":
             self.until, self.ending = closure.until, "recovered"
-        elif is_alike and not (closure.ending or closure.level < _COLLAPSED_BELOW):
+        elif not closure.ending and timedelta(minutes=closure.eased_minutes) >= CALM_AFTER_COLLAPSE:
             self.until, self.ending, closure.ending = closure.until, None, "eased"
 
     def extend(self, observed: float, expected: float, end: datetime, *, still_off: bool) -> None:

@@ -14,6 +14,7 @@ from tapshift.stream.detection.geography import Geography
 
 # Longer spans split fewer disruptions in two, and join more that are unrelated.
 TOGETHER, _SPREADING = timedelta(minutes=30), timedelta(hours=2)
+_RELAPSE = timedelta(days=1)  # A place that was back for longer has a new disruption.
 _WIDESPREAD_PLACES = 25  # So many at once have one cause, wherever they lie.
 _KINDS: dict[str, EpisodeKind] = {
     "level": "network",
@@ -95,7 +96,8 @@ class Grouping:
             diverted = other.direction == "down" and close and flag.place != other.place
             return diverted and not other.ending and self._within(_SPREADING * 2, flag, other)
         if close:
-            return flag.place == other.place or self._within(_SPREADING, flag, other)
+            relapse = flag.place == other.place and flag.since - other.until <= _RELAPSE
+            return relapse or self._within(_SPREADING, flag, other)
         known = geography.knows(flag.place) and geography.knows(other.place)
         apart = geography.lines_of(flag.place).isdisjoint(geography.lines_of(other.place))
         return not (known and apart) and self._within(TOGETHER, flag, other)

@@ -25,7 +25,7 @@ from tapshift.stream.detection.cusum import (
     caps,
     level_caps,
 )
-from tapshift.stream.detection.episodes import Flag, Subject
+from tapshift.stream.detection.episodes import CALM_AFTER_COLLAPSE, Flag, Subject
 from tapshift.stream.detection.grouping import TOGETHER
 from tapshift.stream.detection.readings import Interval
 from tapshift.stream.detection.silence import Silence
@@ -40,7 +40,6 @@ _SUSPECT = 0.3  # With this much evidence of a collapse, a place has no say in t
 
 # The longer a change has lasted, the longer it must be gone, so that one good hour ends nothing.
 _CALM_SHARE_OF_AGE = 1 / 6
-_CALM_AFTER_COLLAPSE = timedelta(minutes=25)
 _SHORTEST_CALM = timedelta(minutes=55)
 _LONGEST_CALM = timedelta(hours=4)
 _LONGEST_UNSEEN = timedelta(days=4)  # Outlasts a long weekend without service.
@@ -214,7 +213,7 @@ class _Trial:
 
     def _calm_needed(self, flag: Flag) -> timedelta:
         two_intervals = 2 * timedelta(minutes=self.interval.baseline.minutes)
-        shortest = _CALM_AFTER_COLLAPSE if flag.collapsed else max(_SHORTEST_CALM, two_intervals)
+        shortest = CALM_AFTER_COLLAPSE if flag.collapsed else max(_SHORTEST_CALM, two_intervals)
         if _sags(flag):
             shortest = _LONGEST_CALM  # A sag takes hours to show, and as long to be seen gone.
         calm = max((flag.until - flag.since) * _CALM_SHARE_OF_AGE, shortest)

@@ -125,8 +125,7 @@ class Runner:
         if ids and moment != self._accepted_at:
             self._accepted_at = moment
             accepted = self.recorder.accepted(ids, min(moment, self.days.end + look_back(0)))
-            if self.detector.accept(accepted):
-                self._commit([])
+            self._save(self.detector.accept(accepted))
 
     def _judge(self, measures: Sequence[DayBaseline]) -> None:
         detector, history, baseline = self.detector, self.baselines.history, measures[0]

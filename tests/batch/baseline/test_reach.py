@@ -86,11 +86,12 @@ def test_a_route_is_expected_on_the_weekdays_that_it_runs_and_on_no_other(runs_o
 
 
 @pytest.mark.parametrize("runs_on_holidays", [False, True])
-def test_a_stop_that_is_shut_on_sundays_is_expected_on_holidays_as_it_has_been(runs_on_holidays):
+@pytest.mark.parametrize("shut_on", [7, 5], ids=["Sundays", "the holidays' weekday"])
+def test_a_stop_with_a_day_off_is_expected_on_holidays_as_it_has_been(shut_on, runs_on_holidays):
     means = true_means(112)
     days = means.intervals["day"]
     holidays = np.array([bool(LISBON.holiday(day)) for day in days])
-    shut = (days.dt.weekday() == 7).to_numpy() | (holidays & (not runs_on_holidays))
+    shut = np.where(holidays, not runs_on_holidays, days.dt.weekday() == shut_on)
     means.values[shut, -1] = 0
     start, end = at(date(2025, 4, 25), 3), at(date(2025, 4, 26), 3)
     expected = expected_riders(daily(sampled(means)), start, end).values[0, -1]
