@@ -155,10 +155,15 @@ def time_routes(service, pattern):
         path = f"/v1/{command.replace(' ', '/')}"
         return service.http.request(method, path, params=options, timeout=None).raise_for_status()
 
+    def until_whole(command, options):
+        started = time.perf_counter()
+        while "still being searched" in answer(command, options).headers.get("Tapshift-Notes", ""):
+            pass
+        return time.perf_counter() - started
+
     for question in _chosen([*_stored(), *_asked()], pattern):
         values = question.values(lambda *asked: answer(*asked).json())
-        answers = [first := answer(question.command, values)]
-        if first.request.method == "GET" and first.elapsed.total_seconds() < _WORTH_REPEATING:
-            answers += [answer(question.command, values) for _ in range(2)]
-        seconds = median(one.elapsed.total_seconds() for one in answers)
-        yield f"Route of {question}", f"{seconds:5.2f} s"
+        seconds = [until_whole(question.command, values)]
+        if _OPERATIONS[question.command].access != "write" and seconds[0] < _WORTH_REPEATING:
+            seconds += [until_whole(question.command, values) for _ in range(2)]
+        yield f"Route of {question}", f"{median(seconds):5.2f} s"
