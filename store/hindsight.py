@@ -13,17 +13,32 @@ from tapshift.store.resolving import WHOLE_DAYS
 
 def read_loaded_days(reader: Reader) -> dict[date, int]:
     """For each day that has counts from files, oldest first, a checksum of its riders by place."""
-    return dict(
-        reader.rows(
+    checksums = {day: checksum for day, (_, checksum) in _checksums(reader).items()}
+    return {day: checksum for day, checksum in checksums.items() if checksum is not None}
+
+
+def keep_checksums(transaction: Transaction) -> None:
+    """So that only the days that change are read again: a year of a large network takes seconds."""
+    kept = {str(day): pair for day, pair in _checksums(transaction).items()}
+    write_fact(transaction, "day_checksums", kept)
+
+
+def _checksums(reader: Reader) -> dict[date, tuple[int, int | None]]:
+    """Each day's revision, and its checksum unless all its counts came live."""
+    kept = read_fact(reader, "day_checksums") or {}
+    revisions: dict[date, int] = dict(reader.rows("SELECT day, revision FROM days ORDER BY day"))
+    known = {day: kept.get(str(day), (None, None)) for day in revisions}
+    checksums = {day: known[day][1] for day in revisions if known[day][0] == revisions[day]}
+    if changed := [day for day in revisions if day not in checksums]:
+        checksums |= reader.rows(
             f"""
             SELECT day, sum(hash(stop, route, category)::HUGEINT % 1000003 * (entries + 3 * exits))
-            FROM {WHOLE_DAYS} GROUP BY day
+            FROM {WHOLE_DAYS} WHERE day BETWEEN ? AND ? AND day IN ? GROUP BY day
             HAVING bool_or(load IN (SELECT load FROM loads WHERE source IN ('file', 'upgrade')))
-               AND day IN (SELECT day FROM days)
-            ORDER BY day
-            """
+            """,
+            [changed[0], changed[-1], changed],
         )
-    )
+    return {day: (revision, checksums.get(day)) for day, revision in revisions.items()}
 
 
 def read_reviewed(reader: Reader) -> dict[date, str]:

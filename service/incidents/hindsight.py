@@ -25,6 +25,7 @@ from tapshift.stream.detection.feed import look_back
 ALL_TIME = Period(date.min, date.max)
 
 _PATIENCE_SECONDS = 10  # Of a request to the service. Its job goes on after that.
+_AFTERMATH = timedelta(days=2)  # In which a late upload may explain a fall at a period's end.
 _DAYS_BETWEEN_SAVES = 60  # A search that is cut short loses no more.
 _CUT_OFF = "It was still going on where the loaded counts end."
 
@@ -32,7 +33,7 @@ _CUT_OFF = "It was still going on where the loaded counts end."
 def review(workspace: Workspace, period: Period = ALL_TIME) -> list[str]:
     """Bring history's incidents up to date, at least those that were open in a period. Return a
     note for the user if they are not yet."""
-    period = with_lead(workspace, period)
+    period = days_to_search(workspace, period)
     if not any(day in period for day in unsearched_days(workspace)):
         return []
     if workspace.serving:
@@ -45,11 +46,12 @@ def review(workspace: Workspace, period: Period = ALL_TIME) -> list[str]:
     return []
 
 
-def with_lead(workspace: Workspace, period: Period) -> Period:
-    """From the first day on which an incident that is open in the period can have begun. An older
-    one would have been accepted as normal."""
+def days_to_search(workspace: Workspace, period: Period) -> Period:
+    """From the first day on which an incident that is open in the period can have begun, since an
+    older one would have been accepted as normal, to the last that can explain one."""
     lasting = timedelta(days=workspace.settings.accept_after_days)
-    return Period(max(period.first, date.min + lasting) - lasting, period.last)
+    first, last = max(period.first, date.min + lasting), min(period.last, date.max - _AFTERMATH)
+    return Period(first - lasting, last + _AFTERMATH)
 
 
 def unsearched_days(workspace: Workspace) -> list[date]:
@@ -90,6 +92,7 @@ def search(workspace: Workspace, wanted: Period = ALL_TIME) -> Iterator[tuple[in
             stored.replace_past_incidents(transaction, start, past)
             done = {day: fingerprints[day] for day in days if day < until}
             stored.write_reviewed(transaction, earlier | done)
+            stored.keep_checksums(transaction)
 
     if not (days and workspace.history.days()):
         save([], date.max)

@@ -9,9 +9,9 @@ from tapshift.incidents import Incident
 from tapshift.periods import Period
 from tapshift.service.incidents.hindsight import (
     as_found_afterwards,
+    days_to_search,
     fingerprints_of,
     unsearched_days,
-    with_lead,
 )
 from tapshift.service.incidents.rehearsal import WARM_UP, rehearse
 from tapshift.service.workspace import Workspace
@@ -22,7 +22,6 @@ from tapshift.store.hindsight import read_past_incidents, replace_past_incidents
 from tapshift.store.incidents import read_incidents, write_incidents
 from tapshift.store.opening import open_database
 
-_AFTERMATH = timedelta(days=2)  # In which a late upload may explain a fall at the period's end.
 _REPLAYS, _REPLAYS_KEPT = "report_replays", 16  # A year's months, and a few weeks.
 
 
@@ -31,8 +30,9 @@ def findings(workspace: Workspace, period: Period) -> Iterator[Database]:
     """A database that has them. The search of all loaded history may take many minutes, so where
     it has not got this far, the period alone is replayed."""
     days = workspace.history.days()
-    eve = with_lead(workspace, period).first - timedelta(days=1)  # Where a search would begin.
-    span = Period(max(eve, days.first), min(period.last + _AFTERMATH, days.last))
+    wanted = days_to_search(workspace, period)
+    eve = wanted.first - timedelta(days=1)  # Where a search begins.
+    span = Period(max(eve, days.first), min(wanted.last, days.last))
     if not any(day in span for day in unsearched_days(workspace)):
         yield workspace.database
         return

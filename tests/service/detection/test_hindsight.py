@@ -50,7 +50,7 @@ def test_history_has_the_incidents_of_its_replay_with_their_evidence(town):
 
 
 def test_a_further_load_carries_on_and_an_unload_takes_back_all_but_marks(town):
-    assert found(town, last=at(10, 3).date()) == []
+    assert found(town, last=at(8, 3).date()) == []
     assert hindsight.unsearched_days(town.workspace) == [at(11, 3).date()]
     past, _ = found(town)
     mark(town.workspace, MarkOptions(id=past.id, verdict="data-fault", note="Gates"))
