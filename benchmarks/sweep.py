@@ -53,6 +53,9 @@ def check_incident(incident, most_a_day):
         check_change(summary)
         return
     assert incident["riders_affected"] == approx(abs(observed - expected), abs=1), summary
+    if incident["kind"] == "opening":
+        assert expected == 0 and f": {observed:,.0f} riders by " in summary, summary
+        return
     assert (observed > expected) == summary.startswith("Demand rose"), summary
     if told := re.search(r"([\d,]+) riders? against ([\d,]+) expected, ([\d,]+) (\w+)", summary):
         *numbers, word = told.groups()
