@@ -63,6 +63,15 @@ class Outlook:
             methods=tuple(self._labels.get(place, label) for place, label in labels),
         )
 
+    def spread(self, days: Grid, kind: SeriesKind) -> Singles:
+        """The parts' totals for its `days`, spread as its hours are, at the places of a kind."""
+        hours = self._crowds.added_to(self._like(self._quiet.mean))
+        shares = days.at(hours.stops) / hours.by_day().clip(0.01)
+        values = hours.values * shares[hours.intervals["day"].rle_id().to_numpy()]
+        sharers = self._sharers if kind in self._hierarchy.sharers else None
+        places = self.past.places(kind)
+        return self.past.summed_as_planned(self._like(values), places, sharers).values
+
     @property
     def _hierarchy(self) -> Hierarchy:
         return self.past.exclusions.hierarchy

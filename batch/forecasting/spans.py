@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
+from tapshift.arrays import TINY, Singles
 from tapshift.batch.baseline.expected import DAYS_TO_LEARN
 from tapshift.batch.baseline.past import Past
 from tapshift.batch.forecasting.horizon import MOST_DAYS_AHEAD, Every, Horizon
@@ -42,10 +43,11 @@ class Span:
             return totals.of(kind, self.every, week.of(kind, by_day=True) if by_baseline else None)
         # Only whole days can be brought to their totals.
         ends = calendar.end_of(calendar.day_of(end - timedelta.resolution))
-        hours = replace(whole, start=start if by_baseline else first, end=ends).of(kind)
-        days = replace(totals, end=ends).of(kind, "day", None)
+        outlook = replace(whole, start=start if by_baseline else first, end=ends)
+        totals = replace(totals, end=ends)
+        days, shape = totals.of(kind, "day", None), outlook.spread(totals.at_parts, kind)
         near = int((days.intervals["day"] <= last).sum()) if by_baseline else 0
-        return _by_hour(hours, days, near).between(start, end)
+        return _by_hour(outlook.of(kind), shape, days, near).between(start, end)
 
 
 def hours_just_begun(hourly_days: int, daily_days: int) -> bool:
@@ -53,13 +55,15 @@ def hours_just_begun(hourly_days: int, daily_days: int) -> bool:
     return hourly_days < DAYS_TO_LEARN <= daily_days
 
 
-def _by_hour(hours: Forecast, days: Forecast, near: int) -> Forecast:
+def _by_hour(hours: Forecast, shape: Singles, days: Forecast, near: int) -> Forecast:
     """The baseline's hours, brought to each day's total and widened by that total's range.
+    They take the `shape` that their parts then have, so that all levels agree in every hour.
     Those of the `near` first days stay as they are."""
     dates, days = hours.intervals["day"], days.at(hours.stops)
-    day, totals = dates.rle_id().to_numpy(), np.add.reduceat(hours.mean, first_rows(dates))
+    day, totals = dates.rle_id().to_numpy(), np.add.reduceat(shape, first_rows(dates))
     far = (day >= near)[:, None]
-    scaled = hours.scaled(np.where(far, (days.mean / totals.clip(0.01))[day], np.float32(1)))
+    mean = shape * (days.mean / totals.clip(0.01))[day]
+    scaled = hours.scaled(np.where(far, mean / (hours.mean + TINY), np.float32(1)))
     below, above = (
         np.hypot(own - scaled.median, far * scaled.mean * (edge / days.median.clip(1) - 1)[day])
         for own, edge in ((scaled.lower, days.lower), (scaled.upper, days.upper))

@@ -46,11 +46,13 @@ class Totals:
 
     def of(self, kind: SeriesKind, every: Every, first_week: Forecast | None) -> Forecast:
         """`first_week` has the day totals of the same kind of place, for the first days."""
-        places, intervals = self.past.places(kind), self._mean.intervals
+        places, intervals = self.past.places(kind), self.at_parts.intervals
         ids = tuple(Place.parse(place).id for place in places)
         sharers = self._sharers if kind in self._hierarchy.sharers else None
-        mean = self.past.summed_as_planned(self._mean, places, sharers, self.recent.sharers).values
-        is_part = np.isin(places, self._mean.stops)
+        mean = self.past.summed_as_planned(
+            self.at_parts, places, sharers, self.recent.sharers
+        ).values
+        is_part = np.isin(places, self.at_parts.stops)
         median = np.where(is_part, self._median.at(places), mean)
         week = first_week and first_week.at(ids)
         if week:
@@ -138,7 +140,8 @@ class Totals:
         return year_ahead(self._counts, int(self._leads[-1]) + 1)
 
     @cached_property
-    def _mean(self) -> Grid:
+    def at_parts(self) -> Grid:
+        """Each day's mean."""
         return self._as_planned(self._year.mean)
 
     @cached_property

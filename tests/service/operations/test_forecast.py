@@ -32,6 +32,9 @@ def test_means_add_up_over_places_hours_days_and_months(tapshift, buses):
     assert [rows["mean"].sum() for rows in (hours, month)] == pytest.approx(
         [days["mean"].sum()] * 2, rel=1e-4
     )
+    network = means("--days", 19, "--every", "hour", "--by", "network")["mean"]
+    by_hour = hours.group_by("time").agg(pl.sum("mean")).sort("time")["mean"]
+    assert by_hour.to_list() == pytest.approx(network.to_list(), abs=0.05)
     assert days["mean"].sum() == pytest.approx(
         true_means(54, stops=6).values[-19 * 24 :].sum(), rel=0.03
     )
