@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -146,8 +147,7 @@ class Incident(BaseModel):
 
     def covers(self, other: "Incident") -> bool:
         """Whether this is a lasting change, of which the other is only a symptom."""
-        moves = {(stop.stop, stop.direction) for stop in self.stops}
-        theirs = {(stop.stop, stop.direction) for stop in other.moved if not stop.back_at}
+        moves, theirs = moves_of(self.stops), moves_of(other.moved, still=True)
         return self.traits.lasting and not other.traits.lasting and bool(theirs) and theirs <= moves
 
     def has_outlasted(self, patience: timedelta, moment: datetime) -> bool:
@@ -179,6 +179,11 @@ class Incident(BaseModel):
         moment = max(moment, self.updated_at)
         ending = {"updated_at": moment, "resolved_at": moment, "resolution": why}
         return self.model_copy(update={**ending, "accepted": accepted})
+
+
+def moves_of(stops: Iterable[AffectedStop], *, still: bool = False) -> set[tuple[str, Direction]]:
+    """Each place and the way that it went: all of them, or those that are `still` off."""
+    return {(one.stop, one.direction) for one in stops if not (still and one.back_at)}
 
 
 def incident_id(kind: IncidentKind, subject: str, detected_at: datetime) -> str:

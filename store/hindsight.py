@@ -27,8 +27,11 @@ def _checksums(reader: Reader) -> dict[date, tuple[int, int | None]]:
     """Each day's revision, and its checksum unless all its counts came live."""
     kept = read_fact(reader, "day_checksums") or {}
     revisions: dict[date, int] = dict(reader.rows("SELECT day, revision FROM days ORDER BY day"))
-    known = {day: kept.get(str(day), (None, None)) for day in revisions}
-    checksums = {day: known[day][1] for day in revisions if known[day][0] == revisions[day]}
+    checksums = {
+        day: checksum
+        for text, (revision, checksum) in kept.items()
+        if revisions.get(day := date.fromisoformat(text)) == revision
+    }
     if changed := [day for day in revisions if day not in checksums]:
         checksums |= reader.rows(
             f"""

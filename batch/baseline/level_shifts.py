@@ -42,9 +42,9 @@ class LevelShifts:
 
     def ahead(self, days: Ordinals, network: NetworkModel) -> Singles:
         """Each stop's level on these days to come."""
-        off = self.off[weekdays_of(days)] & ~is_make_up_day(days, network.calendar)[:, None]
-        holidays = network.keeps(days)
-        off[holidays] = (off[holidays] | self.off[_SUNDAY]) & ~self.runs_on_holidays
+        weekdays, holidays = weekdays_of(days), network.keeps(days)
+        off = self.off[weekdays] & ~is_make_up_day(days, network.calendar)[:, None]
+        off[holidays] = _would_rest(self.off, weekdays[holidays]) & ~self.runs_on_holidays
         return self.present * ~off
 
     @classmethod
@@ -87,8 +87,13 @@ class LevelShifts:
         present = np.where(ongoing.any(axis=0), present, 1).astype(np.float32)
         holidays = network.keeps(table.days)
         known = counted[holidays].any(axis=1) & table.in_use[holidays]
-        known &= off[weekdays[holidays]] | off[_SUNDAY]
+        known &= _would_rest(off, weekdays[holidays])
         return cls(levels, present, off, runs_on(seen[holidays], known))
+
+
+def _would_rest(off: Mask, weekdays: Indices) -> Mask:
+    """By holiday and stop: whether it is off on that holiday's weekday, or on Sundays."""
+    return np.asarray(off[weekdays] | off[_SUNDAY])
 
 
 def _is_low(seen: Values, usual: Values) -> Mask:

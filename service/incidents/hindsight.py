@@ -67,6 +67,8 @@ def as_found_afterwards(incident: Incident) -> Incident:
 def search(workspace: Workspace, wanted: Period = ALL_TIME) -> Iterator[tuple[int, int]]:
     """Replay from the first wanted day that has changed, until all that began by the last is over.
     Each step is a day, and yields the days done and to do."""
+    with workspace.database.write() as transaction:
+        stored.keep_checksums(transaction)
     fingerprints, calendar = fingerprints_of(workspace), workspace.history.calendar()
     if not (changed := [day for day in _changed_days(workspace, fingerprints) if day in wanted]):
         return
@@ -92,7 +94,6 @@ def search(workspace: Workspace, wanted: Period = ALL_TIME) -> Iterator[tuple[in
             stored.replace_past_incidents(transaction, start, past)
             done = {day: fingerprints[day] for day in days if day < until}
             stored.write_reviewed(transaction, earlier | done)
-            stored.keep_checksums(transaction)
 
     if not (days and workspace.history.days()):
         save([], date.max)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from tapshift.errors import InputError
-from tapshift.incidents import Change, Incident, Mark, rank
+from tapshift.incidents import Change, Incident, Mark, moves_of, rank
 from tapshift.service.incidents.announcing import announce
 from tapshift.service.workspace import Workspace
 from tapshift.store.database import Transaction
@@ -144,18 +144,10 @@ def _news(before: Incident | None, after: Incident) -> Change | None:
         return "opened"
     if after.acknowledged_at != before.acknowledged_at:
         return "acknowledged"
-    if after.severity != before.severity or _places(after) != _places(before):
+    if after.severity != before.severity or moves_of(after.stops) != moves_of(before.stops):
         return "updated"
-    if _still_off(after) - _still_off(before):
+    if moves_of(after.stops, still=True) - moves_of(before.stops, still=True):
         return "updated"
     if {cause.id for cause in after.causes} - {cause.id for cause in before.causes}:
         return "updated"
     return None
-
-
-def _places(incident: Incident) -> set[tuple[str, str]]:
-    return {(stop.stop, stop.direction) for stop in incident.stops}
-
-
-def _still_off(incident: Incident) -> set[tuple[str, str]]:
-    return {(stop.stop, stop.direction) for stop in incident.stops if not stop.back_at}
